@@ -1,0 +1,1 @@
+"""Benchmarks of mmlr_fast: `python -m bench.race`, `bench.targets` and `bench.convergence`."""

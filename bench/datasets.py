@@ -1,0 +1,178 @@
+"""The matrices of the benchmarks, from a folder of corpora, a LIBSVM file or nothing at all."""
+
+import hashlib
+import lzma
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import sparse
+
+from bench import cache, synthetic
+from bench.cache import Labelled
+
+SUITES = ("two", "many", "hard")
+
+HOW_TO_GET_DATA = """\
+No data was given, so only the synthetic corpus runs. For real text, pass either
+- a LIBSVM file, such as rcv1.binary or news20 from the LIBSVM data set collection, or
+- a folder of NAME.train.tsv and NAME.test.tsv (plain or .xz; a line is label<TAB>text), for any of
+  imdb (Large Movie Review Dataset), 20news (20 Newsgroups by date), clinc150 (CLINC's oos-eval),
+  wordnet (WordNet 3.0 glosses by lexicographer file), arxiv (titles and abstracts by category).
+"""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A matrix with labels 0 to K - 1, and the C at which it is solved."""
+
+    name: str
+    suite: str
+    key: str  # names this problem in the cache, and changes with its source
+    X: sparse.csr_matrix
+    y: np.ndarray
+    C: float = 1.0
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1
+
+
+@dataclass(frozen=True)
+class Corpus:
+    """A recipe that turns labelled text into a matrix."""
+
+    folder: Path
+    corpus: str
+    suite: str
+    features: str  # "unigrams" or "bigrams" for TF-IDF, or raw unigram "counts"
+    C: float = 1.0
+
+    @property
+    def name(self) -> str:
+        return f"{self.corpus}-{self.features}" + (f"-C{self.C:g}" if self.C != 1 else "")
+
+    def file(self, split: str) -> Path:
+        plain = self.folder / f"{self.corpus}.{split}.tsv"
+        return plain if plain.exists() else plain.with_suffix(".tsv.xz")
+
+    def load(self) -> Dataset:
+        X, labels = self._vectorised("train")
+        key = f"{self.name}-{self.suite}-{_digest(self.file('train'))}"
+        return Dataset(self.name, self.suite, key, X, self._encode(labels, labels), self.C)
+
+    def load_test(self) -> Labelled:
+        X, labels = self._vectorised("test")
+        return X, self._encode(labels, self._vectorised("train")[1])
+
+    def _encode(self, labels: np.ndarray, training_labels: np.ndarray) -> np.ndarray:
+        """Number the labels; one that training never saw becomes -1, and so counts as an error."""
+        classes = np.unique(training_labels)
+        if self.suite == "many":
+            return np.where(np.isin(labels, classes), np.searchsorted(classes, labels), -1)
+        positives = {
+            "imdb": classes[1:],
+            "20news": classes[:10],
+            "wordnet": classes[np.char.startswith(classes, "noun")],
+            "arxiv": classes[classes == "cs.CV"],
+        }[self.corpus]
+        return np.isin(labels, positives).astype(np.int64)
+
+    def _vectorised(self, split: str) -> Labelled:
+        digest = _digest(self.file("train"), self.file(split))
+        key = f"{self.corpus}-{self.features}-{split}-{digest}"
+        return cache.labelled_matrix(key, lambda: self._vectorise(split))
+
+    def _vectorise(self, split: str) -> Labelled:
+        from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+        print(f"vectorising {self.corpus}.{split} as {self.features}", file=sys.stderr)
+        if self.features == "counts":
+            vectoriser = CountVectorizer(min_df=2, dtype=np.float64)
+        else:
+            longest = 2 if self.features == "bigrams" else 1
+            vectoriser = TfidfVectorizer(sublinear_tf=True, min_df=2, ngram_range=(1, longest))
+        labels, texts = _read_tsv(self.file("train"))
+        X = vectoriser.fit_transform(texts)
+        if split != "train":
+            labels, texts = _read_tsv(self.file(split))
+            X = vectoriser.transform(texts)
+        return X.sorted_indices(), labels
+
+
+@dataclass(frozen=True)
+class Synthetic:
+    """The large matrix, shaped like RCV1."""
+
+    name: str = "synthetic-rcv1"
+    suite: str = "two"
+
+    def load(self) -> Dataset:
+        key = f"{self.name}-seed0"
+        return Dataset(self.name, self.suite, key, *cache.labelled_matrix(key, synthetic.rcv1_like))
+
+
+class LibsvmFile:
+    """A user's own matrix, which joins the suite that its number of classes calls for."""
+
+    def __init__(self, path: Path) -> None:
+        from sklearn.datasets import load_svmlight_file
+
+        self.name = path.name
+        key = f"{self.name}-{_digest(path)}"
+        X, labels = cache.labelled_matrix(key, lambda: load_svmlight_file(str(path)))
+        classes, y = np.unique(labels, return_inverse=True)
+        if len(classes) < 2:
+            raise ValueError(f"{path} holds fewer than two classes")
+        self.suite = "two" if len(classes) == 2 else "many"
+        self._dataset = Dataset(self.name, self.suite, key, X, y)
+
+    def load(self) -> Dataset:
+        return self._dataset
+
+
+Source = Corpus | Synthetic | LibsvmFile
+
+
+def find_sources(path: Path | None) -> list[Source]:
+    """List the race's matrices that `path` provides, suite by suite, without vectorising any."""
+    if path is None:
+        print(HOW_TO_GET_DATA, file=sys.stderr)
+        return [Synthetic()]
+    if not path.exists():
+        raise SystemExit(f"{path}: no such file or folder")
+    if path.is_file():
+        try:
+            return [LibsvmFile(path)]
+        except ValueError as error:
+            raise SystemExit(f"cannot race on {path} as a LIBSVM file: {error}") from error
+    recipes: list[Source] = [
+        *(Corpus(path, name, "two", "bigrams") for name in ("imdb", "20news", "wordnet", "arxiv")),
+        Synthetic(),
+        *(Corpus(path, name, "many", "unigrams") for name in ("20news", "arxiv")),
+        *(Corpus(path, name, "many", "bigrams") for name in ("wordnet", "clinc150")),
+        Corpus(path, "imdb", "hard", "counts"),
+        Corpus(path, "20news", "hard", "unigrams", C=100),
+    ]
+    absent = [r for r in recipes if isinstance(r, Corpus) and not r.file("train").exists()]
+    if absent:
+        names = ", ".join(sorted({recipe.corpus for recipe in absent}))
+        print(f"not in {path}, so left out: {names}", file=sys.stderr)
+    return [recipe for recipe in recipes if recipe not in absent]
+
+
+def _read_tsv(path: Path) -> tuple[np.ndarray, list[str]]:
+    content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
+    # Not splitlines(): documents hold other Unicode line breaks.
+    rows = [line.split("\t", 1) for line in content.decode().split("\n") if line]
+    return np.array([label for label, _ in rows]), [text for _, text in rows]
+
+
+def _digest(*paths: Path) -> str:
+    digest = hashlib.sha256()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()[:10]
