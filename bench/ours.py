@@ -1,0 +1,61 @@
+"""How the benchmarks call mmlr_fast, and how they check what it claims."""
+
+import importlib.metadata
+import platform
+import warnings
+from pathlib import Path
+from typing import Any
+
+import mmlr_fast
+from bench.datasets import Dataset
+from bench.objective import objective
+from bench.search import TARGET_ERROR, Case
+from bench.timing import usable_cpus
+
+ROUNDING = 1e-9  # relative; two float64 sums of the same objective differ by less
+
+
+def race_fit(data: Dataset, loss: str, **changes: Any) -> mmlr_fast.Model:
+    """Make the race's call: all of `fit`, with no intercept so that the peers solve the same."""
+    options: dict[str, Any] = {"tol": TARGET_ERROR, "fit_intercept": False} | changes
+    return mmlr_fast.fit(data.X, data.y, loss=loss, C=data.C, **options)
+
+
+def judge(case: Case, model: mmlr_fast.Model) -> float:
+    """Return a model's objective by NumPy, and stop the benchmark if its claims are false."""
+    value = objective(model.coef_, case.data, case.loss)
+    where = f"{case.data.name}, {case.loss}"
+    if abs(model.objective_ - value) > 100 * ROUNDING * value:
+        raise RuntimeError(f"{where}: objective_ is {model.objective_}, but NumPy finds {value}")
+    if value * (1 - model.duality_gap_ - ROUNDING) > case.optimum:
+        raise RuntimeError(
+            f"{where}: the objective {value} with duality_gap_ {model.duality_gap_} "
+            f"rules out {case.optimum}, which other weights reach"
+        )
+    return value
+
+
+def pin_optimum(case: Case, tol: float = 1e-6) -> None:
+    """Record a tight fit of ours, unless the cache holds one that was certified closely enough."""
+    label = f"mmlr_fast tol={tol:g}"
+    known = case.recall(label)
+    if known is not None and known["gap"] <= TARGET_ERROR / 20:
+        return
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", mmlr_fast.ConvergenceWarning)
+        model = race_fit(case.data, case.loss, tol=tol)
+    case.remember(label, objective=judge(case, model), gap=float(model.duality_gap_))
+
+
+def describe_setup() -> str:
+    """Name the hardware, the kernel variant and the versions that a result belongs to."""
+    processor = platform.processor() or platform.machine()
+    if (cpuinfo := Path("/proc/cpuinfo")).exists():
+        names = (line for line in cpuinfo.read_text().splitlines() if line.startswith("model name"))
+        processor = next((line.split(":", 1)[1].strip() for line in names), processor)
+    versions = [f"Python {platform.python_version()}"]
+    for package in ("numpy", "scipy", "scikit-learn", "liblinear-official", "snapml"):
+        found = importlib.metadata.distributions(name=package)
+        versions += [f"{package} {distribution.version}" for distribution in found][:1]
+    kernels = mmlr_fast.kernel_variant()
+    return f"{processor}, {usable_cpus()} CPUs, {kernels} kernels; {', '.join(versions)}"
