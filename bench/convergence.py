@@ -1,0 +1,103 @@
+"""Plot error against time, for mmlr_fast and its peers. Every point is a separate, whole fit."""
+
+import argparse
+import functools
+from collections.abc import Iterator
+from pathlib import Path
+
+from matplotlib import ticker
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from bench import ours, search
+from bench.datasets import find_sources
+from bench.objective import objective
+from bench.peers import Algorithm, Peers, missing_peers
+from bench.search import Case, Trial
+from bench.timing import median_seconds
+
+PANELS = (
+    ("two", "imdb-bigrams", "hinge"),
+    ("two", "synthetic-rcv1", "logistic"),
+    ("many", "20news-unigrams", "hinge"),
+)
+OUR_TOLERANCES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)
+SMALLEST_ERROR = 1e-5  # well above the uncertainty of the optimum
+REPEATS = 3
+
+Point = tuple[float, float]  # seconds, relative error
+
+
+def our_curve(case: Case) -> Iterator[Point]:
+    for tol in OUR_TOLERANCES:
+        fit = functools.partial(ours.race_fit, case.data, case.loss, tol=tol)
+        error = case.error(ours.judge(case, fit()))
+        yield median_seconds(fit, repeats=REPEATS)[0], error
+        if error < SMALLEST_ERROR:
+            return
+
+
+def peer_curve(case: Case, algorithm: Algorithm, best: Trial) -> Iterator[Point]:
+    """Walk the ladder of settings through the one that the race uses."""
+    centre = algorithm.settings.index(best.setting)
+    for step in (-9, -6, -4, -2, -1, 0, 2, 4, 6, 9):
+        if 0 <= centre + step < len(algorithm.settings):
+            runs = [best.solver.run(algorithm.settings[centre + step]) for _ in range(REPEATS)]
+            median = sorted(runs, key=lambda run: run.seconds.wall)[REPEATS // 2]
+            error = case.error(objective(median.coef, case.data, case.loss))
+            yield median.seconds.wall, error
+            if error < SMALLEST_ERROR or median.gave_up:
+                return
+
+
+def draw(axes: Axes, case: Case) -> None:
+    peers = Peers(case.data)
+    ours.pin_optimum(case)
+    curves = [("mmlr_fast", "C3", list(our_curve(case)))]
+    for colour, algorithms in (("C0", peers.main(case.loss)), ("C2", peers.snap(case.loss))):
+        if finalists := search.finalists(case, algorithms):
+            best = min(finalists, key=lambda trial: trial.solver.run(trial.setting).seconds.wall)
+            algorithm = next(each for each in algorithms if best.solver in each.solvers)
+            name = " ".join(
+                best.solver.label.replace("-e {}", "").replace("max_iter={}", "").split()
+            )
+            curves.append((name, colour, list(peer_curve(case, algorithm, best))))
+    for name, colour, points in curves:
+        # Neighbouring settings often stop at the same iterate: keep its best time.
+        fastest = {error: seconds for seconds, error in sorted(points, reverse=True)}
+        errors, seconds = zip(*sorted(fastest.items()), strict=True)
+        axes.loglog(seconds, errors, "o-", color=colour, markersize=3.5, label=name)
+    axes.axhline(search.TARGET_ERROR, color="grey", linestyle=":", linewidth=1)
+    axes.set_title(f"{case.data.name}: {case.loss}, {case.data.n_classes} classes", fontsize=10)
+    axes.set(xlabel="seconds", ylim=(SMALLEST_ERROR, 1))
+    axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.xaxis.set_minor_formatter(ticker.NullFormatter())
+    axes.legend(frameon=False, fontsize=8, loc="upper right")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.convergence", description=__doc__)
+    parser.add_argument("data", type=Path, help="a folder of corpora or a LIBSVM file")
+    parser.add_argument("picture", type=Path, metavar="OUT.png")
+    args = parser.parse_args()
+    sources = {(source.suite, source.name): source for source in find_sources(args.data)}
+    panels = [
+        (sources[suite, name], loss) for suite, name, loss in PANELS if (suite, name) in sources
+    ]
+    if not panels:
+        panels = [(source, loss) for source in sources.values() for loss in ("hinge", "logistic")]
+    for name in missing_peers():
+        print(f"Not installed: {name}")
+
+    figure = Figure(figsize=(4.2 * len(panels), 3.8), layout="constrained")
+    row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
+    for axes, (source, loss) in zip(row, panels, strict=True):
+        draw(axes, Case(source.load(), loss))
+    row[0].set_ylabel("relative error of the objective")
+    figure.savefig(args.picture, dpi=150)
+    print(f"Wrote {args.picture} on {ours.describe_setup()}")
+
+
+if __name__ == "__main__":
+    main()
