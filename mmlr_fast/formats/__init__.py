@@ -1,0 +1,1 @@
+"""Files on disk: LIBSVM text and saved models."""

@@ -1,0 +1,88 @@
+"""Write a file whole or not at all."""
+
+import errno
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+
+@contextmanager
+def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+    """Open a binary file that takes the place of `path` when the block ends without an error.
+
+    A symbolic link is followed, an existing file keeps its permissions, and a new one gets those
+    that `open` would give it. Pipes, devices and descriptors such as ``/dev/stdout`` cannot be
+    replaced, so they are written directly.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file to write. Its folder must be writable.
+
+    Yields
+    ------
+    BinaryIO
+        The file to write to.
+
+    Raises
+    ------
+    OSError
+        On entry if `path` cannot be written, so that a caller learns it before any long work.
+    """
+    path = os.fspath(path)
+    try:
+        mode = os.stat(path).st_mode
+    except FileNotFoundError:
+        mode = None
+    folder, name = _follow_links(path)
+
+    if mode is not None and _holds_descriptors(folder) and name.isdecimal():
+        # Opening it anew would truncate a file that the shell opened for appending.
+        with open(os.dup(int(name)), "wb") as descriptor:
+            yield descriptor
+    elif name and (mode is None or stat.S_ISREG(mode)):
+        with _replacement(path, folder, name, mode) as draft:
+            yield draft
+    else:
+        with open(path, "wb") as device:  # or a folder, which raises the fitting error
+            yield device
+
+
+def _holds_descriptors(folder: str) -> bool:
+    return folder == os.path.realpath("/dev/fd")
+
+
+def _follow_links(path: str) -> tuple[str, str]:
+    """Find the real folder and name of `path`, stopping at a descriptor, unlike `realpath`."""
+    while True:
+        folder, name = os.path.split(path)
+        folder = os.path.realpath(folder)
+        if _holds_descriptors(folder) or not os.path.islink(path):
+            return folder, name
+        path = os.path.join(folder, os.readlink(path))
+
+
+@contextmanager
+def _replacement(path: str, folder: str, name: str, mode: int | None) -> Iterator[BinaryIO]:
+    # A rename needs no right to the file itself, and would override its write protection.
+    if mode is not None and not os.access(path, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), path)
+    draft = os.path.join(folder, f".mmlr-{os.urandom(8).hex()}.tmp")
+    permissions = 0o666 if mode is None else stat.S_IMODE(mode)
+    try:
+        # Opened by descriptor, or gzip would record the draft's name in its header.
+        with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as file:
+            if mode is not None:
+                os.chmod(draft, permissions)  # undo the umask
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, os.path.join(folder, name))
+    except BaseException as error:
+        with suppress(OSError):
+            os.unlink(draft)
+        if isinstance(error, OSError) and error.filename == draft:
+            raise OSError(error.errno, error.strerror, path) from None
+        raise
