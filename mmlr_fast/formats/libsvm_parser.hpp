@@ -1,0 +1,313 @@
+// Parses whole lines of LIBSVM text into CSR arrays.
+//
+//     line = [labels] ["qid:" digits] {index ":" value} ["#" comment]
+//
+// Lines end in LF, CRLF or CR. Blank lines are skipped, and zeros are not stored.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "decimal.hpp"
+
+namespace mmlr::libsvm {
+
+// Columns, labels and their counts all fit in int32.
+inline constexpr int64_t kMaxWidth = INT32_MAX;
+
+struct Options {
+    int64_t first_index = 1;
+    int64_t max_width = kMaxWidth;
+    bool drop_outside = false;  // ignore columns outside [0, max_width) rather than refuse them
+    bool multilabel = false;
+};
+
+struct Rows {
+    std::vector<double> values;
+    std::vector<int32_t> columns;
+    std::vector<int64_t> row_starts{0};
+    int64_t width = 0;
+    bool names_first_column = false;
+
+    std::vector<double> labels;  // one a row, or else the three members below
+    std::vector<int32_t> label_columns;
+    std::vector<int64_t> label_starts{0};
+    int64_t label_width = 0;
+
+    int64_t lines = 0;  // those before the faulty one, if there is a complaint
+    std::string culprit, complaint;
+};
+
+class Parser {
+  public:
+    Parser(std::string_view text, const Options& options) : options_(options) {
+        // The closing line break stops every scan, so none of them has to watch for the end.
+        text_.reserve(text.size() + 1 + decimal::kPadding);
+        text_ = text;
+        text_.append(1 + decimal::kPadding, '\n');
+        end_ = text_.data() + text.size();
+        const size_t entries = text.size() / 4 + 1;  // the shortest is "1:1 "
+        rows_.values.reserve(entries);
+        rows_.columns.reserve(entries);
+    }
+
+    Rows parse() && {
+        try {
+            for (const char* at = text_.data(); at < end_; ++rows_.lines) at = read_line(at);
+        } catch (const Refusal&) {
+            // rows_ holds the complaint.
+        }
+        return std::move(rows_);
+    }
+
+  private:
+    struct Refusal {};
+
+    static bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\v' || c == '\f'; }
+    static bool is_break(char c) { return c == '\n' || c == '\r'; }
+    static bool ends_row(char c) { return is_break(c) || c == '#'; }
+    static bool ends_token(char c) { return is_blank(c) || ends_row(c); }
+
+    static const char* skip_blanks(const char* at) {
+        while (is_blank(*at)) ++at;
+        return at;
+    }
+
+    static std::string_view token_at(const char* at) {
+        const char* end = at;
+        while (!ends_token(*end)) ++end;
+        return {at, size_t(end - at)};
+    }
+
+    static bool is_pair(const char* at) { return token_at(at).find(':') != std::string_view::npos; }
+
+    static bool skip_prefix(const char*& at, std::string_view prefix) {
+        for (size_t i = 0; i < prefix.size(); ++i) {
+            if (at[i] != prefix[i]) return false;
+        }
+        at += prefix.size();
+        return true;
+    }
+
+    [[noreturn, gnu::cold]] void refuse(std::string_view culprit, std::string_view complaint) {
+        rows_.culprit = culprit;
+        rows_.complaint = complaint;
+        throw Refusal{};
+    }
+
+    const char* read_line(const char* at) {
+        skip_prefix(at, "\xEF\xBB\xBF");  // joined files have a byte-order mark on any line
+        at = skip_blanks(at);
+        if (!ends_row(*at)) {
+            at = options_.multilabel ? read_label_set(at) : read_label(at);
+            at = read_entries(skip_query_id(skip_blanks(at)));
+        } else if (options_.multilabel && skip_prefix(at, "# n_labels=")) {
+            read_label_count(at);
+        }
+        while (!is_break(*at)) ++at;
+        return at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
+    }
+
+    const char* read_label(const char* at) {
+        double label;
+        const char* const end = decimal::read_double(at, label);
+        if (end && ends_token(*end) && std::isfinite(label)) {
+            rows_.labels.push_back(label);
+            return end;
+        }
+        if (end && *end == ',') {
+            refuse(token_at(at), "has a comma; for rows of several labels pass multilabel=True, "
+                                 "and otherwise separate fields with spaces");
+        }
+        if (is_pair(at)) {
+            refuse(token_at(at), "stands where the label should be; start the line with a label, "
+                                 "or pass multilabel=True if rows may have none");
+        }
+        refuse(token_at(at), "is not a valid label; labels are finite numbers, so number the "
+                             "classes, and start a header or a title with #");
+    }
+
+    const char* read_label_set(const char* at) {
+        auto& columns = rows_.label_columns;
+        bool more = !is_pair(at);
+        while (more) {
+            double label;
+            const char* const end = decimal::read_double(at, label);
+            if (!end || !(*end == ',' || ends_token(*end)) || !is_label_number(label)) {
+                refuse(token_at(at), "is not a list of labels; with multilabel=True they are "
+                                     "whole numbers from 0 to 2147483646, joined by commas");
+            }
+            columns.push_back(int32_t(label));
+            rows_.label_width = std::max(rows_.label_width, int64_t(label) + 1);
+            more = *end == ',';
+            at = end + more;
+            if (more && ends_token(*at)) {  // "1, 2" goes on, but "1, 2:1" has a spare comma
+                at = skip_blanks(at);
+                more = !ends_row(*at) && !is_pair(at);
+            }
+        }
+        const auto row = columns.begin() + rows_.label_starts.back();
+        std::sort(row, columns.end());
+        columns.erase(std::unique(row, columns.end()), columns.end());
+        rows_.label_starts.push_back(columns.size());
+        return at;
+    }
+
+    static bool is_label_number(double number) {
+        return number >= 0 && number < kMaxWidth && number == std::floor(number);
+    }
+
+    // The writer's note of a label matrix whose last columns are never on.
+    void read_label_count(const char* at) {
+        double count;
+        if (decimal::read_double(at, count) && is_label_number(count - 1)) {
+            rows_.label_width = std::max(rows_.label_width, int64_t(count));
+        }
+    }
+
+    const char* skip_query_id(const char* const token) {
+        const char* at = token;
+        if (!skip_prefix(at, "qid:")) return at;
+        double id;
+        at = decimal::read_double(at, id);
+        if (!at || !ends_token(*at)) refuse(token_at(token), "needs a number after qid:");
+        return skip_blanks(at);
+    }
+
+    const char* read_entries(const char* at) {
+        int64_t previous = -1;
+        bool irregular = false;
+        while (!ends_row(*at)) {
+            const char* const token = at;
+            int64_t column;
+            double value;
+            at = read_column(at, column);
+            at = skip_blanks(read_value(token, at, value));
+            if (column < 0 || column >= options_.max_width) {
+                if (options_.drop_outside) continue;
+                refuse_column(token, column);
+            }
+            irregular |= (column <= previous) | (value == 0);
+            previous = column;
+            rows_.columns.push_back(int32_t(column));
+            rows_.values.push_back(value);
+        }
+        close_row(irregular);
+        return at;
+    }
+
+    const char* read_column(const char* const token, int64_t& column) {
+        const char* first = token;
+        if (*first == '+') ++first;
+        uint64_t index = 0;
+        const char* const colon = decimal::read_digits(first, index);
+        if (colon == first || *colon != ':') refuse_index(token);
+        const bool wrapped = colon - first > 19 && !decimal::fits_in_word(first, colon);
+        if (wrapped || index >= uint64_t(kMaxWidth + options_.first_index)) {
+            refuse(token_at(token), "has an index too large to train on; renumber or hash the "
+                                    "features into at most 2147483647 columns");
+        }
+        column = int64_t(index) - options_.first_index;
+        return colon + 1;
+    }
+
+    const char* read_value(const char* token, const char* at, double& value) {
+        // LIBSVM's own reader lets blanks follow the colon.
+        const char* const end = decimal::read_double(skip_blanks(at), value);
+        if (end && ends_token(*end) && std::isfinite(value)) return end;
+        refuse_value(token, at, end);
+    }
+
+    [[noreturn]] void refuse_index(const char* token) {
+        if (!is_pair(token)) {
+            refuse(token_at(token), "is not an index:value pair; write each feature as one, and "
+                                    "start a comment or a header with #");
+        }
+        if (token[0] == '-' && decimal::is_digit(token[1])) {
+            refuse(token_at(token), "has a negative index; number the features from 1");
+        }
+        refuse(token_at(token), "has no whole number as its index; number the features from 1");
+    }
+
+    [[noreturn]] void refuse_value(const char* token, const char* value, const char* number_end) {
+        if (ends_token(*value)) {
+            refuse(token_at(token), "is missing its value; give one, or leave the feature out");
+        }
+        if (number_end && *number_end == ',') {
+            refuse(token_at(token), "has a comma in its value; write decimals with a point, and "
+                                    "separate features with spaces");
+        }
+        refuse(token_at(token), "has a value that is not a finite number; replace it, or leave "
+                                "the feature out");
+    }
+
+    [[noreturn]] void refuse_column(const char* token, int64_t column) {
+        if (column < 0) {
+            refuse(token_at(token), "has index 0, but indices start at 1; pass zero_based=True "
+                                    "if this file counts from 0");
+        }
+        refuse(token_at(token), "has an index past n_features=" +
+                                    std::to_string(options_.max_width) +
+                                    "; raise n_features, or leave it out");
+    }
+
+    // An irregular row is out of order or holds zeros, which count towards the width all the same.
+    void close_row(bool irregular) {
+        const size_t start = rows_.row_starts.back();
+        if (irregular) sort_row(start);
+        if (rows_.columns.size() > start) {
+            rows_.names_first_column |= rows_.columns[start] == 0;
+            rows_.width = std::max(rows_.width, int64_t{rows_.columns.back()} + 1);
+        }
+        if (irregular) drop_zeros(start);
+        rows_.row_starts.push_back(rows_.columns.size());
+    }
+
+    void sort_row(size_t start) {
+        entries_.clear();
+        for (size_t i = start; i < rows_.columns.size(); ++i) {
+            entries_.emplace_back(rows_.columns[i], rows_.values[i]);
+        }
+        const auto by_column = [](const auto& a, const auto& b) { return a.first < b.first; };
+        if (!std::is_sorted(entries_.begin(), entries_.end(), by_column)) {
+            std::sort(entries_.begin(), entries_.end(), by_column);
+        }
+        for (size_t i = 0; i < entries_.size(); ++i) {
+            const auto [column, value] = entries_[i];
+            if (i > 0 && column == entries_[i - 1].first) {
+                refuse(std::to_string(column + options_.first_index),
+                       "is a repeated index; give each feature once a line");
+            }
+            rows_.columns[start + i] = column;
+            rows_.values[start + i] = value;
+        }
+    }
+
+    void drop_zeros(size_t start) {
+        size_t kept = start;
+        for (size_t i = start; i < rows_.columns.size(); ++i) {
+            rows_.columns[kept] = rows_.columns[i];
+            rows_.values[kept] = rows_.values[i];
+            kept += rows_.values[i] != 0;
+        }
+        rows_.columns.resize(kept);
+        rows_.values.resize(kept);
+    }
+
+    const Options options_;
+    std::string text_;
+    const char* end_;
+    Rows rows_;
+    std::vector<std::pair<int32_t, double>> entries_;
+};
+
+inline Rows parse(const char* text, size_t size, const Options& options) {
+    return Parser({text, size}, options).parse();
+}
+
+}  // namespace mmlr::libsvm
