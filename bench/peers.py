@@ -77,19 +77,19 @@ class Peers:
     def main(self, loss: str) -> list[Algorithm]:
         """LIBLINEAR's algorithms, or scikit-learn's for softmax; the usual winner comes first."""
         if loss == "squared_hinge":
-            algorithms = [self._liblinear(1, first=1, tight=0.02), self._liblinear(2, first=0.01)]
+            algorithms = [self._liblinear(1, first=1, tight=0.02), self._liblinear(2, first=0.06)]
         elif loss == "hinge":
             kind = 3 if self.data.n_classes == 2 else 4
             algorithms = [self._liblinear(kind, first=0.25, tight=0.01)]
         elif self.data.n_classes == 2:
-            algorithms = [self._liblinear(7, first=1, tight=0.02), self._liblinear(0, first=0.01)]
+            algorithms = [self._liblinear(7, first=1, tight=0.02), self._liblinear(0, first=0.06)]
         else:
             # Not "newton-cholesky": its dense Hessian has (K d)² entries.
             algorithms = [
-                self._sklearn("newton-cg", THREAD_COUNTS, first=7, stride=1, tight=11),
-                self._sklearn("saga", [1], first=6, stride=3),
-                self._sklearn("sag", [1], first=8, stride=4),
-                self._sklearn("lbfgs", THREAD_COUNTS, first=16, stride=5),
+                self._sklearn("sag", [1], first=6, stride=1, tight=17),
+                self._sklearn("saga", [1], first=5, stride=1),
+                self._sklearn("lbfgs", THREAD_COUNTS, first=6, stride=2),
+                self._sklearn("newton-cg", THREAD_COUNTS, first=4, stride=1),
             ]
         return [algorithm for algorithm in algorithms if algorithm.solvers]
 
@@ -192,7 +192,12 @@ class Peers:
 
     def _run_snap(self, loss: str, form: str, threads: int, max_iter: float) -> Run:
         snapml = _snapml()
-        options = dict(regularizer=1 / self.data.C, max_iter=int(max_iter), tol=0, n_jobs=threads)
+        options = {
+            "regularizer": 1 / self.data.C,
+            "max_iter": int(max_iter),
+            "tol": 0,
+            "n_jobs": threads,
+        }
         if loss == "logistic":
             estimator = snapml.LogisticRegression(dual=form == "dual", **options)
         else:

@@ -143,8 +143,9 @@ def _loosest(
             if trials[rung].at_least > budget:
                 return rung, None
             if trials[rung].gave_up and hit == len(settings):
-                # The setting also steers shrinking, so a neighbour may give up in a better place.
-                nearby = range(max(rung - 4, 0), min(rung + 3, len(settings)))
+                # The setting also steers shrinking, so others may give up in a better place.
+                others = (rung + step for step in (-4, -3, -2, -1, 1, 2, 6, 12))
+                nearby = [other for other in others if 0 <= other < len(settings)]
                 lucky = next(filter(reaches, nearby), None)
                 return (rung, None) if lucky is None else (lucky, trials[lucky])
         if hit == len(settings):
