@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import platform
+import sys
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from bench.search import TARGET_ERROR, Case
 from bench.timing import usable_cpus
 
 ROUNDING = 1e-9  # relative; two float64 sums of the same objective differ by less
+OPTIMUM_GAP = TARGET_ERROR / 20  # an optimum known this well barely moves the finishing line
 
 
 def race_fit(data: Dataset, loss: str, **changes: Any) -> mmlr_fast.Model:
@@ -39,12 +41,18 @@ def pin_optimum(case: Case, tol: float = 1e-6) -> None:
     """Record a tight fit of ours, unless the cache holds one that was certified closely enough."""
     label = f"mmlr_fast tol={tol:g}"
     known = case.recall(label)
-    if known is not None and known["gap"] <= TARGET_ERROR / 20:
+    if known is not None and known["gap"] <= OPTIMUM_GAP:
         return
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", mmlr_fast.ConvergenceWarning)
         model = race_fit(case.data, case.loss, tol=tol)
     case.remember(label, objective=judge(case, model), gap=float(model.duality_gap_))
+    if model.duality_gap_ > OPTIMUM_GAP:
+        print(
+            f"warning: {case.data.name}, {case.loss}: the optimum is only proven to within "
+            f"{model.duality_gap_:.1e}, so a run may count as close without being so",
+            file=sys.stderr,
+        )
 
 
 def describe_setup() -> str:
