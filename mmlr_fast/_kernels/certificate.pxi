@@ -1,0 +1,111 @@
+# The passes behind the duality gap. They run in float64, whatever the solver's precision.
+
+cdef enum:
+    PULL_UP, PULL_DOWN
+
+cdef enum:
+    LOSS, ROW_GAP, NET_PULL, REPAIR_LENGTH, DUAL_MASS, WORST_VIOLATION
+
+
+@cython.final
+cdef class Balance(ExamplePass):
+    cdef Bytes duals
+
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
+                    Span[Lanes] sums) noexcept nogil:
+        cdef int b, blocks = blocks_of(row)
+        cdef Lanes pull
+        read_duals(self.duals, index, row)
+        self.examples.loss.make_feasible(row)
+        for b in range(blocks):
+            pull = row.pulls[b] * row.duals[b]
+            tallies[PULL_UP * blocks + b] += magnitude(pull) * row.own[b]
+            tallies[PULL_DOWN * blocks + b] += magnitude(pull) * (1 - row.own[b])
+
+
+def intercept_pulls(Examples examples, duals):
+    """Return how hard the duals pull each intercept up, and how hard down."""
+    cdef Balance job = Balance()
+    job.duals = memory_of(duals)
+    return np.add.reduce(job.traverse(examples, None)[:, :2])
+
+
+@cython.final
+cdef class Certify(ExamplePass):
+    cdef Bytes weights, duals
+    cdef Span[Lanes] keep_up, keep_down, shares, negligible_gaps
+    cdef Span[uint8_t] rests
+
+    cdef inline void repair(self, Row* row) noexcept nogil:
+        """Shrink the duals on each intercept's heavier side, so that its pulls cancel."""
+        cdef int b, blocks = blocks_of(row)
+        cdef Lanes removed = 0
+        cdef double total_removed
+        self.examples.loss.make_feasible(row)
+        for b in range(blocks):
+            removed += (1 - row.own[b]) * (1 - self.keep_down[b]) * row.duals[b]
+            row.duals[b] = row.duals[b] * (row.own[b] * self.keep_up[b]
+                                           + (1 - row.own[b]) * self.keep_down[b])
+        if LANE_COUNT > 1 and self.examples.loss.is_joint:
+            total_removed = lane_sum(removed)
+            for b in range(blocks):
+                row.duals[b] += total_removed * self.shares[b]
+            close_duals(row, row.duals)
+
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
+                    Span[Lanes] sums) noexcept nogil:
+        cdef int b, blocks = blocks_of(row)
+        cdef double length = sqrt(self.examples.norms[index])
+        cdef Lanes cost
+        cdef Lanes* gaps = row.other_spare
+        self.examples.score(index, self.weights, row)
+        if index + 1 < self.n_items:
+            prefetch_weights(self.matrix, index + 1, self.weights.data,
+                             self.examples.width * self.weights.item_size)
+        self.examples.find_violations(index, row)
+        self.examples.loss.evaluate(row)
+        read_duals(self.duals, index, row)
+        self.repair(row)
+        for b in range(blocks):
+            gaps[b] = row.duals[b] * row.violations[b]
+        self.examples.loss.add_bonus(row, gaps)
+        for b in range(blocks):
+            cost = magnitude(row.pulls[b])
+            gaps[b] = cost * (row.terms[b] - gaps[b])
+            row.spare[b] = row.pulls[b] * row.duals[b]
+            tallies[LOSS * blocks + b] += cost * row.terms[b]
+            tallies[ROW_GAP * blocks + b] += gaps[b]
+            tallies[NET_PULL * blocks + b] += row.spare[b]
+            tallies[REPAIR_LENGTH * blocks + b] += length * cost * magnitude(
+                row.duals[b] - block_at(self.duals, index * blocks + b))
+            tallies[DUAL_MASS * blocks + b] += cost * greater(row.duals[b], 0)
+            tallies[WORST_VIOLATION * blocks + b] = greater(
+                tallies[WORST_VIOLATION * blocks + b], row.violations[b])
+        if sums.size:
+            self.examples.accumulate(index, sums, row.spare)
+        if self.rests.data != NULL and self.rests[index]:
+            self.examples.pool(row, gaps)
+            for b in range(blocks):
+                if any_less(self.negligible_gaps[b], gaps[b]):
+                    self.rests[index] = 0
+
+
+def certify(Examples examples, weights, duals, repair, sums, rests, negligible_gaps):
+    """Measure the weights against the repaired duals; wake resting rows whose gap matters.
+
+    `repair` has three rows: the part kept of each upward pull, of each downward pull, and each
+    class's share of what joint rows give up. With `sums`, the duals' weights go to sums[0].
+    Returns the summed tallies, and each column's worst violation.
+    """
+    cdef Certify job = Certify()
+    cdef int blocks = examples.blocks
+    settings = aligned_empty((4, examples.width), dtype)
+    settings[:3], settings[3] = repair, negligible_gaps
+    cdef Span[Lanes] lanes = lanes_of(settings)
+    job.keep_up, job.keep_down = lanes.slice(0, blocks), lanes.slice(blocks, blocks)
+    job.shares = lanes.slice(2 * blocks, blocks)
+    job.negligible_gaps = lanes.slice(3 * blocks, blocks)
+    job.weights, job.duals = memory_of(weights), memory_of(duals)
+    job.rests = memory_of(rests).view[uint8_t]()
+    tallies = job.traverse(examples, sums)
+    return np.add.reduce(tallies[:, :WORST_VIOLATION]), tallies[:, WORST_VIOLATION].max(axis=0)

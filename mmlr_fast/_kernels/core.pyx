@@ -1,0 +1,33 @@
+"""The kernels. This one source is compiled for each kind of lanes and each instruction set.
+
+Weights are arrays of shape (features + 1, width): a row for each feature, the intercept last,
+and a column for each class, padded to whole blocks of lanes. Callers own every array.
+"""
+cimport cython
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.exc cimport PyErr_CheckSignals
+from libc.math cimport isfinite, log, log1p, sqrt
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
+from libc.string cimport memcpy, memset
+from libcpp cimport bool
+
+from .machine cimport Team
+from .primitives cimport *
+
+import numpy as np
+
+from .memory import aligned_empty
+
+lane_count = LANE_COUNT
+dtype = np.dtype(np.float32 if IS_FLOAT32 else np.float64)
+
+include "job.pxi"
+include "dense.pxi"
+include "scoring.pxi"
+include "loss.pxi"
+include "independent_losses.pxi"
+include "joint_losses.pxi"
+include "examples.pxi"
+include "sweep.pxi"
+include "certificate.pxi"
+include "primal.pxi"

@@ -1,0 +1,84 @@
+// The primitives that may read a CSR row which nobody has checked yet.
+#pragma once
+#include <utility>
+#include <vector>
+
+#include "csr.hpp"
+
+namespace mmlr {
+
+enum RowLayout { INCREASING, UNORDERED, OUT_OF_RANGE };
+
+inline RowLayout row_layout(const Csr& matrix, Size row) {
+    const Size first = matrix.start(row), stop = matrix.start(row + 1);
+    if (first < 0 || stop < first || stop > matrix.indices.size / matrix.indices.item_size)
+        return OUT_OF_RANGE;
+    return matrix.with_row(row, [&](auto* columns, auto*, Size count) {
+        using Index = std::decay_t<decltype(*columns)>;
+        if (count == 0) return INCREASING;
+        Index lowest = columns[0], highest = columns[0], descents = 0;
+        for (Size k = 1; k < count; ++k) {
+            lowest = std::min(lowest, columns[k]);
+            highest = std::max(highest, columns[k]);
+            descents |= columns[k] <= columns[k - 1];
+        }
+        if (lowest < 0 || highest >= matrix.n_columns) return OUT_OF_RANGE;
+        return descents ? UNORDERED : INCREASING;
+    });
+}
+
+// False only if no column occurs twice. `stamps` has a power-of-two size and is never cleared:
+// a stale or colliding stamp merely sends the row to merged_squared_norm.
+inline bool may_repeat_columns(const Csr& matrix, Size row, Span<std::uint16_t> stamps) {
+    return matrix.with_row(row, [&](auto* columns, auto*, Size count) {
+        const std::uint16_t stamp = row + 1;
+        const Size mask = stamps.size - 1;
+        int seen = 0;
+#pragma GCC unroll 4
+        for (Size k = 0; k < count; ++k)
+            seen |= std::exchange(stamps[columns[k] & mask], stamp) == stamp;
+        return bool(seen);
+    });
+}
+
+// The sum of value^2, each times its feature's scale if there are scales.
+inline double squared_norm(const Csr& matrix, Size row, Span<double> scales) {
+    return matrix.with_row(row, [&](auto* columns, auto* values, Size count) {
+        constexpr int CHAINS = 8;
+        double sums[CHAINS] = {}, total = 0;
+        Size k = 0;
+        if (scales.data) {
+            for (; k < count; ++k) total += double(values[k]) * values[k] * scales[columns[k]];
+            return total;
+        }
+        for (; k + CHAINS <= count; k += CHAINS)
+            for (int c = 0; c < CHAINS; ++c) sums[c] += double(values[k + c]) * values[k + c];
+        for (; k < count; ++k) total += double(values[k]) * values[k];
+        return total + ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
+               ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+    });
+}
+
+// As squared_norm, after entries of one column are added up. Sets `repeated` if there were any.
+inline double merged_squared_norm(const Csr& matrix, Size row, Span<double> scales,
+                                  bool* repeated) {
+    std::vector<std::pair<Size, double>> entries;
+    matrix.with_row(row, [&](auto* columns, auto* values, Size count) {
+        for (Size k = 0; k < count; ++k) entries.emplace_back(columns[k], values[k]);
+    });
+    std::sort(entries.begin(), entries.end(), [](auto a, auto b) { return a.first < b.first; });
+    double total = 0, value = 0;
+    for (std::size_t k = 0; k < entries.size(); ++k) {
+        const Size column = entries[k].first;
+        value += entries[k].second;
+        if (k + 1 < entries.size() && entries[k + 1].first == column) {
+            *repeated = true;
+            continue;
+        }
+        total += value * value * (scales.data ? scales[column] : 1);
+        value = 0;
+    }
+    return total;
+}
+
+}  // namespace mmlr

@@ -1,0 +1,87 @@
+"""The static type of every build of ``core.pyx``, whose docstrings describe each call."""
+
+from typing import Any, Protocol
+
+import numpy as np
+
+from .._types import Array, Floats, Matrix
+from .machine import Team
+
+
+class Examples(Protocol):
+    """A training set bound to one build."""
+
+
+class Kernels(Protocol):
+    lane_count: int
+    dtype: np.dtype[np.floating[Any]]
+
+    def Examples(
+        self, team: Team, data: object, loss: object, C: float, width: int
+    ) -> Examples: ...
+    def clear(self, team: Team, array: Floats) -> None: ...
+    def spread(self, team: Team, replicas: Floats) -> None: ...
+    def export(self, team: Team, weights: Floats, target: Floats) -> None: ...
+    def column_inner(
+        self, team: Team, left: Floats, right: Floats, of_difference: bool = False
+    ) -> Floats: ...
+    def add_scaled(
+        self, team: Team, target: Floats, base: Floats, factors: Floats, direction: Floats
+    ) -> None: ...
+    def recentre(self, team: Team, weights: Floats, centres: Floats, steps: Floats) -> Floats: ...
+    def squared_norms(
+        self, team: Team, matrix: Matrix, feature_scales: Floats | None = None
+    ) -> tuple[Floats, bool]: ...
+    def column_squares(self, team: Team, matrix: Matrix, costs: Floats) -> Floats: ...
+    def score(
+        self,
+        team: Team,
+        matrix: Matrix,
+        weights: Floats,
+        intercepts: Floats,
+        scores: Floats,
+        is_checked: bool,
+        rows: Array | None = None,
+    ) -> bool: ...
+    def sweep(
+        self,
+        examples: object,
+        replicas: Floats,
+        duals: Floats,
+        rests: Array,
+        norms: Floats,
+        plan: object,
+        schedule: object,
+    ) -> tuple[Floats, float, int]: ...
+    def intercept_pulls(self, examples: object, duals: Floats) -> Floats: ...
+    def certify(
+        self,
+        examples: object,
+        weights: Floats,
+        duals: Floats,
+        repair: Floats,
+        sums: Floats | None,
+        rests: Array,
+        negligible_gaps: Floats,
+    ) -> tuple[Floats, Floats]: ...
+    def respond(
+        self,
+        examples: object,
+        *,
+        weights: Floats | None = None,
+        scores: Floats | None = None,
+        direction: Floats | None = None,
+        steps: Floats | float = 0.0,
+        centres: Floats | None = None,
+        duals: Floats | None = None,
+        sums: Floats | None = None,
+        is_checked: bool = True,
+    ) -> Floats: ...
+    def curve(
+        self,
+        examples: object,
+        duals: Floats,
+        is_flat: Array,
+        direction: Floats | None,
+        sums: Floats,
+    ) -> None: ...

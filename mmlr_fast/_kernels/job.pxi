@@ -1,0 +1,99 @@
+# A job is cut into slices, so that Ctrl-C is heard, and each slice into a part for each thread.
+
+cdef enum:
+    # Work is counted in blocks of weights touched.
+    SLICE_WORK = 1 << 22
+    ROW_WORK = 16  # a row's own arithmetic, in stored values
+
+
+cdef Bytes memory_of(array) except *:
+    """Locate a C-contiguous array, which the caller keeps alive. None gives a null pointer."""
+    cdef Bytes memory
+    cdef Py_buffer view
+    memset(&memory, 0, sizeof(memory))
+    if array is not None:
+        PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+        memory.data, memory.size, memory.item_size = view.buf, view.len, view.itemsize
+        PyBuffer_Release(&view)
+    return memory
+
+
+cdef Span[Lanes] lanes_of(array) except *:
+    return memory_of(array).view[Lanes]()
+
+
+cdef inline Lanes block_at(Bytes array, Py_ssize_t block) noexcept nogil:
+    """Read a block from an array that may be float32 in a float64 build."""
+    if array.item_size == sizeof(Real):
+        return array.view[Lanes]()[block]
+    return load_float32(array.view[float]().slice(block * LANE_COUNT, LANE_COUNT).data)
+
+
+cdef class Job:
+    cdef Team team
+    cdef int parts
+    cdef Py_ssize_t n_items, n_slices, current_slice
+
+    cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        """Process the items from start to stop."""
+
+    cdef Py_ssize_t item_at(self, double fraction) noexcept nogil:
+        """Find the item before which this fraction of the work lies."""
+        return <Py_ssize_t>(fraction * self.n_items)
+
+    cdef void work_on_part(self, int part) noexcept nogil:
+        cdef double piece = self.current_slice * self.parts + part
+        cdef double n_pieces = self.n_slices * self.parts
+        self.work(part, self.item_at(piece / n_pieces), self.item_at((piece + 1) / n_pieces))
+
+    cdef int run_slice(self) except -1:
+        with nogil:
+            self.team.threads.run(run_part, <void*>self, self.parts)
+        return PyErr_CheckSignals()
+
+    cdef int run(self, Team team, int parts, Py_ssize_t n_items, double total_work) except -1:
+        self.team, self.parts, self.n_items = team, parts, n_items
+        self.n_slices = 1 + <Py_ssize_t>(total_work / parts / <double>SLICE_WORK)
+        for current_slice in range(self.n_slices):
+            self.current_slice = current_slice
+            self.run_slice()
+        return 0
+
+
+cdef void run_part(void* job, int part) noexcept nogil:
+    (<Job>job).work_on_part(part)
+
+
+cdef Csr csr_of(matrix) except *:
+    cdef Csr csr
+    csr.offsets = memory_of(matrix.indptr)
+    csr.indices = memory_of(matrix.indices)
+    csr.values = memory_of(matrix.data)
+    csr.n_rows, csr.n_columns = matrix.shape
+    return csr
+
+
+cdef inline double work_of(Csr& matrix) noexcept nogil:
+    return matrix.values.size // matrix.values.item_size + <double>ROW_WORK * matrix.n_rows
+
+
+cdef class RowJob(Job):
+    """A job over a matrix's rows, in parts of about equal numbers of stored values."""
+
+    cdef Csr matrix
+
+    cdef Py_ssize_t item_at(self, double fraction) noexcept nogil:
+        cdef Py_ssize_t low = 0, high = self.n_items, middle
+        cdef double wanted = fraction * work_of(self.matrix)
+        if fraction == 0 or fraction == 1:
+            return Job.item_at(self, fraction)
+        while low < high:
+            middle = (low + high) // 2
+            if self.matrix.start(middle) + <double>ROW_WORK * middle < wanted:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    cdef int run_rows(self, Team team, int parts, Py_ssize_t blocks) except -1:
+        return self.run(team, parts, self.matrix.n_rows, work_of(self.matrix) * blocks)

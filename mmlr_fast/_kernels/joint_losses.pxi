@@ -1,0 +1,218 @@
+# Losses over all of a row's classes at once. The duals are a distribution p over the classes,
+# stored less one in the row's own column: they sum to zero, and small ones keep their digits.
+
+
+cdef inline double sum_of(Row* row, Lanes* values) noexcept nogil:
+    cdef Lanes total = 0
+    cdef int b
+    for b in range(blocks_of(row)):
+        total += values[b]
+    return lane_sum(total)
+
+
+cdef inline double largest_of(Row* row, Lanes* values) noexcept nogil:
+    cdef Lanes top = -ENORMOUS
+    cdef int b
+    for b in range(blocks_of(row)):
+        top = greater(top, values[b])
+    return lane_max(top)
+
+
+cdef inline double close_duals(Row* row, Lanes* duals) noexcept nogil:
+    """Set the own column so that the duals sum to zero; return the other classes' mass."""
+    cdef int b
+    for b in range(blocks_of(row)):
+        duals[b] = duals[b] * (1 - row.own[b])
+    cdef double mass = sum_of(row, duals)
+    for b in range(blocks_of(row)):
+        duals[b] += -mass * row.own[b]
+    return mass
+
+
+cdef inline double lead_of_top_class(Row* row) noexcept nogil:
+    cdef double top = largest_of(row, row.violations)
+    cdef Lanes second = -ENORMOUS, n_top = 0
+    cdef int b
+    for b in range(blocks_of(row)):
+        second = greater(second, if_less(row.violations[b], top, row.violations[b], -ENORMOUS))
+        n_top += if_less(row.violations[b], top, 0, 1)
+    return top - lane_max(second) if lane_sum(n_top) == 1 else 0
+
+
+cdef class SimplexLoss(Loss):
+    """Its second derivative is diag(w) - w w' / sum(w), for a weight w of each class."""
+
+    def __cinit__(self):
+        self.is_joint = True
+
+    cdef void make_feasible(self, Row* row) noexcept nogil:
+        cdef double mass = close_duals(row, row.duals)
+        cdef int b
+        if mass > 1:
+            for b in range(blocks_of(row)):
+                row.duals[b] = row.duals[b] / mass
+
+    cdef void weigh_classes(self, Row* row, Lanes* weights) noexcept nogil:
+        pass
+
+    cdef void curve(self, Row* row, Lanes* change) noexcept nogil:
+        cdef Lanes weighted = 0
+        cdef int b
+        self.weigh_classes(row, row.spare)
+        for b in range(blocks_of(row)):
+            weighted += row.spare[b] * change[b]
+        cdef double mean = lane_sum(weighted) / sum_of(row, row.spare)
+        for b in range(blocks_of(row)):
+            change[b] = row.spare[b] * (change[b] - mean)
+
+    cdef void curvature(self, Row* row) noexcept nogil:
+        self.weigh_classes(row, row.terms)
+        cdef double total = sum_of(row, row.terms)
+        cdef int b
+        for b in range(blocks_of(row)):
+            row.terms[b] = row.terms[b] * (total - row.terms[b]) / total
+
+
+@cython.final
+cdef class JointHinge(SimplexLoss):
+    """Crammer-Singer, max u: no bonus."""
+
+    cdef void step(self, Row* row) noexcept nogil:
+        # A projection on the simplex by Michelot's method: the threshold only rises, and each
+        # round drops the classes that fall under it.
+        cdef Lanes stiffness = row.stiffness[0], own_lane = 0, total, count, is_in
+        cdef Lanes* wishes = row.spare
+        cdef double worst = largest_of(row, row.violations)
+        cdef double kappa = lane_max(stiffness), n_in, n_before = ENORMOUS, threshold
+        cdef int b
+        for b in range(blocks_of(row)):
+            row.terms[b] = worst * row.own[b] - row.duals[b] * row.violations[b]
+            wishes[b] = row.violations[b] + stiffness * row.duals[b]
+        cdef double top = largest_of(row, wishes)
+        for b in range(blocks_of(row)):
+            wishes[b] = wishes[b] - top
+            own_lane += row.own[b] * wishes[b]
+        cdef double own_wish = lane_sum(own_lane)
+        threshold = max(-kappa, 0.5 * own_wish)
+        while True:
+            total = count = 0
+            for b in range(blocks_of(row)):
+                is_in = if_less(wishes[b] + stiffness * row.own[b], threshold, 0, 1)
+                total += if_less(0, is_in, wishes[b], -stiffness * row.own[b])
+                count += is_in
+            n_in = lane_sum(count)
+            if not n_in < n_before:
+                break
+            threshold, n_before = min(lane_sum(total) / n_in, 0), n_in
+        for b in range(blocks_of(row)):
+            row.fresh[b] = greater(wishes[b] - threshold, 0) / stiffness
+        close_duals(row, row.fresh)
+
+    cdef double slack(self, Row* row, double negligible_gap) noexcept nogil:
+        return lead_of_top_class(row)
+
+    cdef void evaluate(self, Row* row) noexcept nogil:
+        cdef double worst = largest_of(row, row.violations)
+        cdef int b
+        for b in range(blocks_of(row)):
+            row.terms[b] = worst * row.own[b]
+
+    cdef void respond(self, Row* row) noexcept nogil:
+        respond_smoothed(self, row)
+
+    cdef void weigh_classes(self, Row* row, Lanes* weights) noexcept nogil:
+        cdef int b
+        for b in range(blocks_of(row)):  # the own column is a sum, so it is zero to rounding only
+            weights[b] = if_less(1e-14 * row.own[b], row.duals[b] + row.own[b], self.gamma / 4, 0)
+
+
+@cython.final
+cdef class JointSoftplus(SimplexLoss):
+    """log(sum(exp(gamma u))) / gamma, with the bonus entropy(p) / gamma."""
+
+    cdef void step(self, Row* row) noexcept nogil:
+        # Solves t + stiffness (exp(t) - old p) = gamma u - threshold with sum(exp(t)) = 1, by
+        # Newton's method on t and the threshold together.
+        cdef Lanes stiffness = self.gamma * row.stiffness[0]
+        cdef Lanes log_stiffness = logarithm_from_above(stiffness)
+        cdef Lanes old, residual, give, pushed, giving, change, predicted, ceiling
+        cdef Lanes total, error, moved
+        cdef Lanes* p = row.fresh
+        cdef Lanes* t = row.spare
+        cdef Lanes* residuals = row.other_spare
+        cdef Lanes* start_t = row.terms
+        cdef double threshold, mass = 1, forgiven = min(lane_max(stiffness), 1)
+        cdef int _, b
+        for b in range(blocks_of(row)):
+            p[b] = greater(row.duals[b] + row.own[b], NEGLIGIBLE)
+            t[b] = start_t[b] = logarithm(p[b])
+        for _ in range(MOST_NEWTON_STEPS):
+            pushed = giving = 0
+            for b in range(blocks_of(row)):
+                old = row.duals[b] + row.own[b]
+                residuals[b] = self.gamma * row.violations[b] - t[b] - stiffness * (p[b] - old)
+                give = if_less(NEGLIGIBLE, p[b], p[b] / (1 + stiffness * p[b]), 0)
+                pushed += give * residuals[b]
+                giving += give
+            threshold = lane_sum(pushed) / lane_sum(giving)
+            total = error = moved = 0
+            for b in range(blocks_of(row)):
+                residual = residuals[b] - threshold
+                change = residual / (1 + stiffness * p[b])
+                predicted = if_less(NEGLIGIBLE, p[b], p[b] * (1 + change), 0)
+                # Wright's omega function, which this equation defines, is below max(1, x).
+                ceiling = logarithm_from_above(greater(
+                    residual + t[b] + stiffness * p[b] + log_stiffness, 1)) - log_stiffness + 0.06
+                t[b] = lesser(t[b] + change, lesser(ceiling, 30))
+                p[b] = exponential(t[b])
+                total += p[b]
+                error += magnitude(p[b] - predicted)
+                moved += magnitude(p[b] - row.duals[b] - row.own[b])
+            mass = lane_sum(total)
+            for b in range(blocks_of(row)):
+                p[b] = p[b] * (1 / mass)
+            if mass < 2 and lane_sum(forgiven * error - 0.15 * moved) < ROUNDING:
+                break
+            change = log(mass)
+            for b in range(blocks_of(row)):
+                t[b] = t[b] - change
+        for b in range(blocks_of(row)):
+            row.terms[b] = estimated_gap(p[b] - row.duals[b] - row.own[b], t[b] - start_t[b],
+                                         p[b], stiffness, self.gamma)
+        close_duals(row, p)
+
+    cdef double slack(self, Row* row, double negligible_gap) noexcept nogil:
+        return lead_of_top_class(row) - softness(self.gamma, negligible_gap)
+
+    cdef void evaluate(self, Row* row) noexcept nogil:
+        self.respond(row)
+
+    cdef void add_bonus(self, Row* row, Lanes* total) noexcept nogil:
+        cdef Lanes p, own_lane = 0
+        cdef int b
+        for b in range(blocks_of(row)):
+            own_lane += row.own[b] * row.duals[b]
+        cdef double own_dual = lane_sum(own_lane)
+        cdef double own_term = (1 + own_dual) * log1p(own_dual) if own_dual > -1 else 0
+        for b in range(blocks_of(row)):
+            p = greater(row.duals[b], 0)
+            total[b] += (p * logarithm(greater(p, NEGLIGIBLE))
+                         + own_term * row.own[b]) * (-1 / self.gamma)
+
+    cdef void respond(self, Row* row) noexcept nogil:
+        cdef double worst = largest_of(row, row.violations), total, value
+        cdef int b
+        for b in range(blocks_of(row)):
+            row.fresh[b] = exponential(self.gamma * (row.violations[b] - worst))
+        total = sum_of(row, row.fresh)
+        for b in range(blocks_of(row)):
+            row.fresh[b] = row.fresh[b] * (1 / total)
+        cdef double mass = close_duals(row, row.fresh)
+        value = worst + (log(total) if worst > 0 else log1p(mass * total)) / self.gamma
+        for b in range(blocks_of(row)):
+            row.terms[b] = value * row.own[b]
+
+    cdef void weigh_classes(self, Row* row, Lanes* weights) noexcept nogil:
+        cdef int b
+        for b in range(blocks_of(row)):
+            weights[b] = self.gamma * greater(row.duals[b] + row.own[b], 0)

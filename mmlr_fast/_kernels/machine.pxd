@@ -1,0 +1,12 @@
+cdef extern from "team.hpp" namespace "mmlr" nogil:
+    ctypedef void (*Task)(void* context, int part) noexcept nogil
+
+    cdef cppclass ThreadTeam:
+        ThreadTeam(int size) except +
+        bint owns_threads()
+        void run(Task task, void* context, int parts)
+
+
+cdef class Team:
+    cdef ThreadTeam* threads
+    cdef readonly int size

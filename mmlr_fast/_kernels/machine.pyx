@@ -1,0 +1,24 @@
+"""What the machine offers the kernels: threads and vector registers."""
+
+cdef extern from "team.hpp" namespace "mmlr":
+    int widest_vector_bytes()
+
+
+def vector_bytes():
+    """Return the size of the widest usable vector register."""
+    return widest_vector_bytes()
+
+
+cdef class Team:
+    """Threads that serve one caller until this object is dropped."""
+
+    def __cinit__(self, int size):
+        self.size = size
+        self.threads = new ThreadTeam(size)
+
+    def __dealloc__(self):
+        if self.threads != NULL and self.threads.owns_threads():
+            del self.threads
+
+    def __reduce__(self):
+        return Team, (self.size,)

@@ -1,0 +1,108 @@
+# Jobs that need the matrix alone. Inspect and Score guard every row, so they take unchecked input.
+
+cdef enum:
+    MOST_STAMPS = 1 << 20
+
+
+@cython.final
+cdef class Inspect(RowJob):
+    cdef Span[double] norms, scales
+    cdef Span[uint16_t] stamps
+    cdef Span[bool] repeated
+
+    cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef Py_ssize_t row, n_stamps = self.stamps.size // self.parts
+        cdef Span[uint16_t] stamps = self.stamps.slice(part * n_stamps, n_stamps)
+        cdef RowLayout layout
+        for row in range(start, stop):
+            layout = row_layout(self.matrix, row)
+            if layout == OUT_OF_RANGE:
+                self.norms[row] = -1
+            elif layout == UNORDERED and may_repeat_columns(self.matrix, row, stamps):
+                self.norms[row] = merged_squared_norm(
+                    self.matrix, row, self.scales, &self.repeated[part])
+            else:
+                self.norms[row] = squared_norm(self.matrix, row, self.scales)
+
+
+def squared_norms(Team team, matrix, feature_scales=None):
+    """Return each row's squared norm, or -1 if it is malformed, and whether entries repeat."""
+    cdef Inspect job = Inspect()
+    n_rows, n_columns = matrix.shape
+    norms = np.empty(n_rows)
+    stamps = np.zeros((team.size, min(1 << int(n_columns).bit_length(), MOST_STAMPS)), np.uint16)
+    repeated = np.zeros(team.size, np.bool_)
+    job.matrix = csr_of(matrix)
+    job.norms = memory_of(norms).view[double]()
+    job.scales = memory_of(feature_scales).view[double]()
+    job.stamps = memory_of(stamps).view[uint16_t]()
+    job.repeated = memory_of(repeated).view[bool]()
+    job.run_rows(team, team.size, 1)
+    return norms, True in repeated
+
+
+@cython.final
+cdef class Score(RowJob):
+    cdef Span[Real] weights, intercepts, scores
+    cdef Span[int64_t] rows  # all, if null
+    cdef bint is_checked, failed
+
+    cdef Py_ssize_t item_at(self, double fraction) noexcept nogil:
+        if self.rows.data == NULL:
+            return RowJob.item_at(self, fraction)
+        return Job.item_at(self, fraction)
+
+    cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef Py_ssize_t item, row, column, width = self.intercepts.size
+        cdef Real* scores
+        for item in range(start, stop):
+            row = item if self.rows.data == NULL else self.rows[item]
+            if not self.is_checked and row_layout(self.matrix, row) == OUT_OF_RANGE:
+                self.failed = True
+                return
+            scores = self.scores.slice(item * width, width).data
+            score_row(self.matrix, row, self.weights, width, scores)
+            for column in range(width):
+                scores[column] += self.intercepts[column]
+            if not isfinite(scores[0]):  # any NaN or infinity in the row shows in every score
+                self.failed = True
+
+
+def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=None):
+    """Set scores = matrix[rows] @ weights + intercepts; return whether every row gave a number.
+
+    The columns need no padding, but they fill at least one block.
+    """
+    cdef Score job = Score()
+    job.matrix, job.is_checked = csr_of(matrix), is_checked
+    job.weights = memory_of(weights).view[Real]()
+    job.intercepts = memory_of(intercepts).view[Real]()
+    job.scores = memory_of(scores).view[Real]()
+    job.rows = memory_of(rows).view[int64_t]()
+    cdef double work = work_of(job.matrix) * (1 + job.intercepts.size // LANE_COUNT)
+    job.run(team, team.size, len(scores), work * len(scores) / max(job.matrix.n_rows, 1))
+    return not job.failed
+
+
+@cython.final
+cdef class ColumnSquares(RowJob):
+    cdef Span[double] costs
+    cdef Span[Lanes] sums
+
+    cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef Py_ssize_t row
+        cdef Lanes cost
+        for row in range(start, stop):
+            cost = self.costs[row]
+            add_squared_row(self.matrix, row, self.sums, 1, &cost)
+
+
+def column_squares(Team team, matrix, costs):
+    """Return each column's sum of cost * value^2, for a checked matrix."""
+    cdef ColumnSquares job = ColumnSquares()
+    sums = aligned_empty((matrix.shape[1], LANE_COUNT), dtype)
+    sums.fill(0)
+    job.matrix, job.costs = csr_of(matrix), memory_of(costs).view[double]()
+    job.sums = lanes_of(sums)
+    job.run_rows(team, 1, 1)
+    return sums[:, 0]

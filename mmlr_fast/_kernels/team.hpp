@@ -1,0 +1,117 @@
+// A team of threads that lives for one call, and runs the parts of a task side by side.
+//
+// A result depends on the part's number alone, never on the thread that ran it. So the caller
+// may take over a part whose thread is late, and a busy machine costs time but changes no bit.
+#pragma once
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <mutex>
+#include <system_error>
+#include <thread>
+#include <vector>
+
+namespace mmlr {
+
+class ThreadTeam {
+  public:
+    using Task = void (*)(void* context, int part);
+
+    explicit ThreadTeam(int size) : offers_(size) {
+        try {
+            for (int part = 1; part < size; ++part) threads_.emplace_back([=] { serve(part); });
+        } catch (const std::system_error&) {
+            // The system has no more threads to give; the caller runs those parts.
+        }
+    }
+
+    ~ThreadTeam() {
+        closing_ = true;
+        wake_sleepers();
+        for (std::thread& thread : threads_) thread.join();
+    }
+
+    // After a fork the threads exist in the parent only, and cannot be joined.
+    bool owns_threads() const { return getpid() == process_; }
+
+    void run(Task task, void* context, int parts) {
+        if (parts == 1) return task(context, 0);
+        task_ = task;
+        context_ = context;
+        unfinished_ = parts - 1;
+        for (int part = 1; part < parts; ++part) offers_[part].open = true;
+        if (sleepers_ > 0) wake_sleepers();
+        task(context, 0);
+        for (int part = 1; part < parts; ++part) take(part);
+        for (int spins = 0; unfinished_ > 0; ++spins) relax(spins);
+    }
+
+  private:
+    struct alignas(128) Offer {
+        std::atomic<bool> open{false};
+    };
+    // Long enough to span the Python between two passes, since waking costs far more.
+    static constexpr std::chrono::milliseconds PATIENCE{2};
+
+    static void relax(int spins) {
+        if (spins % 64 == 63) return std::this_thread::yield();
+#if defined(__x86_64__)
+        __builtin_ia32_pause();
+#endif
+    }
+
+    void take(int part) {
+        if (!offers_[part].open.exchange(false)) return;
+        task_(context_, part);
+        --unfinished_;
+    }
+
+    void serve(int part) {
+        const auto is_called = [&] { return offers_[part].open || closing_; };
+        while (!closing_) {
+            const auto bedtime = std::chrono::steady_clock::now() + PATIENCE;
+            for (int spins = 0; !is_called(); ++spins) {
+                relax(spins);
+                if (spins % 64 == 0 && std::chrono::steady_clock::now() > bedtime) {
+                    std::unique_lock<std::mutex> lock(mutex_);
+                    ++sleepers_;
+                    alarm_.wait(lock, is_called);
+                    --sleepers_;
+                }
+            }
+            take(part);
+        }
+    }
+
+    void wake_sleepers() {
+        std::lock_guard<std::mutex> lock(mutex_);
+        alarm_.notify_all();
+    }
+
+    std::vector<Offer> offers_;
+    std::vector<std::thread> threads_;
+    Task task_ = nullptr;
+    void* context_ = nullptr;
+    std::atomic<int> unfinished_{0}, sleepers_{0};
+    std::atomic<bool> closing_{false};
+    std::mutex mutex_;
+    std::condition_variable alarm_;
+    const pid_t process_ = getpid();
+};
+
+// The widest vector registers that both the CPU and the operating system support.
+inline int widest_vector_bytes() {
+#if defined(__x86_64__)
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+        const bool has_512 = __builtin_cpu_supports("avx512f") &&
+                             __builtin_cpu_supports("avx512dq") &&
+                             __builtin_cpu_supports("avx512vl");
+        return has_512 ? 64 : 32;
+    }
+#endif
+    return 16;
+}
+
+}  // namespace mmlr
