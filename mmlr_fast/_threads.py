@@ -30,3 +30,12 @@ def available_threads() -> int:
     if limit.isdecimal() and int(limit) > 0:
         return min(int(limit), usable_cpus())
     return usable_cpus()
+
+
+def thread_count(n_jobs: int | None, useful: int) -> int:
+    """Count the threads that ``n_jobs`` allows, up to those that are useful."""
+    if useful <= 1:
+        return 1
+    if n_jobs is None:
+        return min(useful, available_threads())
+    return min(useful, n_jobs if n_jobs > 0 else max(1, usable_cpus() + 1 + n_jobs))

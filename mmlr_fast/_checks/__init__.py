@@ -1,0 +1,1 @@
+"""The one gate between users' input and the kernels."""

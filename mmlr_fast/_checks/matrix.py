@@ -1,0 +1,135 @@
+"""Turns any feature matrix into CSR arrays, and checks every row of it."""
+
+from typing import Any, NoReturn
+
+import numpy as np
+import scipy.sparse
+
+from .._kernels import kernels_for
+from .._kernels.machine import Team
+from .._rows.data import CheckedMatrix, Csr
+from .._types import Array, Matrix
+
+_VALUE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_INDEX_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
+
+
+def as_csr(X: Matrix, name: str = "X") -> Csr:
+    """View X as CSR, copying only what is not already in a form that the kernels read.
+
+    The arrays' sizes are checked here. Their contents are for `check_rows`, or for a kernel
+    that guards each row as it goes and leaves the explaining to `refuse_rows`.
+    """
+    if not scipy.sparse.issparse(X):
+        X = _from_dense(X, name)
+    if X.ndim != 2:
+        raise ValueError(_not_a_matrix(name, X.shape))
+    if X.format != "csr":
+        X = _converted(X, name)
+    data, indices, indptr = X.data, X.indices, X.indptr
+    if data.dtype.kind not in "biuf":
+        raise ValueError(_not_real(name, data.dtype))
+    if indices.dtype.kind not in "iu" or indptr.dtype.kind not in "iu":
+        raise ValueError(f"{name} is a malformed CSR matrix: its indices are not integers")
+    if indptr.shape != (X.shape[0] + 1,) or data.ndim != 1 or indices.ndim != 1 or indptr[0] != 0:
+        raise ValueError(
+            f"{name} is a malformed CSR matrix: its indptr must start at 0 and have "
+            f"{X.shape[0] + 1} entries, and its arrays must be flat"
+        )
+    n_values = max(0, min(len(data), len(indices), int(indptr[-1])))
+    return Csr(
+        _in_one_of(_VALUE_TYPES, data[:n_values]),
+        _in_one_of(_INDEX_TYPES, indices[:n_values]),
+        _in_one_of(_INDEX_TYPES, indptr),
+        X.shape,
+    )
+
+
+def check_rows(csr: Csr, team: Team, name: str = "X") -> CheckedMatrix:
+    """Read every row once, for its bounds and its norm."""
+    norms, has_duplicates = kernels_for(1).squared_norms(team, csr)
+    if len(norms) and not 0 <= norms.min() <= norms.max() < np.inf:
+        row = int(np.argmin((norms >= 0) & (norms < np.inf)))
+        raise ValueError(_describe_row(csr, row, name))
+    return CheckedMatrix(csr, norms, has_duplicates)
+
+
+def refuse_rows(csr: Csr, team: Team) -> NoReturn:
+    """Say why a guarded kernel could not score every row."""
+    check_rows(csr, team)
+    raise ValueError("the scores are not finite: the weights hold NaN or infinity, or overflow")
+
+
+def column_names(X: Matrix) -> Array | None:
+    """Return a data frame's column names, if they are all text."""
+    columns = None if scipy.sparse.issparse(X) else getattr(X, "columns", None)
+    if columns is None or not all(isinstance(name, str) for name in columns):
+        return None
+    return np.array(list(columns), dtype=object)
+
+
+def _in_one_of(dtypes: tuple[np.dtype[Any], ...], array: Array) -> Array:
+    flags = array.flags
+    if array.dtype in dtypes and flags.c_contiguous and flags.aligned:
+        return array
+    return np.array(array, dtype=array.dtype if array.dtype in dtypes else dtypes[0])
+
+
+def _from_dense(X: Matrix, name: str) -> Matrix:
+    if hasattr(X, "sparse") and all(dtype.fill_value == 0 for dtype in np.atleast_1d(X.dtypes)):
+        return X.sparse.to_coo()  # a frame of sparse columns
+    if hasattr(X, "isna") and X.isna().to_numpy().any():
+        X = X.astype(object).where(X.notna(), np.nan)  # pandas.NA does not convert to a float
+    array = X.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    if array.dtype.kind not in "biufO":
+        raise ValueError(_not_real(name, array.dtype))
+    if array.ndim != 2:
+        raise ValueError(_not_a_matrix(name, array.shape))
+    try:
+        numbers = array if array.dtype in _VALUE_TYPES else array.astype(np.float64)
+    except ValueError as error:
+        raise ValueError(f"{_not_real(name, array.dtype)} ({error})") from error
+    return scipy.sparse.csr_array(numbers)
+
+
+def _converted(X: Matrix, name: str) -> Matrix:
+    # SciPy's conversions trust the indices. Making a copy validates a COO matrix's.
+    try:
+        X = X.copy()
+        if X.format in ("csc", "bsr"):
+            X.check_format(full_check=True)
+    except ValueError as error:
+        raise ValueError(f"{name} is a malformed {X.format.upper()} matrix: {error}") from error
+    return X.tocsr()
+
+
+def _describe_row(csr: Csr, row: int, name: str) -> str:
+    start, stop = int(csr.indptr[row]), int(csr.indptr[row + 1])
+    if not 0 <= start <= stop <= len(csr.data):
+        return (
+            f"{name} is a malformed CSR matrix: its indptr runs from {start} to {stop} at row "
+            f"{row}, but must never decrease nor pass the {len(csr.data)} stored values"
+        )
+    columns, values = csr.indices[start:stop], csr.data[start:stop]
+    if len(outside := columns[(columns < 0) | (columns >= csr.shape[1])]):
+        return (
+            f"{name} is a malformed CSR matrix: row {row} has the column index {outside[0]}, "
+            f"outside its {csr.shape[1]} columns"
+        )
+    if len(bad := np.flatnonzero(~np.isfinite(values))):
+        found = "NaN" if np.isnan(values[bad[0]]) else "infinity"
+        return f"{name} contains {found} in row {row}, column {columns[bad[0]]}"
+    return f"row {row} of {name} holds {np.abs(values).max():g}, too large a scale: rescale {name}"
+
+
+def _not_a_matrix(name: str, shape: tuple[int, ...]) -> str:
+    return (
+        f"{name} must be a matrix with a row for each example, but has the shape {shape}. "
+        f"Reshape your data: {name}.reshape(1, -1) is one example"
+    )
+
+
+def _not_real(name: str, dtype: np.dtype[Any]) -> str:
+    if dtype.kind == "c":
+        return f"Complex data not supported: {name} must hold real numbers"
+    return f"{name} must hold real numbers, not {dtype}; text needs a vectoriser first"

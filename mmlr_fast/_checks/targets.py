@@ -1,0 +1,145 @@
+"""Turns labels into class numbers, and weights into costs."""
+
+import numbers
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from .._kernels.grouping import group_items, group_objects
+from .._kernels.machine import Team
+from .._types import Array, Floats
+from .matrix import as_csr, check_rows
+
+
+class Targets(NamedTuple):
+    """Each row's classes, as positions in `classes`.
+
+    Multi-label rows list their labels one after another, and `label_starts` divides them.
+    """
+
+    classes: Array
+    labels: Array
+    label_starts: Array | None = None
+
+    @property
+    def is_multilabel(self) -> bool:
+        return self.label_starts is not None
+
+    def class_totals(self, row_weights: Floats) -> Floats:
+        """Add up the weights of each class's rows."""
+        if self.label_starts is not None:
+            row_weights = np.repeat(row_weights, np.diff(self.label_starts))
+        return np.bincount(self.labels, row_weights, len(self.classes)).astype(np.float64)
+
+
+def check_targets(y: Any, n_rows: int) -> Targets:
+    if y is None:
+        raise ValueError("fitting requires y to be passed, but the target y is None")
+    if scipy.sparse.issparse(y) and (y.ndim == 1 or y.shape[1] == 1):
+        y = y.toarray()
+    if not scipy.sparse.issparse(y):
+        y = _as_array(y)
+    if y.ndim not in (1, 2) or 0 in y.shape[1:]:
+        raise ValueError(f"y must hold a label for each row, but has the shape {y.shape}")
+    if y.shape[0] != n_rows:
+        raise ValueError(f"X has {n_rows} rows but y has {y.shape[0]}")
+    if y.ndim == 2 and y.shape[1] > 1:
+        return _indicator_targets(y)
+    return _single_targets(y.reshape(-1))
+
+
+def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    try:
+        weights = np.ma.filled(np.ma.array(sample_weight).astype(np.float64), np.nan)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"sample_weight must hold numbers: {error}") from error
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    if weights.shape != (n_rows,):
+        raise ValueError(f"X has {n_rows} rows but sample_weight has the shape {weights.shape}")
+    if len(bad := np.flatnonzero(~((weights >= 0) & (weights < np.inf)))):
+        raise ValueError(
+            f"sample_weight is {weights[bad[0]]} in row {bad[0]}; weights must be finite and "
+            "at least 0"
+        )
+    return np.ascontiguousarray(weights)
+
+
+def class_factors(class_weight: Mapping[Any, float] | None, classes: Array) -> Floats:
+    """Look up each class in a `class_weight` dictionary."""
+    factors = np.ones(len(classes))
+    positions = {label: position for position, label in enumerate(classes.tolist())}
+    for label, factor in (class_weight or {}).items():
+        if label not in positions:
+            raise ValueError(f"class_weight names {label!r}, but the classes are {classes}")
+        factors[positions[label]] = factor
+    return factors
+
+
+def _as_array(y: Any) -> Array:
+    if np.ma.is_masked(y):
+        return np.where(y.mask, np.array(None), y.data)
+    array = np.asarray(y)
+    if array.dtype.kind in "US" and isinstance(y, list | tuple):
+        return np.array(y, dtype=object)  # NumPy would have turned a NaN or a number into text
+    return array.astype(object) if array.dtype.kind == "T" else array
+
+
+def _single_targets(y: Array) -> Targets:
+    if y.dtype.kind not in "biufUSO":
+        raise ValueError(_unknown_type(f"has the type {y.dtype}"))
+    if y.dtype.kind == "O":
+        try:
+            codes, first_rows = group_objects(y.tolist())
+        except TypeError as error:
+            raise ValueError(_unknown_type(f"holds an {error}")) from error
+        distinct = _of_one_type(y[first_rows].tolist(), first_rows)
+    else:
+        as_bytes = np.ascontiguousarray(y).view(np.uint8).reshape(len(y), y.itemsize)
+        codes, first_rows = group_items(as_bytes)
+        distinct = y[first_rows]
+    if distinct.dtype.kind == "f":
+        if len(bad := np.flatnonzero(~np.isfinite(distinct))):
+            found = "NaN, a missing label," if np.isnan(distinct[bad[0]]) else "infinity"
+            raise ValueError(f"y contains {found} in row {first_rows[bad[0]]}")
+        if len(bad := np.flatnonzero(distinct != np.round(distinct))):
+            found = f"is continuous, with {distinct[bad[0]]} in row {first_rows[bad[0]]}"
+            raise ValueError(_unknown_type(found))
+    classes, ranks = np.unique(distinct, return_inverse=True)
+    return Targets(classes, ranks.astype(np.int32).take(codes))
+
+
+def _of_one_type(labels: list[Any], rows: Array) -> Array:
+    for label, row in zip(labels, rows, strict=True):
+        is_nan = isinstance(label, numbers.Real) and label != label
+        if is_nan or not isinstance(label, str | bytes | numbers.Real | np.bool_):
+            raise ValueError(f"y has a missing or unusable label, {label!r}, in row {row}")
+    array = np.array(labels)
+    for label, kept, row in zip(labels, array.tolist(), rows, strict=True):
+        if array.dtype.kind == "O" or kept != label:
+            found = f"mixes types or holds a label that no array can, {label!r} in row {row}"
+            raise ValueError(_unknown_type(found))
+    return array
+
+
+def _indicator_targets(y: Any) -> Targets:
+    csr = check_rows(as_csr(y, "y"), Team(1), "y").csr
+    matrix = scipy.sparse.csr_array(csr[:3], shape=csr.shape, copy=True)
+    matrix.sum_duplicates()
+    matrix.eliminate_zeros()
+    if len(bad := np.flatnonzero(matrix.data != 1)):
+        row = np.searchsorted(matrix.indptr, bad[0], side="right") - 1
+        raise ValueError(
+            f"a y of several columns is multi-label and holds only 0 and 1, but row {row} "
+            f"has {matrix.data[bad[0]]:g}"
+        )
+    labels, starts = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64)
+    return Targets(np.arange(csr.shape[1]), labels, starts)
+
+
+def _unknown_type(found: str) -> str:
+    return f"Unknown label type: y {found}. Labels are integers, strings or booleans"

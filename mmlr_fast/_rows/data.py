@@ -1,0 +1,65 @@
+"""What the input checks hand on. Nothing behind them checks these again."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .._types import Array, Floats
+
+
+class Csr(NamedTuple):
+    """A CSR matrix's contiguous arrays, in types that the kernels read."""
+
+    data: Array
+    indices: Array
+    indptr: Array
+    shape: tuple[int, int]
+
+
+class CheckedMatrix(NamedTuple):
+    """A matrix whose rows are known to be well formed and finite."""
+
+    csr: Csr
+    squared_norms: Floats
+    has_duplicates: bool
+
+
+class LossFunction(NamedTuple):
+    """A loss as the kernels know it."""
+
+    family: str  # "softplus", "hinge" or "squared_hinge"
+    margin: float
+    gamma: float  # for a hinge, the sharpness at which primal solvers smooth it
+    is_joint: bool
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    """Rows, the weight columns that each belongs to, and what each counts for.
+
+    Attributes
+    ----------
+    labels : int32 array
+        Each row's own column, or -1. With `label_starts`, the columns of all rows in turn.
+    label_starts : int64 array or None
+        Where each row's labels start, if a row may have several.
+    costs : float64 array
+        Each row's weight. A row of weight zero is never read, which is how folds leave rows out.
+    positive_weights, negative_weights : float64 arrays
+        For each column, a further factor on its own rows and on the others. Not for joint losses.
+    """
+
+    matrix: CheckedMatrix
+    labels: Array
+    label_starts: Array | None
+    costs: Floats
+    positive_weights: Floats
+    negative_weights: Floats
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.positive_weights)
+
+    @property
+    def largest_cost(self) -> float:
+        factor = max(self.positive_weights.max(), self.negative_weights.max())
+        return float(self.costs.max()) * float(factor)

@@ -1,0 +1,126 @@
+"""What a solver may ask of the training rows, wherever they are kept.
+
+The rows hold all state that grows with their number: duals, cached scores, rests. Only arrays
+shaped like the weights, or smaller, cross this interface, and every answer is a sum over rows
+unless it says otherwise. A weight-shaped answer is valid until the next one.
+"""
+
+from typing import NamedTuple, Protocol
+
+from .._types import Floats
+from .data import LossFunction
+from .layout import Layout
+
+
+class Summary(NamedTuple):
+    n_rows: int  # that have a cost
+    work: float  # of a full pass: the stored values, and a few more for each row
+    total_cost: float
+    total_squared_norm: float  # of the rows, each times its cost
+    has_duplicates: bool  # in any row
+
+
+class SweepPlan(NamedTuple):
+    """How to make one pass of dual coordinate ascent."""
+
+    seed: int
+    intercept_step: float  # the squared size of the intercept's virtual feature
+    feature_steps: Floats | None  # as last given to `scale_features`
+    negligible_gaps: Floats  # by column: a row with a smaller gap is left as it is
+    guard: float  # how far scores may move in a pass; a row rests while its slack covers that
+    is_cautious: bool  # damp the replicas enough for ascent to be certain
+    is_edited: bool  # more than the intercept was changed since the last sweep returned
+    n_peers: int = 1  # sets of rows swept side by side, whose weights the caller averages
+
+    def damping(self, n_replicas: int) -> float:
+        """Give the factor on each step's stiffness. Above half the replicas, ascent is certain."""
+        total = n_replicas * self.n_peers
+        if total == 1:
+            return 1.0
+        return 0.55 * (total if self.is_cautious else max(2 * self.n_peers, total / 3))
+
+
+class SweepReport(NamedTuple):
+    """A pass's tallies, by column."""
+
+    gap: Floats  # of each row as it was visited: an estimate
+    mass_change: Floats  # of the sum of cost * dual
+    movement: Floats  # of each row's score by its own step
+    n_moved: Floats
+    path_length: Floats  # the lengths of all steps, added up
+    stored_squares: Floats  # the squares of all float32 weights written
+    work: float  # in the unit of `Summary.work`
+    n_merges: int
+    n_replicas: int
+
+
+class Measures(NamedTuple):
+    """Weights measured against feasible duals, by column."""
+
+    loss: Floats
+    row_gap: Floats
+    net_pull: Floats  # on the intercept
+    repair_length: Floats  # a bound on how far the repair moved the duals' weights
+    dual_mass: Floats
+    worst_violation: Floats  # the largest, not a sum, and at least zero
+    dual_weights: Floats | None
+
+
+class Response(NamedTuple):
+    """The stage's loss at a point, by column."""
+
+    value: Floats
+    slope: Floats  # along the direction given to `aim`
+    smoothing_gap: Floats  # the rows' gap against the true hinge
+
+
+class Rows(Protocol):
+    layout: Layout
+    summary: Summary
+
+    def set_objective(self, loss: LossFunction, C: float) -> None:
+        """Choose the problem. The duals stay as they are."""
+
+    def set_precision(self, is_narrow: bool) -> None:
+        """Keep the duals, and expect the weights, in float32 or float64."""
+
+    def scale_duals(self, factor: float) -> None:
+        """Multiply the duals; 0 starts afresh."""
+
+    def column_squares(self) -> Floats:
+        """Return each feature's sum of cost * value^2."""
+
+    def scale_features(self, feature_steps: Floats) -> float:
+        """Prepare to sweep with these steps; return `total_squared_norm` under them."""
+
+    def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
+        """Step the duals once, from these weights or zero; return the new weights."""
+
+    def intercept_pulls(self) -> Floats:
+        """Return the duals' pull on each intercept upwards, and downwards, as two rows."""
+
+    def measure(
+        self, weights: Floats, repair: Floats, negligible_gaps: Floats, accumulate: bool
+    ) -> Measures:
+        """Measure the weights against the repaired duals, and wake rows whose gap matters."""
+
+    def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
+        """Move to these weights, with the loss at this sharpness, as `advance` does.
+
+        A hinge is smoothed around the present duals.
+        """
+
+    def aim(self, direction: Floats) -> None:
+        """Cache the scores of a direction."""
+
+    def probe(self, steps: Floats) -> Response:
+        """Evaluate a point along the direction from cached scores alone."""
+
+    def advance(self, steps: Floats) -> tuple[Response, Floats]:
+        """Move there and make the loss's derivatives the duals; return also their weights."""
+
+    def hessian_diagonal(self) -> Floats:
+        """Return the diagonal of the loss's Hessian at the duals."""
+
+    def hessian_product(self, direction: Floats) -> Floats:
+        """Multiply by the Hessian whose diagonal was last taken."""

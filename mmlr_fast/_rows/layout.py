@@ -1,0 +1,76 @@
+"""The shape of weight arrays, and arithmetic on them."""
+
+import numpy as np
+
+from .._kernels import kernels_for
+from .._kernels.machine import Team
+from .._kernels.memory import aligned_empty
+from .._types import Floats
+
+
+class Layout:
+    """Weights of shape (features + 1, width): the intercept last, the columns padded.
+
+    A joint loss makes all columns one problem; otherwise each is a problem of its own. Values
+    "by problem" have one entry, or one for each real column.
+    """
+
+    def __init__(
+        self, team: Team, n_features: int, n_columns: int, is_joint: bool, is_narrow: bool = False
+    ) -> None:
+        self.team, self.n_features, self.n_columns = team, n_features, n_columns
+        self.is_joint = is_joint
+        self.is_narrow = is_narrow and n_columns > 1  # float32 pays only across classes
+        self.kernels = kernels_for(n_columns, 4 if self.is_narrow else 8)
+        lanes = self.kernels.lane_count
+        self.width = -(-n_columns // lanes) * lanes
+        self.float64_kernels = kernels_for(self.width) if self.is_narrow else self.kernels
+        self.shape = (n_features + 1, self.width)
+
+    def with_precision(self, is_narrow: bool) -> "Layout":
+        return Layout(self.team, self.n_features, self.n_columns, self.is_joint, is_narrow)
+
+    def empty(self, shape: tuple[int, ...] | None = None) -> Floats:
+        return aligned_empty(shape or self.shape, self.kernels.dtype)
+
+    def zeros(self, shape: tuple[int, ...] | None = None) -> Floats:
+        array = self.empty(shape)
+        self.kernels.clear(self.team, array)
+        return array
+
+    def copy_of(self, array: Floats) -> Floats:
+        """Copy an array of any padding, precision and alignment into this layout."""
+        copy = self.empty((len(array), self.width))
+        copy[:, : self.n_columns] = array[:, : self.n_columns]
+        copy[:, self.n_columns :] = 0
+        return copy
+
+    def exported(self, weights: Floats, target: Floats | None = None) -> Floats:
+        """Copy the weights to float64, without the padding."""
+        if target is None:
+            target = np.empty((len(weights), self.n_columns))
+        self.kernels.export(self.team, weights, target)
+        return target
+
+    def by_problem(self, by_column: Floats) -> Floats:
+        """Reduce values whose last axis is the padded columns."""
+        real = by_column[..., : self.n_columns]
+        return np.add.reduce(real, axis=-1, keepdims=True) if self.is_joint else real
+
+    def by_column(self, by_problem: Floats | float) -> Floats:
+        """Spread each problem's value over its columns."""
+        values = np.empty(self.width)
+        values[: self.n_columns] = by_problem
+        values[self.n_columns :] = values[0]
+        return values
+
+    def inner(self, left: Floats, right: Floats) -> Floats:
+        """Return each problem's inner product, in float64."""
+        return self.by_problem(self.float64_kernels.column_inner(self.team, left, right))
+
+    def squared_distance(self, left: Floats, right: Floats) -> Floats:
+        return self.by_problem(self.float64_kernels.column_inner(self.team, left, right, True))
+
+    def add_scaled(self, target: Floats, base: Floats, factors: Floats, direction: Floats) -> None:
+        """Set target = base + factors * direction, with a factor for each problem."""
+        self.kernels.add_scaled(self.team, target, base, self.by_column(factors), direction)

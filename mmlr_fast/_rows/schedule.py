@@ -1,0 +1,72 @@
+"""How many threads a matrix can use, and how a sweep shares and orders its rows."""
+
+import math
+import mmap
+
+import numpy as np
+
+from .._types import Array
+from .data import Csr
+
+_ROW_WORK = 16  # a row's own arithmetic, in stored values
+_WORK_PER_THREAD = 100_000  # about 100 microseconds a pass, which is what a thread costs to start
+_MOST_REPLICAS = 8  # more need so much damping that they add passes as fast as speed
+_FREQUENCY_SAMPLE = 1 << 17
+_MAPPED_RUN_VALUES = 1 << 17
+
+
+def work_of(csr: Csr) -> int:
+    return len(csr.data) + _ROW_WORK * csr.shape[0]
+
+
+def threads_that_pay(csr: Csr, n_columns: int = 1) -> int:
+    return max(1, work_of(csr) * (1 + n_columns // 8) // _WORK_PER_THREAD)
+
+
+def accumulators_that_pay(csr: Csr, n_threads: int) -> int:
+    """Count the threads worth a weight-sized sum of their own, which must be cleared and merged."""
+    return max(1, min(n_threads, work_of(csr) // (4 * (csr.shape[1] + 1))))
+
+
+def is_mapped(array: Array) -> bool:
+    owner: object = array
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    return isinstance(owner, mmap.mmap)
+
+
+class Schedule:
+    """The replicas of the weights that a sweep keeps, and when it merges them.
+
+    Stale replicas cost passes, and merges cost memory traffic in proportion to the weights.
+    With many columns a feature fills whole cache lines, so the frequent features, which carry
+    most of the staleness, can be merged alone.
+    """
+
+    def __init__(self, csr: Csr, n_columns: int, n_threads: int) -> None:
+        n_rows, n_features = csr.shape
+        work = work_of(csr)
+        affordable = int(math.sqrt(work / (2 * (n_features + 1))))
+        self.n_replicas = max(1, min(n_threads, _MOST_REPLICAS, affordable, n_rows // 1000))
+        self.run_length = 16
+        if is_mapped(csr.data):  # long runs keep reads from the disk sequential
+            self.run_length = max(16, min(_MAPPED_RUN_VALUES * n_rows // work, n_rows // 512))
+
+        self.frequent_features: Array | None = None
+        self._work_per_merge = 4.0 * n_features + _WORK_PER_THREAD
+        if self.n_replicas > 1 and n_columns > 1:
+            self.frequent_features = _frequent_features(csr)
+            self._work_per_merge = 24.0 * len(self.frequent_features) + _WORK_PER_THREAD / 8
+
+    def n_merges(self, work: float) -> int:
+        return max(1, min(round(work / self._work_per_merge), 8 * self.n_replicas))
+
+
+def _frequent_features(csr: Csr) -> Array:
+    """Find, in a sample, the features that a fraction of a pass meets many times."""
+    n_features = csr.shape[1]
+    stored = csr.indices[csr.indptr[0] : csr.indptr[-1]]
+    stride = 1 + len(stored) // _FREQUENCY_SAMPLE
+    counts = np.bincount(stored[::stride], minlength=n_features + 1)
+    counts[n_features] = len(stored)  # the intercept
+    return np.flatnonzero(counts >= max(2, 32 // stride))

@@ -1,0 +1,194 @@
+"""Rows in this process's memory: the one caller of the training kernels."""
+
+import numpy as np
+
+from .._kernels import kernels_for
+from .._kernels.machine import Team
+from .._kernels.memory import aligned_empty
+from .._types import Array, Floats
+from .data import LossFunction, TrainingData
+from .interface import Measures, Response, Summary, SweepPlan, SweepReport
+from .layout import Layout
+from .schedule import Schedule, accumulators_that_pay, work_of
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+class Shard:
+    """The `Rows` interface over one CSR matrix and a team of threads."""
+
+    def __init__(self, team: Team, data: TrainingData, loss: LossFunction, C: float) -> None:
+        csr, norms, has_duplicates = data.matrix
+        self.data, self.loss, self.C = data, loss, C
+        self.layout = Layout(team, csr.shape[1], data.n_columns, loss.is_joint)
+        self.summary = Summary(
+            int(np.count_nonzero(data.costs)),
+            work_of(csr),
+            float(data.costs.sum()),
+            self._weighted_sum(norms),
+            has_duplicates,
+        )
+        self._schedule = Schedule(csr, data.n_columns, team.size)
+        self._rests: Array = np.zeros(csr.shape[0], np.uint8)
+        self._scaled_norms = norms
+        self._duals: Floats | None = None
+        self._replicas: Floats | None = None
+        self._sums: Floats | None = None
+        self._bind()
+
+    @property
+    def duals(self) -> Floats:
+        if self._duals is None:
+            self._duals = self.layout.zeros((len(self._rests), self.layout.width))
+        return self._duals
+
+    @duals.setter
+    def duals(self, values: Floats) -> None:
+        self._duals = self.layout.copy_of(values)
+
+    def set_objective(self, loss: LossFunction, C: float) -> None:
+        self.loss, self.C = loss, C
+        self._rests.fill(0)
+        self._bind()
+
+    def set_precision(self, is_narrow: bool) -> None:
+        layout = self.layout.with_precision(is_narrow)
+        if layout.is_narrow != self.layout.is_narrow:
+            self.layout, self._replicas, self._sums = layout, None, None
+            if self._duals is not None:
+                self.duals = self._duals
+            self._bind()
+
+    def scale_duals(self, factor: float) -> None:
+        if factor == 0:
+            self._duals = None
+        else:
+            np.multiply(self.duals, factor, out=self.duals)
+        self._rests.fill(0)
+
+    def column_squares(self) -> Floats:
+        csr = self.data.matrix.csr
+        return kernels_for(1).column_squares(self.layout.team, csr, self.data.costs)
+
+    def scale_features(self, feature_steps: Floats) -> float:
+        csr = self.data.matrix.csr
+        self._scaled_norms, _ = kernels_for(1).squared_norms(self.layout.team, csr, feature_steps)
+        return self._weighted_sum(self._scaled_norms)
+
+    def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
+        layout, kernels = self.layout, self.layout.kernels
+        replicas = self._replicas_of(weights, plan.is_edited)
+        is_scaled = plan.feature_steps is not None
+        norms = self._scaled_norms if is_scaled else self.data.matrix.squared_norms
+        tallies, work, n_merges = kernels.sweep(
+            self._examples, replicas, self.duals, self._rests, norms, plan, self._schedule
+        )
+        return replicas[0], SweepReport._make((*tallies, work, n_merges, len(replicas)))
+
+    def intercept_pulls(self) -> Floats:
+        return self.layout.float64_kernels.intercept_pulls(self._float64_examples, self.duals)
+
+    def measure(
+        self, weights: Floats, repair: Floats, negligible_gaps: Floats, accumulate: bool
+    ) -> Measures:
+        sums = self._sum_buffers() if accumulate else None
+        tallies, worst = self.layout.float64_kernels.certify(
+            self._float64_examples, weights, self.duals, repair, sums, self._rests, negligible_gaps
+        )
+        loss, row_gap, net_pull, repair_length, dual_mass = tallies
+        dual_weights = None if sums is None else sums[0]
+        return Measures(loss, row_gap, net_pull, repair_length, dual_mass, worst, dual_weights)
+
+    def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
+        layout = self.layout
+        stage_loss = self.loss._replace(gamma=gamma)
+        self._stage = layout.kernels.Examples(
+            layout.team, self.data, stage_loss, self.C, layout.width
+        )
+        self._centres = layout.copy_of(self.duals) if self.loss.family == "hinge" else None
+        self._scores, self._direction = layout.zeros((2, *self.duals.shape))
+        self._is_flat = np.zeros_like(self._rests)
+        self._rests.fill(0)
+        return self._commit(weights=weights)
+
+    def aim(self, direction: Floats) -> None:
+        layout, csr = self.layout, self.data.matrix.csr
+        layout.kernels.score(layout.team, csr, direction, direction[-1], self._direction, True)
+
+    def probe(self, steps: Floats) -> Response:
+        tallies = self.layout.kernels.respond(
+            self._stage,
+            scores=self._scores,
+            direction=self._direction,
+            steps=steps,
+            centres=self._centres,
+        )
+        return Response(*tallies)
+
+    def advance(self, steps: Floats) -> tuple[Response, Floats]:
+        return self._commit(direction=self._direction, steps=steps)
+
+    def hessian_diagonal(self) -> Floats:
+        return self._curve(None)
+
+    def hessian_product(self, direction: Floats) -> Floats:
+        return self._curve(direction)
+
+    def _bind(self) -> None:
+        layout = self.layout
+        arguments = (layout.team, self.data, self.loss, self.C, layout.width)
+        self._examples = self._float64_examples = layout.kernels.Examples(*arguments)
+        if layout.is_narrow:
+            self._float64_examples = layout.float64_kernels.Examples(*arguments)
+
+    def _weighted_sum(self, by_row: Floats) -> float:
+        return float(np.einsum("i,i", self.data.costs, by_row))  # not BLAS, for repeatable bits
+
+    def _replicas_of(self, weights: Floats | None, is_edited: bool) -> Floats:
+        layout = self.layout
+        shape = (self._schedule.n_replicas, *layout.shape)
+        if weights is None:
+            self._replicas = layout.zeros(shape)
+            return self._replicas
+        if self._replicas is None:
+            self._replicas = layout.empty(shape)
+        replicas = self._replicas
+        if not np.may_share_memory(weights, replicas):
+            replicas[0], is_edited = weights, True
+        if len(replicas) > 1:
+            if is_edited:
+                layout.kernels.spread(layout.team, replicas)
+            replicas[1:, -1] = weights[-1]
+        return replicas
+
+    def _sum_buffers(self) -> Floats:
+        if self._sums is None:
+            csr, team = self.data.matrix.csr, self.layout.team
+            shape = (accumulators_that_pay(csr, team.size), *self.layout.shape)
+            self._sums = aligned_empty(shape, _FLOAT64)
+        return self._sums
+
+    def _commit(
+        self,
+        weights: Floats | None = None,
+        direction: Floats | None = None,
+        steps: Floats | float = 0.0,
+    ) -> tuple[Response, Floats]:
+        sums = self._sum_buffers()
+        tallies = self.layout.kernels.respond(
+            self._stage,
+            weights=weights,
+            scores=self._scores,
+            direction=direction,
+            steps=steps,
+            centres=self._centres,
+            duals=self.duals,
+            sums=sums,
+        )
+        return Response(*tallies), sums[0]
+
+    def _curve(self, direction: Floats | None) -> Floats:
+        sums = self._sum_buffers()
+        self.layout.kernels.curve(self._stage, self.duals, self._is_flat, direction, sums)
+        total: Floats = sums[0]
+        return total

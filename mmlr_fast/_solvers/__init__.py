@@ -1,0 +1,1 @@
+"""The solvers' outer loops, and the certificate on which they all stop."""

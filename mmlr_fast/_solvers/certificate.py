@@ -1,0 +1,104 @@
+"""The duality gap: a proven bound on how far any weights are from optimal.
+
+For feasible duals with weights V, and with a free intercept's pulls in balance,
+
+    P(W) - D = Σ each row's gap + ½‖W - V‖².
+
+Every term is at least zero, so nothing cancels, and an upper bound on ‖W - V‖ will do.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Floats
+from .problem import ABSENT, FREE, Problem
+
+# The gap's own terms are rounded, so no smaller relative gap is ever claimed.
+ROUNDING = 4 * float(np.finfo(np.float64).eps)
+
+
+class Certificate(NamedTuple):
+    """Each value is by problem."""
+
+    objective: Floats
+    half_squared_norm: Floats  # of the weights, without the intercept
+    row_gap: Floats
+    distance_gap: Floats  # ½‖W - V‖²
+    dual_mass: Floats
+    worst_violation: Floats
+    dual_weights: Floats | None
+
+    @property
+    def gap(self) -> Floats:
+        return np.maximum(self.row_gap, 0) + self.distance_gap + ROUNDING * self.objective
+
+
+def certify(
+    problem: Problem,
+    weights: Floats,
+    negligible_gaps: Floats,
+    distance: Floats | None = None,
+    *,
+    repairs: bool = True,
+) -> Certificate:
+    """Measure the weights against the rows' duals, in float64.
+
+    Parameters
+    ----------
+    negligible_gaps : by column
+        Resting rows with a larger gap are woken.
+    distance : by column, optional
+        A proven bound on the distance from the weights to those of the duals. It spares
+        accumulating the latter.
+    repairs : bool
+        If false, the gap proves nothing, but `dual_weights` are those of the duals as they are.
+    """
+    rows, layout = problem.rows, problem.rows.layout
+    repair = np.ones((3, layout.width))
+    repair[2] = 0
+    if problem.intercept_penalty == FREE and repairs:
+        repair = _balancing_repair(*rows.intercept_pulls(), is_joint=layout.is_joint)
+    measures = rows.measure(weights, repair, negligible_gaps, accumulate=distance is None)
+
+    features = weights[:-1]
+    half_squared_norm = 0.5 * layout.inner(features, features)
+    objective = half_squared_norm + layout.by_problem(measures.loss)
+    if measures.dual_weights is None:
+        squared_distance = layout.by_problem((distance + measures.repair_length) ** 2)
+    else:
+        squared_distance = layout.squared_distance(features, measures.dual_weights[:-1])
+    if (penalty := problem.intercept_penalty) not in (FREE, ABSENT):
+        intercept = weights[-1].astype(np.float64)
+        objective += layout.by_problem(0.5 * penalty * intercept**2)
+        squared_distance += layout.by_problem(
+            (penalty * intercept - measures.net_pull) ** 2 / penalty
+        )
+    worst = measures.worst_violation[: layout.n_columns]
+    return Certificate(
+        objective,
+        half_squared_norm,
+        layout.by_problem(measures.row_gap),
+        0.5 * squared_distance,
+        layout.by_problem(measures.dual_mass),
+        worst.max(keepdims=True) if layout.is_joint else worst,
+        measures.dual_weights,
+    )
+
+
+def _balancing_repair(up: Floats, down: Floats, is_joint: bool) -> Floats:
+    """Say how to shrink the duals so that each intercept is pulled equally both ways.
+
+    A two-class column scales its heavier side down. Joint rows take mass from the classes that
+    are pulled down too hard and share it among the rest, as in rounding a transport plan.
+    """
+    repair = np.ones((3, len(up)))
+    keep_up, keep_down, shares = repair
+    np.divide(up, down, out=keep_down, where=down > up)
+    shares[:] = 0
+    if is_joint:
+        shortfall = np.maximum(up - down, 0)
+        np.divide(shortfall, shortfall.sum(), out=shares, where=shortfall > 0)
+    else:
+        np.divide(down, up, out=keep_up, where=up > down)
+    return repair

@@ -1,0 +1,46 @@
+"""A bound on how far rounding has carried swept weights from those of their duals.
+
+With it the certificate needs only to score the rows. The distance enters the gap squared, so
+even a crude bound costs little.
+"""
+
+import numpy as np
+
+from .._rows.interface import Rows, SweepReport
+from .._types import Floats
+
+# Up to this many rows, float32 tallies are themselves right to an eighth.
+_MOST_NARROW_ROWS = 1 << 21
+_TALLY_ALLOWANCE = 1.25
+_ROUNDINGS_IN_A_STEP = 8  # in forming amount * value, before it is added
+
+
+class Drift:
+    """Follows sweeps that start from the duals' own weights, of the given column norms."""
+
+    def __init__(self, rows: Rows, start_norms: Floats) -> None:
+        layout, summary = rows.layout, rows.summary
+        self._is_narrow = layout.is_narrow
+        self._unit = _TALLY_ALLOWANCE * float(np.finfo(layout.kernels.dtype).eps) / 2
+        # Entries of one column may cancel, and then round by more than the row's norm shows.
+        self._holds = not summary.has_duplicates and not (
+            layout.is_narrow and summary.n_rows > _MOST_NARROW_ROWS
+        )
+        self._reach = start_norms  # no replica's column has ever been longer
+        self._bound = self._unit * start_norms
+
+    @property
+    def bound(self) -> Floats | None:
+        """By column, if there is one."""
+        return self._bound if self._holds else None
+
+    def add(self, sweep: SweepReport) -> None:
+        self._reach = self._reach + sweep.n_replicas * sweep.path_length
+        # Each write is off by at most a unit of what it wrote, and a step writes a weight once.
+        if self._is_narrow:  # by Cauchy-Schwarz over the writes to each weight
+            writes = np.sqrt(sweep.n_moved * sweep.stored_squares) / sweep.n_replicas
+        else:
+            writes = sweep.n_moved * self._reach
+        merges = (sweep.n_replicas > 1) * (sweep.n_replicas + 1) * sweep.n_merges * self._reach
+        steps = _ROUNDINGS_IN_A_STEP * sweep.path_length
+        self._bound = self._bound + self._unit * (writes + merges + steps)

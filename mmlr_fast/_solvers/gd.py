@@ -1,0 +1,57 @@
+"""L-BFGS: gradient descent that learns the curvature from its last few steps.
+
+Minimises the primal directly, as Rennie (2005) suggests, with the two-loop recursion of
+Nocedal (1980). The first guess at the Hessian is diagonal, which evens out unscaled features.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from .._types import Floats
+from .primal import Point, ratio
+
+_MEMORY = 8
+
+
+class QuasiNewton:
+    name = "gd"
+    check_interval = 25
+    patience = 2000
+    quick_stage = 30
+
+    def __init__(self, point: Point) -> None:
+        self._point, self._layout = point, point.layout
+        self._inverse_diagonal = point.inverse_diagonal()
+        self._scale: Floats = np.ones_like(point.value)
+        # Each entry is a step, the gradient's change over it, and 1 / their inner product.
+        self._pairs: deque[tuple[Floats, Floats, Floats]] = deque()
+        self._spare = self._layout.empty(), self._layout.empty()
+
+    def iterate(self) -> None:
+        point, layout = self._point, self._layout
+        step, change = self._spare
+        self._find_direction(step)
+        np.negative(point.gradient, out=change)
+        step *= layout.by_column(point.descend(step, flatness=0.7))
+        change += point.gradient
+
+        curvature = layout.inner(step, change)
+        weighted = layout.inner(change, np.multiply(change, self._inverse_diagonal, point.scratch))
+        self._scale = np.where(curvature > 0, ratio(curvature, weighted), self._scale)
+        self._pairs.append((step, change, ratio(np.ones_like(curvature), curvature)))
+        is_full = len(self._pairs) > _MEMORY
+        self._spare = self._pairs.popleft()[:2] if is_full else (layout.empty(), layout.empty())
+
+    def _find_direction(self, direction: Floats) -> None:
+        layout = self._layout
+        np.negative(self._point.gradient, out=direction)
+        shares = []
+        for step, change, inverse_curvature in reversed(self._pairs):
+            shares.append(inverse_curvature * layout.inner(step, direction))
+            layout.add_scaled(direction, direction, -shares[-1], change)
+        direction *= self._inverse_diagonal
+        direction *= layout.by_column(self._scale)
+        for step, change, inverse_curvature in self._pairs:
+            correction = shares.pop() - inverse_curvature * layout.inner(change, direction)
+            layout.add_scaled(direction, direction, correction, step)

@@ -1,0 +1,146 @@
+"""The stopping rule, and the record of a fit's progress."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Floats
+from .certificate import ROUNDING, Certificate, certify
+from .problem import Problem
+
+# A gap of this part of ½‖W‖² puts W within a tenth of its length of the optimum.
+_WEIGHT_TOLERANCE = 0.01
+# Sums over many rows cannot resolve a smaller relative gap.
+GAP_FLOOR = 1e-13
+# Rows left as they are may hold this part of the gap that is aimed for.
+NEGLIGIBLE_SHARE = 0.05
+
+
+class Progress(NamedTuple):
+    """One entry of a fit's history."""
+
+    n_iter: int
+    seconds: float
+    solver: str
+    gap: float  # relative, and the largest over one-vs-rest problems
+    is_proven: bool  # or else a running estimate
+
+
+OnProgress = Callable[[Progress], None]
+
+
+class Monitor:
+    """Keeps the best weights and the best dual bound of each problem, and says when to stop."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        tol: float,
+        max_iter: int | None,
+        on_progress: OnProgress | None = None,
+    ) -> None:
+        self.problem, self.tol, self._max_iter = problem, tol, max_iter
+        self._on_progress = on_progress
+        self._started = time.perf_counter()
+        self.solver = ""
+        self.n_iter = 0
+        self.history: list[Progress] = []
+        layout = problem.rows.layout
+        n_problems = 1 if layout.is_joint else layout.n_columns
+        self.weights: Floats | None = None  # float64, with no padding
+        self.objective: Floats = np.full(n_problems, np.inf)
+        self.gap: Floats = np.full(n_problems, np.inf)
+        self.target: Floats = np.zeros(n_problems)  # for the gap; zero until first measured
+        self.bound: Floats = np.zeros(n_problems)  # no loss is negative
+        self.half_squared_norm: Floats = np.zeros(n_problems)
+        self.worst_violation: Floats = np.full(n_problems, np.inf)
+
+    @property
+    def relative_gap(self) -> float:
+        return float((self.gap / self.objective).max()) if self.weights is not None else 1.0
+
+    @property
+    def has_converged(self) -> bool:
+        return self.relative_gap <= max(self.tol, GAP_FLOOR)
+
+    @property
+    def excess(self) -> float:
+        """How many times its target the worst gap is."""
+        return float((self.gap / self.target).max()) if self.weights is not None else np.inf
+
+    @property
+    def is_exhausted(self) -> bool:
+        return self._max_iter is not None and self.n_iter >= self._max_iter
+
+    @property
+    def is_done(self) -> bool:
+        return self.weights is not None and (self.excess <= 1 or self.is_exhausted)
+
+    def count_iteration(self, estimated_gap: float) -> None:
+        self.n_iter += 1
+        self._record(min(estimated_gap, 1.0), is_proven=False)
+
+    def goal(self, estimated_objective: Floats) -> Floats:
+        """Give the gap to aim for, from an estimate if nothing has been measured yet."""
+        if self.weights is None:
+            return self.tol * estimated_objective
+        return np.minimum(self.target, max(self.tol, ROUNDING) * estimated_objective)
+
+    def negligible_gaps(self, gap: Floats) -> Floats:
+        """Give, by column, the gap of one row that does not matter beside this total."""
+        rows = self.problem.rows
+        return rows.layout.by_column(gap * (NEGLIGIBLE_SHARE / rows.summary.n_rows))
+
+    def check(self, weights: Floats, distance: Floats | None = None) -> Certificate:
+        """Certify the weights against the rows' duals, and keep whatever is the best so far."""
+        found = certify(self.problem, weights, self.negligible_gaps(self.target), distance)
+        self.bound = np.fmax(self.bound, found.objective - found.gap)
+        is_better = found.objective <= self.objective
+        if is_better.any():
+            self._keep(weights, is_better)
+        np.copyto(self.objective, found.objective, where=is_better)
+        np.copyto(self.half_squared_norm, found.half_squared_norm, where=is_better)
+        np.copyto(self.worst_violation, found.worst_violation, where=is_better)
+        self.gap = np.maximum(self.objective - self.bound, ROUNDING * self.objective)
+        weight_target = _WEIGHT_TOLERANCE * self.half_squared_norm
+        self.target = np.minimum(
+            max(self.tol, 2 * ROUNDING) * self.objective,
+            np.maximum(weight_target, GAP_FLOOR * self.objective),
+        )
+        self._record(self.relative_gap, is_proven=True)
+        return found
+
+    def _keep(self, weights: Floats, is_better: Floats) -> None:
+        layout = self.problem.rows.layout
+        if self.weights is None or is_better.all():
+            self.weights = layout.exported(weights, self.weights)
+        else:
+            np.copyto(self.weights, weights[:, : layout.n_columns], where=is_better)
+
+    def _record(self, gap: float, is_proven: bool) -> None:
+        seconds = time.perf_counter() - self._started
+        self.history.append(Progress(self.n_iter, seconds, self.solver, gap, is_proven))
+        if self._on_progress is not None:
+            self._on_progress(self.history[-1])
+
+
+class Patience:
+    """Tells slow progress from none: the gap must keep shrinking as the iterations double."""
+
+    def __init__(self, least_iterations: int) -> None:
+        self._least_iterations = least_iterations
+        self._excess = np.inf
+        self._first: int | None = None
+        self._last_progress = 0
+
+    def has_run_out(self, monitor: Monitor) -> bool:
+        if self._first is None:
+            self._first = self._last_progress = monitor.n_iter
+        if monitor.excess < 0.7 * self._excess:
+            self._excess, self._last_progress = monitor.excess, monitor.n_iter
+        allowance = max(self._least_iterations, self._last_progress - self._first)
+        if monitor.has_converged:  # only rounding, or the weights' own accuracy, is left
+            allowance = max(self._least_iterations // 4, allowance // 4)
+        return monitor.n_iter - self._last_progress > allowance

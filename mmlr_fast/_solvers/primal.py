@@ -1,0 +1,151 @@
+"""What the primal solvers share: descent with a line search, under Rennie's schedule.
+
+A loss with a sharp corner is approached through smoother ones, raising gamma in stages. For a
+hinge each stage is also centred on the duals of the last (the method of multipliers), so that
+gamma need not grow without bound. Every stage is certified against the true loss.
+"""
+
+from typing import Protocol
+
+import numpy as np
+
+from .._rows.interface import Response
+from .._types import Floats
+from .line_search import search_line
+from .monitor import Monitor, Patience
+from .problem import ABSENT, FREE, Problem
+
+_GAMMA_GROWTH = 3.0
+_FIRST_SMOOTH_GAMMA = 30.0
+# Most of text's Hessian is the penalty's identity, which a full diagonal would spoil.
+_DIAGONAL_SHARE = 0.01
+
+
+def ratio(numerator: Floats, denominator: Floats) -> Floats:
+    """Divide, giving zero for a problem that has nothing left to do."""
+    return np.where(denominator > 0, numerator / denominator, 0.0)
+
+
+class Point:
+    """Weights, with the present stage's objective and gradient there."""
+
+    def __init__(self, problem: Problem, weights: Floats, gamma: float) -> None:
+        self.problem, self.rows, self.layout = problem, problem.rows, problem.rows.layout
+        self.weights = weights
+        self.gradient, self.scratch = self.layout.empty(), self.layout.empty()
+        self._minus_one = np.full(1, -1.0)
+        self.begin_stage(gamma)
+
+    def begin_stage(self, gamma: float) -> None:
+        self.gamma = gamma
+        self._absorb(*self.rows.begin_stage(self.weights, gamma))
+
+    def penalise(self, target: Floats, vector: Floats, factor: Floats, data_part: Floats) -> None:
+        """Set target = the penalty's Hessian @ vector + factor * data_part."""
+        self.layout.add_scaled(target, vector, factor, data_part)
+        penalty = self.problem.intercept_penalty
+        target[-1] = 0 if penalty == ABSENT else penalty * vector[-1] + factor * data_part[-1]
+
+    def intercept_damping(self) -> Floats:
+        """Give a free intercept curvature of its own, which fades as its gradient does."""
+        return np.abs(self.gradient[-1]).max(keepdims=True) / 10
+
+    def inverse_diagonal(self) -> Floats:
+        """Return a diagonal preconditioner for the Hessian here."""
+        diagonal = np.multiply(self.rows.hessian_diagonal(), _DIAGONAL_SHARE, self.layout.empty())
+        diagonal[:-1] += 1
+        diagonal[-1] += self.problem.intercept_penalty + self.intercept_damping() + 1e-100
+        return np.reciprocal(diagonal, out=diagonal)
+
+    def descend(self, direction: Floats, flatness: float) -> Floats:
+        """Move along the direction as far as a line search says; return the steps."""
+        layout, rows = self.layout, self.rows
+        rows.aim(direction)
+        across = self._penalty_inner(self.weights, direction)
+        along = self._penalty_inner(direction, direction)
+
+        def evaluate(steps: Floats) -> tuple[Floats, Floats]:
+            loss = rows.probe(layout.by_column(steps))
+            penalty = self._penalty + steps * (across + 0.5 * steps * along)
+            slope = across + steps * along + layout.by_problem(loss.slope)
+            return penalty + layout.by_problem(loss.value), slope
+
+        steps = search_line(evaluate, self.value, layout.inner(self.gradient, direction), flatness)
+        layout.add_scaled(self.weights, self.weights, steps, direction)
+        self._absorb(*rows.advance(layout.by_column(steps)))
+        return steps
+
+    def _penalty_inner(self, left: Floats, right: Floats) -> Floats:
+        inner = self.layout.inner(left[:-1], right[:-1])
+        if (penalty := self.problem.intercept_penalty) not in (FREE, ABSENT):
+            inner = inner + penalty * self.layout.by_problem(left[-1] * right[-1])
+        return inner
+
+    def _absorb(self, loss: Response, dual_weights: Floats) -> None:
+        layout, problem = self.layout, self.problem
+        self.penalise(self.gradient, self.weights, self._minus_one, dual_weights)
+        self._penalty = 0.5 * self._penalty_inner(self.weights, self.weights)
+        self.value = self._penalty + layout.by_problem(loss.value)
+        self.smoothing_gap = np.maximum(layout.by_problem(loss.smoothing_gap), 0)
+        self.stage_gap = 0.5 * layout.inner(self.gradient[:-1], self.gradient[:-1])
+        if problem.intercept_penalty != ABSENT:  # roughly what balancing the duals will cost
+            scale = problem.mean_squared_norm + problem.sharpness / self.value
+            self.stage_gap += 0.5 * scale * layout.by_problem(self.gradient[-1] ** 2)
+
+
+class Method(Protocol):
+    """A way to choose directions."""
+
+    name: str
+    check_interval: int  # iterations between certificates, at most
+    patience: int  # iterations that may pass without progress, at least
+    quick_stage: int  # a stage this short shows that gamma may rise fast
+
+    def __init__(self, point: Point) -> None: ...
+
+    def iterate(self) -> None:
+        """Move the point once."""
+
+
+def solve_primal(
+    problem: Problem, monitor: Monitor, weights: Floats, method_type: type[Method]
+) -> None:
+    """Descend from these float64 weights, and for a hinge from the rows' duals."""
+    loss = problem.loss
+    is_hinge = loss.family == "hinge"
+    point = Point(problem, weights, _first_gamma(problem))
+    method = method_type(point)
+    monitor.solver = method.name
+    patience = Patience(method.patience)
+    optimism, last_check, stage_length = 1.0, monitor.n_iter, 0
+    while True:
+        method.iterate()
+        stage_length += 1
+        estimate = point.stage_gap + point.smoothing_gap
+        monitor.count_iteration(float((estimate / point.value).max()))
+        goal = monitor.goal(point.value)
+        is_final = is_hinge or point.gamma == loss.gamma
+        is_promising = is_final and (estimate <= optimism * goal).all()
+        is_overdue = monitor.n_iter - last_check >= method.check_interval
+        if is_promising or is_overdue or monitor.is_exhausted:
+            monitor.check(point.weights)
+            last_check = monitor.n_iter
+            if monitor.is_done or patience.has_run_out(monitor):
+                return
+            if is_promising:
+                optimism /= 2
+        if is_hinge:
+            is_stage_over = point.stage_gap <= np.maximum(point.smoothing_gap, 0.1 * goal)
+        else:
+            is_stage_over = (point.stage_gap <= point.value / point.gamma) & (not is_final)
+        if is_stage_over.all():
+            gamma = point.gamma * (_GAMMA_GROWTH if stage_length <= method.quick_stage else 1.3)
+            point.begin_stage(min(gamma, 1e12 if is_hinge else loss.gamma))
+            method, stage_length = method_type(point), 0
+
+
+def _first_gamma(problem: Problem) -> float:
+    if problem.loss.family != "hinge":
+        return min(problem.loss.gamma, _FIRST_SMOOTH_GAMMA)
+    # Large costs sharpen a smoothed hinge by themselves.
+    return min(10.0, 1e3 / max(problem.stiffness, 1e-9))

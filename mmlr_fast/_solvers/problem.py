@@ -1,0 +1,45 @@
+"""The problem that a solver is given."""
+
+import math
+from dataclasses import dataclass
+
+from .._rows.data import LossFunction
+from .._rows.interface import Rows
+
+FREE = 0.0
+ABSENT = math.inf
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Minimise ½‖W‖² + ½ intercept_penalty ‖b‖² + C Σ cost loss over the rows.
+
+    Attributes
+    ----------
+    intercept_penalty : float
+        `FREE`, `ABSENT`, or 1 / B² for a constant feature B that is penalised like the others.
+    """
+
+    rows: Rows
+    loss: LossFunction
+    C: float
+    intercept_penalty: float
+
+    @property
+    def mean_squared_norm(self) -> float:
+        return self.rows.summary.total_squared_norm / self.rows.summary.total_cost
+
+    @property
+    def mean_cost(self) -> float:
+        """Of a row, C included."""
+        return self.C * self.rows.summary.total_cost / self.rows.summary.n_rows
+
+    @property
+    def sharpness(self) -> float:
+        """The loss's second derivative near its corner; for a hinge, as solvers feel it."""
+        return min(self.loss.gamma / 4, 2.5) if self.loss.family == "softplus" else 2.0
+
+    @property
+    def stiffness(self) -> float:
+        """How much a typical row's loss outweighs the penalty: the problem's difficulty."""
+        return self.mean_cost * self.mean_squared_norm * self.sharpness
