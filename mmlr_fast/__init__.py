@@ -1,0 +1,23 @@
+"""Fast linear classifiers for sparse text, with a proof of how close to optimal they are."""
+
+from . import losses
+from ._kernels import kernel_variant
+from ._training.result import ConvergenceWarning
+from ._version import __version__
+from .fitting import fit, fit_path
+from .formats.libsvm import read_libsvm, write_libsvm
+from .model import Model
+from .objective import objective_and_gradient
+
+__all__ = [
+    "ConvergenceWarning",
+    "Model",
+    "__version__",
+    "fit",
+    "fit_path",
+    "kernel_variant",
+    "losses",
+    "objective_and_gradient",
+    "read_libsvm",
+    "write_libsvm",
+]

@@ -1,0 +1,1 @@
+"""From checked input to a `Model`: what `fit` and the adapters share."""

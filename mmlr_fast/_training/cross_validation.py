@@ -1,0 +1,86 @@
+"""Cross-validation over one shared matrix. A fold leaves rows out by giving them no weight."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from .._checks.options import Options
+from .._checks.targets import Targets
+from .._solvers.monitor import Progress
+from .._threads import thread_count
+from .._types import Array, Floats
+from ..model import Model
+from .trainer import Trainer
+
+Result = TypeVar("Result")
+
+
+class Fold(NamedTuple):
+    """Row numbers, as int64. A row listed twice for training counts twice."""
+
+    train: Array
+    test: Array
+
+
+class HeldOut(NamedTuple):
+    """One setting's model from one fold, with its scores on the rows that it did not see."""
+
+    setting: int
+    rows: Array
+    scores: Floats  # always two-dimensional
+    model: Model
+
+
+def stratified_folds(targets: Targets, n_folds: int, seed: int) -> list[Fold]:
+    """Deal shuffled rows to the folds, class by class if each row has one."""
+    starts = targets.label_starts
+    n_rows = len(targets.labels) if starts is None else len(starts) - 1
+    if not 2 <= n_folds <= n_rows:
+        raise ValueError(f"there must be from 2 to {n_rows} folds, one a row, not {n_folds}")
+    order = np.random.default_rng(seed).permutation(n_rows)
+    if starts is None:
+        order = order[np.argsort(targets.labels[order], kind="stable")]
+    fold_of = np.empty(n_rows, np.int64)
+    fold_of[order] = np.arange(n_rows) % n_folds
+    return [
+        Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
+        for fold in range(n_folds)
+    ]
+
+
+def cross_validate(
+    trainer: Trainer,
+    folds: Sequence[Fold],
+    settings: Sequence[Options],
+    judge: Callable[[HeldOut], Result],
+) -> list[list[Result]]:
+    """Fit the settings in turn, each from the last, on every fold; return ``[fold][setting]``.
+
+    Folds run side by side, and `judge` is called on their threads.
+    """
+    n_threads = thread_count(trainer.options.n_jobs, trainer.team.size * len(folds))
+    n_workers = min(n_threads, len(folds))
+    is_cancelled = threading.Event()
+
+    def stop_if_cancelled(_: Progress) -> None:
+        if is_cancelled.is_set():  # only the main thread hears Ctrl-C
+            raise InterruptedError
+
+    def run(fold: Fold) -> list[Result]:
+        counts = np.bincount(fold.train, minlength=len(trainer.sample_weight))
+        part = trainer.reweighted(trainer.sample_weight * counts, n_threads // n_workers)
+        results = []
+        for setting, options in enumerate(settings):
+            model = part.fit(options, on_progress=stop_if_cancelled)
+            scores = model.score_rows(trainer.csr, part.team, fold.test)
+            results.append(judge(HeldOut(setting, fold.test, scores, model)))
+        return results
+
+    with ThreadPoolExecutor(n_workers) as pool:
+        try:
+            return list(pool.map(run, folds))
+        finally:
+            is_cancelled.set()

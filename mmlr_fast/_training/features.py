@@ -1,0 +1,40 @@
+"""Leaves a hashed matrix's empty columns out of the solve."""
+
+import numpy as np
+
+from .._rows.data import CheckedMatrix
+from .._types import Array, Floats
+
+# Looking is worth a pass, and a copy of the indices, once weights outnumber values this much.
+_WEIGHTS_PER_VALUE = 8
+
+
+class UsedFeatures:
+    """A matrix without its empty columns, if they would dominate the weights."""
+
+    def __init__(self, matrix: CheckedMatrix, n_columns: int) -> None:
+        csr = matrix.csr
+        self.matrix = matrix
+        self._n_features = csr.shape[1]
+        self._rows: Array | None = None  # of the full weights, the intercept's included
+        if self._n_features * n_columns <= _WEIGHTS_PER_VALUE * len(csr.data):
+            return
+        is_used = np.zeros(self._n_features + 1, np.bool_)
+        is_used[csr.indices] = is_used[-1] = True
+        used = np.flatnonzero(is_used)
+        if 2 * len(used) < self._n_features:
+            position = np.zeros(self._n_features + 1, csr.indices.dtype)
+            position[used] = np.arange(len(used))
+            shape = (csr.shape[0], len(used) - 1)
+            packed = csr._replace(indices=position[csr.indices], shape=shape)
+            self.matrix, self._rows = matrix._replace(csr=packed), used
+
+    def pack(self, weights: Floats) -> Floats:
+        return weights if self._rows is None else weights[self._rows]
+
+    def unpack(self, weights: Floats) -> Floats:
+        if self._rows is None:
+            return weights
+        full = np.zeros((self._n_features + 1, weights.shape[1]))
+        full[self._rows] = weights
+        return full

@@ -1,0 +1,141 @@
+"""Checks a training set once, then fits it any number of times, each fit warming the next."""
+
+import copy
+from typing import Any
+
+import numpy as np
+
+from .._checks.limits import check_memory, check_scale
+from .._checks.matrix import as_csr, check_rows, column_names
+from .._checks.options import Options
+from .._checks.targets import check_sample_weight, check_targets
+from .._kernels.machine import Team
+from .._rows.schedule import threads_that_pay
+from .._rows.shard import Shard
+from .._solvers.monitor import OnProgress
+from .._solvers.problem import ABSENT, FREE, Problem
+from .._solvers.solve import Solution, Start, solve
+from .._threads import thread_count
+from .._types import Floats, Matrix
+from ..model import Model
+from .columns import ClassTotals, Columns
+from .features import UsedFeatures
+from .result import build_model, initial_weights
+
+# A model keeps its duals, for a later `init`, if they are no larger than this or than it.
+_KEPT_DUAL_BYTES = 1 << 24
+
+
+class Trainer:
+    """A checked training set, with the solver's state from its last fit.
+
+    Parameters
+    ----------
+    intercept_penalty : float, optional
+        1 / B², for LIBLINEAR's penalised constant feature B. By default the intercept is free.
+    weighs_own_side_only : bool
+        See `Columns`.
+    """
+
+    def __init__(
+        self,
+        X: Matrix,
+        y: Any,
+        options: Options,
+        sample_weight: Any = None,
+        *,
+        intercept_penalty: float = FREE,
+        weighs_own_side_only: bool = False,
+    ) -> None:
+        self.options = options
+        self._intercept_penalty = intercept_penalty if options.fit_intercept else ABSENT
+        self._weighs_own_side_only = weighs_own_side_only
+        self.feature_names = column_names(X)
+        self.csr = as_csr(X)
+        n_rows, n_features = self.csr.shape
+        if n_rows == 0 or n_features == 0:
+            raise ValueError(
+                f"X has {n_rows} row(s) and {n_features} feature(s) (shape={self.csr.shape}) "
+                "while a minimum of 1 is required."
+            )
+        self.targets = check_targets(y, n_rows)
+        self._weigh(check_sample_weight(sample_weight, n_rows), options.n_jobs)
+        n_columns = self.columns.n_model_columns
+        size = f"{n_features:,} columns × {n_columns:,} classes"
+        check_memory(8 * n_features * n_columns, f"the weights of {size}")
+        self._features = UsedFeatures(check_rows(self.csr, self.team), n_columns)
+        n_used = self._features.matrix.csr.shape[1]
+        check_memory((16 * n_used + 4 * n_rows) * n_columns, f"{n_rows:,} rows of {size}")
+
+    def reweighted(self, sample_weight: Floats, n_jobs: int | None) -> "Trainer":
+        """Make a trainer over the same memory, with threads and state of its own."""
+        other = copy.copy(self)
+        other._weigh(sample_weight, n_jobs)
+        return other
+
+    def fit(
+        self,
+        options: Options | None = None,
+        init: Model | None = None,
+        on_progress: OnProgress | None = None,
+    ) -> Model:
+        """Solve, from `init` or else from the last fit. `options` may change C, gamma or tol."""
+        options = options or self.options
+        columns = self.columns
+        if columns.n_solved == 0:
+            solution = Solution.without_columns(self._features.matrix.csr.shape[1])
+        else:
+            problem = self._problem(options)
+            start = self._last if init is None else self._start_from(init)
+            solution = solve(problem, options, start, on_progress)
+            self._last = Start(solution.weights, solution.dual_C)
+        weights = self._features.unpack(columns.to_model(solution.weights))
+        return build_model(weights, solution, columns, options, self.feature_names)
+
+    def keep_duals_on(self, model: Model) -> None:
+        """Let the last fit's model resume at once when it is given as `init`."""
+        if self._shard is not None and self._last is not None:
+            duals = self._shard.duals
+            if duals.nbytes <= max(_KEPT_DUAL_BYTES, model.coef_.nbytes):
+                model.duals_hint = duals[:, : self.columns.n_solved], self._last.dual_C or 1.0
+
+    def _weigh(self, sample_weight: Floats, n_jobs: int | None) -> None:
+        targets = self.targets
+        self.sample_weight = sample_weight
+        self.columns = Columns(
+            targets.classes,
+            ClassTotals.of(targets, sample_weight),
+            targets.is_multilabel,
+            self.options,
+            self._weighs_own_side_only,
+        )
+        self.team = Team(thread_count(n_jobs, threads_that_pay(self.csr, self.columns.n_solved)))
+        self._shard: Shard | None = None
+        self._last: Start | None = None
+
+    def _problem(self, options: Options) -> Problem:
+        loss, matrix = options.loss_function(self.columns.is_joint), self._features.matrix
+        C = float(options.C)
+        finite_C = C if C < np.inf else 1.0
+        if self._shard is None:
+            data = self.columns.training_data(matrix, self.targets, self.sample_weight)
+        else:
+            data = self._shard.data
+        check_scale(finite_C * data.largest_cost, float(matrix.squared_norms.max()))
+        if self._shard is None:
+            self._shard = Shard(self.team, data, loss, finite_C)
+        else:
+            self._shard.set_objective(loss, finite_C)
+        return Problem(self._shard, loss, C, self._intercept_penalty)
+
+    def _start_from(self, init: Model) -> Start:
+        assert self._shard is not None
+        weights = initial_weights(init, self.columns, self.csr.shape[1], self.feature_names)
+        duals, dual_C = init.duals_hint or (None, None)
+        is_same_kind = init.options.loss_function(init.is_joint) == self._shard.loss._replace(
+            gamma=init.options.effective_gamma or 1.0
+        )
+        if is_same_kind and np.shape(duals) == (self.csr.shape[0], self.columns.n_solved):
+            self._shard.duals = duals
+            return Start(self._features.pack(weights), dual_C)
+        return Start(self._features.pack(weights), None)

@@ -1,0 +1,122 @@
+"""Training: `fit` and `fit_path`."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ._checks.options import Options
+from ._training.result import progress_bar, warn_if_short
+from ._training.trainer import Trainer
+from ._types import Matrix
+from .model import Model
+
+
+def fit(
+    X: Matrix,
+    y: Any,
+    *,
+    loss: str = "mmlr",
+    C: float = 1.0,
+    gamma: float | None = None,
+    multi_class: str = "auto",
+    solver: str = "auto",
+    fit_intercept: bool = True,
+    sample_weight: Any = None,
+    class_weight: Mapping[Any, float] | str | None = None,
+    tol: float = 1e-4,
+    max_iter: int | None = None,
+    init: Model | None = None,
+    calibrate: bool = False,
+    n_jobs: int | None = None,
+    random_state: int = 0,
+    verbose: bool = False,
+) -> Model:
+    """Train a linear classifier: minimise ½‖W‖² + C Σ weight · loss, with a free intercept.
+
+    Parameters
+    ----------
+    X : sparse matrix, array or data frame of shape (rows, features)
+        CSR with float32 or float64 values is used where it lies.
+    y : labels of shape (rows,), or a 0/1 matrix of shape (rows, labels)
+    loss : {"mmlr", "logistic", "hinge", "squared_hinge"}
+    C : float
+        The weight of the loss. ``math.inf`` with the hinge is the hard-margin SVM.
+    gamma : float, optional
+        Sharpens the corner of ``"mmlr"`` (default 10) or ``"logistic"`` (default 1).
+    multi_class : {"auto", "crammer_singer", "ovr"}
+        ``"auto"`` trains three or more classes jointly, except for the squared hinge.
+    solver : {"auto", "cd", "gd", "newton"}
+        ``"auto"`` starts with coordinate descent and turns to Newton's method if that is slow.
+    fit_intercept : bool
+    sample_weight : array of shape (rows,), optional
+    class_weight : "balanced" or dict from labels to weights, optional
+    tol : float
+        The relative duality gap to prove: the objective ends within this part of the optimum.
+    max_iter : int, optional
+        By default a fit goes on while it makes progress.
+    init : Model, optional
+        An earlier model to start from.
+    calibrate : bool
+        Also fit `Model.predict_proba`, on out-of-fold scores.
+    n_jobs : int, optional
+        The most threads to use; -1 is all. By default, those that the process may use.
+    random_state : int
+        Seeds the order of the rows. The same input, seed and `n_jobs` give the same bits.
+    verbose : bool
+        Show a progress bar with the gap.
+
+    Warns
+    -----
+    ConvergenceWarning
+        If the fit stops before the gap reaches `tol`.
+    """
+    options = Options(
+        loss=loss,
+        C=C,
+        gamma=gamma,
+        multi_class=multi_class,
+        solver=solver,
+        fit_intercept=fit_intercept,
+        class_weight=class_weight,
+        tol=tol,
+        max_iter=max_iter,
+        calibrate=calibrate,
+        n_jobs=n_jobs,
+        random_state=random_state,
+        verbose=verbose,
+    )
+    trainer = Trainer(X, y, options, sample_weight)
+    with progress_bar(verbose) as on_progress:
+        model = trainer.fit(init=init, on_progress=on_progress)
+    trainer.keep_duals_on(model)
+    warn_if_short(model)
+    return model
+
+
+def fit_path(
+    X: Matrix,
+    y: Any,
+    *,
+    Cs: Iterable[float] | None = None,
+    gammas: Iterable[float] | None = None,
+    sample_weight: Any = None,
+    init: Model | None = None,
+    **options: Any,
+) -> list[Model]:
+    """Fit a model for each C, or each gamma, in the order given and each from the last.
+
+    Rising values are fastest. Rising `gammas` is Rennie's schedule towards the SVM. The other
+    options are those of `fit`.
+    """
+    name, values = ("C", Cs) if gammas is None else ("gamma", gammas)
+    if values is None or (Cs is not None and gammas is not None) or name in options:
+        raise ValueError("give either Cs without C, or gammas without gamma")
+    base = Options(**options)
+    settings = [dataclasses.replace(base, **{name: value}) for value in list[Any](values)]
+    trainer = Trainer(X, y, base, sample_weight)
+    models: list[Model] = []
+    with progress_bar(base.verbose) as on_progress:
+        for setting in settings:
+            models.append(trainer.fit(setting, None if models else init, on_progress))
+            warn_if_short(models[-1])
+    return models

@@ -1,0 +1,74 @@
+"""The objective and its gradient, for other optimisers."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ._checks.matrix import as_csr, check_rows, refuse_rows
+from ._checks.options import Options
+from ._checks.targets import check_sample_weight, check_targets
+from ._kernels.machine import Team
+from ._rows.data import CheckedMatrix, TrainingData
+from ._rows.layout import Layout
+from ._rows.schedule import accumulators_that_pay, threads_that_pay
+from ._threads import thread_count
+from ._types import Floats, Matrix
+
+# Smoothed this sharply, a hinge is itself to rounding, and its derivative is a subgradient.
+_SHARP = 1e150
+
+
+def objective_and_gradient(
+    coef: Any,
+    X: Matrix,
+    y: Any,
+    *,
+    loss: str = "mmlr",
+    C: float = 1.0,
+    gamma: float | None = None,
+    multi_class: str = "auto",
+    sample_weight: Any = None,
+) -> tuple[float, Floats]:
+    """Return the objective of `fit` without an intercept, and its gradient in `coef`'s shape.
+
+    `coef` is shaped like ``Model.coef_``, or flat, so this suits
+    ``scipy.optimize.minimize(jac=True)``. For the hinge the gradient is a subgradient.
+    """
+    options = Options(loss=loss, C=C, gamma=gamma, multi_class=multi_class)
+    csr = as_csr(X)
+    n_rows, n_features = csr.shape
+    classes, labels, label_starts = targets = check_targets(y, n_rows)
+    costs = check_sample_weight(sample_weight, n_rows)
+    if len(classes) < 2 or math.isinf(C):
+        raise ValueError(f"2 or more classes and a finite C are needed, not {classes} and {C}")
+    n_columns = len(classes)
+    if n_columns == 2 and not targets.is_multilabel:
+        n_columns, labels = 1, labels - 1
+    coef = np.asarray(coef, np.float64)
+    if coef.shape not in ((n_columns, n_features), (n_columns * n_features,)):
+        raise ValueError(f"coef has the shape {coef.shape}, not {(n_columns, n_features)} or flat")
+
+    team = Team(thread_count(None, threads_that_pay(csr, n_columns)))
+    if not costs.all():  # the kernel guards only the rows that it reads
+        check_rows(csr, team)
+    function = options.loss_function(options.is_joint(len(classes), targets.is_multilabel))
+    if function.family == "hinge":
+        function = function._replace(gamma=_SHARP)
+    layout = Layout(team, n_features, n_columns, function.is_joint)
+    weights = layout.empty()
+    weights[:-1, :n_columns] = coef.reshape(n_columns, n_features).T
+    weights[-1] = weights[:, n_columns:] = 0
+    ones = np.ones(n_columns)
+    unchecked = CheckedMatrix(csr, np.empty(0), has_duplicates=True)
+    data = TrainingData(unchecked, labels, label_starts, costs, ones, ones)
+    examples = layout.kernels.Examples(team, data, function, C, layout.width)
+    sums = layout.empty((accumulators_that_pay(csr, team.size), *layout.shape))
+    tallies = layout.kernels.respond(examples, weights=weights, sums=sums, is_checked=False)
+    penalty = 0.5 * layout.inner(weights, weights).sum()
+    if tallies is None or not np.isfinite(penalty):
+        refuse_rows(csr, team)
+    gradient = sums[0]
+    layout.add_scaled(weights, weights, np.full(1, -1.0), gradient)
+    value = penalty + layout.by_problem(tallies[0]).sum()
+    return float(value), weights[:-1, :n_columns].T.reshape(coef.shape)
