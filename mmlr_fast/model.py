@@ -48,6 +48,8 @@ class Model:
         The solver that finished the fit.
     history_ : list
         Tuples of ``n_iter, seconds, solver, gap, is_proven``.
+    calibration_ : array of shape (2, len(coef_)), or None
+        The factors and the offsets that turn scores into logits, if the model was calibrated.
     """
 
     coef_: Floats
@@ -63,6 +65,7 @@ class Model:
     n_iter_: int = 0
     solver_: str = "none"
     history_: list[Progress] = field(default_factory=list)
+    calibration_: Floats | None = None
     # The duals and their C. They only speed up a refit, and are never pickled or saved.
     duals_hint: tuple[Floats, float] | None = field(default=None, init=False)
 
