@@ -1,5 +1,6 @@
 """A trained linear classifier."""
 
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -50,6 +51,10 @@ class Model:
         Tuples of ``n_iter, seconds, solver, gap, is_proven``.
     calibration_ : array of shape (2, len(coef_)), or None
         The factors and the offsets that turn scores into logits, if the model was calibrated.
+    zero_based : bool or None
+        Whether the training file's indices started at 0, if the command trained the model.
+    intercept_scaling : float or None
+        LIBLINEAR's ``-B``, if the intercept was penalised.
     """
 
     coef_: Floats
@@ -66,6 +71,8 @@ class Model:
     solver_: str = "none"
     history_: list[Progress] = field(default_factory=list)
     calibration_: Floats | None = None
+    zero_based: bool | None = None
+    intercept_scaling: float | None = None
     # The duals and their C. They only speed up a refit, and are never pickled or saved.
     duals_hint: tuple[Floats, float] | None = field(default=None, init=False)
 
@@ -153,6 +160,12 @@ class Model:
             (columns,), (heaviest,) = _largest(weights[None], min(k, n_features))
             top[label] = [(listed[j], float(w)) for j, w in zip(columns, heaviest, strict=True)]
         return top
+
+    def save(self, path: str | os.PathLike[str], format: str = "mmlr") -> None:
+        """Write a file for `mmlr_fast.load`, in our format or as ``"liblinear"`` text."""
+        from .formats.models import save_model  # imported late, since the formats build Models
+
+        save_model(self, path, format)
 
     def score_rows(self, csr: Csr, team: Team, rows: Array | None = None) -> Floats:
         """Score all rows, or those listed, of a matrix of the model's width, in two dimensions."""
