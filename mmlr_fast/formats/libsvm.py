@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing
 from functools import partial
 from itertools import pairwise
 from numbers import Integral
@@ -20,6 +19,7 @@ from scipy.sparse import csr_array, issparse
 from mmlr_fast._threads import available_threads
 from mmlr_fast.formats._libsvm_text import MAX_WIDTH, ParsedBlock, format_rows
 from mmlr_fast.formats.atomic import atomic_write
+from mmlr_fast.formats.compression import open_decompressed, through_compression
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 _Task = TypeVar("_Task")
@@ -31,8 +31,6 @@ _BLOCK_FIELDS = 1 << 13
 # One thread moves all the bytes, and cannot keep more than this many busy.
 _MAX_THREADS = 8
 _MAX_INT32 = np.iinfo(np.int32).max
-# Imported on use, since Python can be built without them.
-_COMPRESSION_MODULES = {".gz": "gzip", ".bz2": "bz2", ".xz": "lzma"}
 
 
 class Dataset(NamedTuple):
@@ -177,7 +175,7 @@ def write_libsvm(path: str | os.PathLike[str], X: Any, y: Any) -> None:
     bounds = pairwise(np.union1d(cuts, [X.shape[0]]).tolist())
     with (
         atomic_write(path) as file,
-        _through_compression(file, path, "wb") as stream,
+        through_compression(file, path, "wb") as stream,
         closing(_map_in_order(partial(_format_block, X, y), bounds)) as blocks,
     ):
         if not isinstance(y, np.ndarray) and not _uses_last_column(y):
@@ -204,13 +202,6 @@ def _map_in_order(
             yield pending.popleft().result()
 
 
-def _through_compression(
-    file: IO[bytes], path: str | os.PathLike[str], mode: str
-) -> AbstractContextManager[IO[bytes]]:
-    module = _COMPRESSION_MODULES.get(os.path.splitext(path)[1].lower())
-    return importlib.import_module(module).open(file, mode) if module else nullcontext(file)
-
-
 def _check_read_options(source: object, zero_based: object, n_features: object) -> None:
     if not isinstance(source, str | os.PathLike) and not hasattr(source, "read"):
         raise TypeError(f"source must be a path or an open file, not {type(source).__name__}")
@@ -230,13 +221,8 @@ def _read_pieces(source: Source) -> Generator[bytes, None, None]:
         while (piece := source.read(_BLOCK_BYTES)) not in (b"", ""):
             yield piece.encode(errors="replace") if isinstance(piece, str) else piece
         return
-    with open(source, "rb") as file, _through_compression(file, source, "rb") as stream:
-        try:
-            yield from _read_pieces(stream)
-        except Exception as error:  # each decompressor has classes of its own, with no errno
-            if isinstance(error, MemoryError) or getattr(error, "errno", None):
-                raise
-            raise ValueError(f"{_name_of(source)} cannot be decompressed: {error}") from error
+    with open_decompressed(source) as stream:
+        yield from _read_pieces(stream)
 
 
 def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
