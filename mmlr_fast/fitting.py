@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._checks.options import Options
+from ._training.calibration import calibrate
 from ._training.result import progress_bar, warn_if_short
 from ._training.trainer import Trainer
 from ._types import Matrix
@@ -57,7 +58,7 @@ def fit(
     init : Model, optional
         An earlier model to start from.
     calibrate : bool
-        Also fit `Model.predict_proba`, on out-of-fold scores.
+        Also fit `Model.predict_proba`, on the out-of-fold scores of five further fits.
     n_jobs : int, optional
         The most threads to use; -1 is all. By default, those that the process may use.
     random_state : int
@@ -85,10 +86,7 @@ def fit(
         random_state=random_state,
         verbose=verbose,
     )
-    trainer = Trainer(X, y, options, sample_weight)
-    with progress_bar(verbose) as on_progress:
-        model = trainer.fit(init=init, on_progress=on_progress)
-    trainer.keep_duals_on(model)
+    model = fit_once(Trainer(X, y, options, sample_weight), init)
     warn_if_short(model)
     return model
 
@@ -119,4 +117,16 @@ def fit_path(
         for setting in settings:
             models.append(trainer.fit(setting, None if models else init, on_progress))
             warn_if_short(models[-1])
+    if base.calibrate:
+        calibrate(trainer, models)
     return models
+
+
+def fit_once(trainer: Trainer, init: Model | None = None) -> Model:
+    """Do what the trainer's options ask, and leave any warning to the caller."""
+    with progress_bar(trainer.options.verbose) as on_progress:
+        model = trainer.fit(init=init, on_progress=on_progress)
+    trainer.keep_duals_on(model)
+    if trainer.options.calibrate:
+        calibrate(trainer, [model])
+    return model

@@ -55,6 +55,8 @@ class Model:
         Whether the training file's indices started at 0, if the command trained the model.
     intercept_scaling : float or None
         LIBLINEAR's ``-B``, if the intercept was penalised.
+    label_order : array or None
+        Positions in `classes_`, in the order of a LIBLINEAR model's labels, which settles ties.
     """
 
     coef_: Floats
@@ -73,6 +75,7 @@ class Model:
     calibration_: Floats | None = None
     zero_based: bool | None = None
     intercept_scaling: float | None = None
+    label_order: Array | None = None
     # The duals and their C. They only speed up a refit, and are never pickled or saved.
     duals_hint: tuple[Floats, float] | None = field(default=None, init=False)
 
@@ -90,6 +93,11 @@ class Model:
             f"{self.coef_.shape[1]:,} features, gap {self.duality_gap_:.1e}>"
         )
 
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether `predict_proba` works: the loss is logistic, or the model was calibrated."""
+        return self.calibration_ is not None or self.options.loss == "logistic"
+
     def decision_function(self, X: Matrix) -> Floats:
         """Score each row: shape (rows,) for two classes, else (rows, classes)."""
         scores = self.score_rows(*self._admit(X))
@@ -101,8 +109,8 @@ class Model:
         return batches[0] if len(batches) == 1 else np.concatenate(batches)
 
     def predict_proba(self, X: Matrix) -> Floats:
-        """Return each class's probability, shape (rows, classes), for the logistic loss."""
-        if self.options.loss != "logistic":
+        """Return each class's probability, shape (rows, classes), if `has_probabilities`."""
+        if not self.has_probabilities:
             raise ValueError(
                 f"the scores of loss={self.options.loss!r} are margins, not probabilities: "
                 "fit with calibrate=True, or use loss='logistic'"
@@ -186,15 +194,25 @@ class Model:
         """Turn the result of `score_rows` into predictions."""
         if self.is_multilabel:
             return (scores > 0).astype(np.int64)
-        if scores.shape[1] == 1:
-            return self.classes_.take(scores[:, 0] > 0)
-        return self.classes_.take(scores.argmax(axis=1))
+        order = self.label_order
+        if scores.shape[1] == 1:  # LIBLINEAR gives a tie to its second label
+            takes_ties = order is not None and order[1] == 1
+            return self.classes_.take(scores[:, 0] >= 0 if takes_ties else scores[:, 0] > 0)
+        if order is None:
+            return self.classes_.take(scores.argmax(axis=1))
+        return self.classes_.take(order.take(scores[:, order].argmax(axis=1)))
 
     def probabilities_of(self, scores: Floats) -> Floats:
         """Turn the result of `score_rows` into probabilities."""
-        logits = (self.options.effective_gamma or 1.0) * _by_class(scores)
-        if not self.is_joint:
-            logits = -np.logaddexp(0, -logits)
+        if self.calibration_ is None:
+            logits = (self.options.effective_gamma or 1.0) * scores
+            is_softmax = self.is_joint
+        else:
+            factors, offsets = self.calibration_
+            logits = factors * scores + offsets
+            is_softmax = scores.shape[1] > 1 and not self.is_multilabel
+        if not is_softmax:
+            logits = -np.logaddexp(0, -_by_class(logits))
         if self.is_multilabel:
             return np.exp(logits)
         odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))

@@ -34,21 +34,22 @@ class HeldOut(NamedTuple):
     model: Model
 
 
-def stratified_folds(targets: Targets, n_folds: int, seed: int) -> list[Fold]:
-    """Deal shuffled rows to the folds, class by class if each row has one."""
+def stratified_folds(
+    targets: Targets, n_folds: int, seed: int, rows: Array | None = None
+) -> list[Fold]:
+    """Shuffle all rows, or those listed, and deal them out, class by class if each has one."""
     starts = targets.label_starts
-    n_rows = len(targets.labels) if starts is None else len(starts) - 1
+    if rows is None:
+        rows = np.arange(len(targets.labels) if starts is None else len(starts) - 1)
+    n_rows = len(rows)
     if not 2 <= n_folds <= n_rows:
         raise ValueError(f"there must be from 2 to {n_rows} folds, one a row, not {n_folds}")
     order = np.random.default_rng(seed).permutation(n_rows)
     if starts is None:
-        order = order[np.argsort(targets.labels[order], kind="stable")]
+        order = order[np.argsort(targets.labels[rows[order]], kind="stable")]
     fold_of = np.empty(n_rows, np.int64)
     fold_of[order] = np.arange(n_rows) % n_folds
-    return [
-        Fold(np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold))
-        for fold in range(n_folds)
-    ]
+    return [Fold(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(n_folds)]
 
 
 def cross_validate(
