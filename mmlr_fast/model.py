@@ -119,25 +119,7 @@ class Model:
 
     def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose label, or whole label set, is predicted right."""
-        predicted = self.predict(X)
-        if len(predicted) == 0:
-            raise ValueError("X has no rows, so there is no accuracy")
-        targets = check_targets(y, len(predicted))
-        width = len(targets.classes) if targets.is_multilabel else 1
-        if width != (len(self.classes_) if self.is_multilabel else 1):
-            raise ValueError(f"y has {width} column(s), unlike the y that the model was fitted on")
-        if targets.is_multilabel:
-            entries = (np.ones(len(targets.labels)), targets.labels, targets.label_starts)
-            truth = scipy.sparse.csr_array(entries, shape=predicted.shape).toarray()
-            is_right = (predicted == truth).all(axis=1)
-        elif (targets.classes.dtype.kind in "US") != (self.classes_.dtype.kind in "US"):
-            raise ValueError(f"y holds {targets.classes}, but the model predicts {self.classes_}")
-        else:
-            is_right = predicted == targets.classes[targets.labels]
-        weights = check_sample_weight(sample_weight, len(is_right))
-        if not weights.any():
-            raise ValueError("every row's weight is zero; at least one must be positive")
-        return float(np.average(is_right, weights=weights))
+        return self.accuracy_of(self.predict(X), y, sample_weight)
 
     def predict_top_k(self, X: Matrix, k: int) -> tuple[Array, Floats]:
         """Return each row's k best labels and their scores, best first, as (rows, k) arrays.
@@ -218,6 +200,27 @@ class Model:
         odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
+
+    def accuracy_of(self, predicted: Array, y: Any, sample_weight: Any = None) -> float:
+        """Compare the result of `labels_of` with the truth."""
+        if len(predicted) == 0:
+            raise ValueError("X has no rows, so there is no accuracy")
+        targets = check_targets(y, len(predicted))
+        width = len(targets.classes) if targets.is_multilabel else 1
+        if width != (len(self.classes_) if self.is_multilabel else 1):
+            raise ValueError(f"y has {width} column(s), unlike the y that the model was fitted on")
+        if targets.is_multilabel:
+            entries = (np.ones(len(targets.labels)), targets.labels, targets.label_starts)
+            truth = scipy.sparse.csr_array(entries, shape=predicted.shape).toarray()
+            is_right = (predicted == truth).all(axis=1)
+        elif (targets.classes.dtype.kind in "US") != (self.classes_.dtype.kind in "US"):
+            raise ValueError(f"y holds {targets.classes}, but the model predicts {self.classes_}")
+        else:
+            is_right = predicted == targets.classes[targets.labels]
+        weights = check_sample_weight(sample_weight, len(is_right))
+        if not weights.any():
+            raise ValueError("every row's weight is zero; at least one must be positive")
+        return float(np.average(is_right, weights=weights))
 
     def check_feature_names(self, names: Array | None) -> None:
         """Refuse a data frame whose columns are not those of the fit, in their order."""

@@ -1,0 +1,147 @@
+"""Pictures of losses, fits and models. Each function takes and returns Matplotlib axes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import losses as _losses
+from ._checks.options import Options
+from ._extras import needs_extra
+from ._types import Array
+from .model import Model
+
+with needs_extra("plot"):
+    from matplotlib import pyplot
+    from matplotlib.axes import Axes
+
+__all__ = ["convergence", "losses", "top_features", "validation_curve"]
+
+# Users' words are never read as mathematics or TeX.
+_AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def losses(
+    names: str | Iterable[str] = _losses.NAMES,
+    gammas: Iterable[float] | None = None,
+    *,
+    margins: tuple[float, float] = (-2.0, 3.0),
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw losses against the margin; those that have a gamma, once for each of `gammas`.
+
+    Rennie's Figure 1 is ``losses("logistic", [1 / 3, 1, 3], margins=(-6, 6))``.
+    """
+    chosen_gammas = [None] if gammas is None else list[float | None](gammas)
+    curves = [
+        Options(loss=name, gamma=gamma)
+        for name in ([names] if isinstance(names, str) else names)
+        for gamma in (chosen_gammas if Options(loss=name).effective_gamma else [None])
+    ]
+    ax = _axes(ax)
+    z = np.linspace(*margins, 1001)
+    for curve in curves:
+        gamma = curve.effective_gamma
+        label = curve.loss + ("" if gamma is None else f", γ = {gamma:.3g}")
+        style = "--" if gamma is None else "-"  # the hinge would hide a sharp MMLR
+        ax.plot(z, _losses.value(z, curve.loss, gamma), style, label=label)
+    ax.set(xlabel="margin z = y (w·x + b)", ylabel="loss", xlim=margins)
+    ax.legend()
+    return ax
+
+
+def convergence(models: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the relative duality gap against time: estimates as a line, proofs as dots.
+
+    `models` is a model or a fitted estimator, or a dict from the legend's names to several.
+    """
+    named = models if isinstance(models, Mapping) else {None: models}
+    fits = {name: _model_of(model) for name, model in named.items()}
+    if not fits or not all(model.history_ for model in fits.values()):
+        raise ValueError("there is no history to draw: the model was loaded, or needed no solver")
+    ax = _axes(ax)
+    handles, labels = [], []
+    for name, model in fits.items():
+        steps = [(step.seconds, step.gap, step.is_proven) for step in model.history_]
+        seconds, gaps, is_proven = map(np.array, zip(*steps, strict=True))
+        (line,) = ax.plot(seconds[~is_proven], gaps[~is_proven])
+        (dots,) = ax.plot(seconds[is_proven], gaps[is_proven], "o", color=line.get_color())
+        handles += [line, dots] if name is None else [(line, dots)]
+        labels += ["estimated", "proven"] if name is None else [str(name)]
+    for tol in sorted({model.options.tol for model in fits.values()} - {0}):
+        handles.append(ax.axhline(tol, color="grey", linestyle=":"))
+        labels.append(f"tol = {tol:g}")
+    ax.set_yscale("log", nonpositive="mask")
+    ax.set(xlabel="seconds", ylabel="relative duality gap")
+    ax.set_xlim(left=0)
+    for text in ax.legend(handles, labels).get_texts():
+        text.set(**_AS_TYPED)
+    return ax
+
+
+def validation_curve(search: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw a fitted `MMLRClassifierCV`'s mean score against C, within one standard deviation."""
+    results = getattr(search, "cv_results_", {})
+    if not {"param_C", "param_gamma"} <= set(results):
+        raise ValueError("search must be a fitted MMLRClassifierCV")
+    ax = _axes(ax)
+    Cs, gammas = results["param_C"], results["param_gamma"]
+    means, spreads = results["mean_test_score"], results["std_test_score"]
+    for gamma in dict.fromkeys(gammas):
+        own = gammas == gamma
+        label = "mean of the folds" if gamma is None else f"γ = {gamma:g}"
+        (line,) = ax.plot(Cs[own], means[own], ".-", label=label)
+        low, high = (means - spreads)[own], (means + spreads)[own]
+        ax.fill_between(Cs[own], low, high, color=line.get_color(), alpha=0.15, linewidth=0)
+    best = results["rank_test_score"].argmin()
+    ax.plot(Cs[best], means[best], "k*", markersize=12, label=f"best, C = {Cs[best]:.3g}")
+    ax.set(xscale="log", xlabel="C")
+    scoring = search.scoring or "accuracy"
+    ax.set_ylabel(f"held-out {scoring if isinstance(scoring, str) else 'score'}", **_AS_TYPED)
+    ax.legend()
+    return ax
+
+
+def top_features(
+    model: Any,
+    names: Sequence[str] | Array | None = None,
+    k: int = 10,
+    *,
+    classes: Iterable[Any] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw `Model.top_features` of a model or fitted estimator, for all or the listed classes."""
+    top = _model_of(model).top_features(names, k)
+    shown = list(top if classes is None else [classes] if isinstance(classes, str) else classes)
+    if not shown or not all(label in top for label in shown):
+        raise ValueError(f"classes is {shown}, but must list some of {list(top)}")
+    n_rows = sum(len(top[label]) + 1 for label in shown)
+    ax = _axes(ax, height=1 + 0.2 * n_rows)
+    ticks: dict[int, str] = {}
+    row = 0
+    for label in shown:  # a heading, then the bars
+        features, weights = zip(*top[label], strict=True)
+        rows = range(row + 1, row + 1 + len(weights))
+        colour = ax.barh(rows, weights)[0].get_facecolor()
+        place = ax.get_yaxis_transform()
+        ax.text(
+            0.01, row, str(label), transform=place, va="center", c=colour, weight=700, **_AS_TYPED
+        )
+        ticks.update(zip(rows, map(str, features), strict=True))
+        row = rows.stop
+    ax.set_yticks(list(ticks), list(ticks.values()), **_AS_TYPED)
+    ax.set(xlabel="weight", ylim=(n_rows - 0.25, -0.75))
+    return ax
+
+
+def _axes(ax: Axes | None, height: float = 4.2) -> Axes:
+    if ax is not None:
+        return ax
+    return pyplot.figure(figsize=(6.4, height), layout="constrained").add_subplot()
+
+
+def _model_of(model: Any) -> Model:
+    found = getattr(model, "model_", model)
+    if not isinstance(found, Model):
+        raise ValueError(f"a Model or a fitted estimator is needed, not {model!r}")
+    return found

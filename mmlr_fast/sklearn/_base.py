@@ -1,0 +1,130 @@
+"""What both estimators share: a fitted `Model` behind scikit-learn's interface."""
+
+import dataclasses
+import warnings
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from sklearn import exceptions
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._checks.options import Options
+from .._training import result
+from .._training.trainer import Trainer
+from .._types import Array, Floats, Matrix
+from ..model import Model
+
+OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
+
+
+class ConvergenceWarning(result.ConvergenceWarning, exceptions.ConvergenceWarning):
+    """Caught by a filter on either library's warning."""
+
+
+class _OfModel:
+    """An attribute that lives on `model_`, so that changing it changes the predictions."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, estimator: "ModelEstimator | None", owner: type) -> Any:
+        return self if estimator is None else getattr(estimator._fitted_model(), self._name)
+
+    def __set__(self, estimator: "ModelEstimator", value: Any) -> None:
+        setattr(estimator._fitted_model(), self._name, value)
+
+
+def _has_probabilities(estimator: "ModelEstimator") -> bool:
+    if hasattr(estimator, "model_"):
+        is_valid = estimator.model_.has_probabilities
+    else:
+        is_valid = estimator.calibrate or estimator.loss == "logistic"
+    if not is_valid:
+        raise AttributeError("probabilities need a fit with calibrate=True or loss='logistic'")
+    return True
+
+
+class ModelEstimator(ClassifierMixin, BaseEstimator):
+    """Predicts with `model_`. Subclasses have the parameters, and fit it."""
+
+    model_: Model
+    coef_ = _OfModel()
+    intercept_ = _OfModel()
+    classes_ = _OfModel()
+    n_iter_ = _OfModel()
+    duality_gap_ = _OfModel()
+
+    def decision_function(self, X: Matrix) -> Floats:
+        """Score each row: shape (rows,) for two classes, else (rows, classes)."""
+        return self._model_for(X).decision_function(X)
+
+    def predict(self, X: Matrix) -> Array:
+        """Return each row's label or, after a multi-label fit, a matrix of 0 and 1."""
+        return self._model_for(X).predict(X)
+
+    @available_if(_has_probabilities)
+    def predict_proba(self, X: Matrix) -> Floats:
+        """Return each class's probability. Exists with ``calibrate=True`` or the logistic loss."""
+        return self._model_for(X).predict_proba(X)
+
+    @available_if(_has_probabilities)
+    def predict_log_proba(self, X: Matrix) -> Floats:
+        """Return the logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            logarithms: Floats = np.log(self.predict_proba(X))
+        return logarithms
+
+    def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of rows whose label, or whole label set, is predicted right."""
+        return self._model_for(X).score(X, y, sample_weight)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "model_")
+
+    def _options(self) -> Options:
+        given = self.get_params(deep=False)
+        options = {name: given[name] for name in OPTION_NAMES if name in given}
+        if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
+            options["random_state"] = check_random_state(self.random_state).randint(2**31 - 1)
+        return Options(**options)
+
+    def _trainer(self, X: Matrix, y: Any, sample_weight: Any) -> Trainer:
+        trainer = Trainer(X, y, self._options(), sample_weight)
+        if getattr(y, "shape", ())[1:] == (1,):
+            warnings.warn(
+                "A column-vector y was passed when a 1d array was expected. Use y.ravel().",
+                exceptions.DataConversionWarning,
+                stacklevel=3,
+            )
+        return trainer
+
+    def _adopt(self, model: Model) -> None:
+        self.model_ = model
+        self.n_features_in_ = model.coef_.shape[1]
+        vars(self).pop("feature_names_in_", None)
+        if model.feature_names_in_ is not None:
+            self.feature_names_in_ = model.feature_names_in_
+
+    def _fitted_model(self) -> Model:
+        if not hasattr(self, "model_"):
+            check_is_fitted(self)
+        return self.model_
+
+    def _model_for(self, X: Matrix) -> Model:
+        """Give scikit-learn's own messages on names and width, but only where they can arise."""
+        model = self._fitted_model()
+        is_plain = scipy.sparse.issparse(X) and model.feature_names_in_ is None
+        if not (is_plain and X.shape[1:] == (self.n_features_in_,)):
+            is_table = getattr(X, "ndim", None) == 2  # the model explains anything else better
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=is_table)
+        return model

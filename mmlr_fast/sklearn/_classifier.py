@@ -1,0 +1,89 @@
+"""`fit` as an estimator."""
+
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._training.result import warn_if_short
+from .._types import Matrix
+from ..fitting import fit_once
+from ..model import Model
+from ._base import OPTION_NAMES, ConvergenceWarning, ModelEstimator
+
+Estimator = TypeVar("Estimator", bound="MMLRClassifier")
+
+
+class MMLRClassifier(ModelEstimator):
+    """A linear classifier for sparse text, in the place of ``LinearSVC``.
+
+    The parameters are the options of `mmlr_fast.fit`, and:
+
+    Parameters
+    ----------
+    random_state : int, RandomState or None
+        Seeds the order of the rows.
+    warm_start : bool
+        Start each fit from the last one's weights. The classes and features must be the same.
+
+    Attributes
+    ----------
+    model_ : Model
+        The fitted model, with `save`, `top_features`, `predict_top_k` and the fit's history.
+    coef_, intercept_, classes_, n_iter_, duality_gap_
+        Those of `model_`.
+    n_features_in_ : int
+    feature_names_in_ : array
+        Only after a fit on a data frame whose columns have names.
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: str = "mmlr",
+        C: float = 1.0,
+        gamma: float | None = None,
+        multi_class: str = "auto",
+        solver: str = "auto",
+        fit_intercept: bool = True,
+        class_weight: Mapping[Any, float] | str | None = None,
+        tol: float = 1e-4,
+        max_iter: int | None = None,
+        calibrate: bool = False,
+        warm_start: bool = False,
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        verbose: bool = False,
+    ) -> None:
+        self.loss = loss
+        self.C = C
+        self.gamma = gamma
+        self.multi_class = multi_class
+        self.solver = solver
+        self.fit_intercept = fit_intercept
+        self.class_weight = class_weight
+        self.tol = tol
+        self.max_iter = max_iter
+        self.calibrate = calibrate
+        self.warm_start = warm_start
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    @classmethod
+    def from_model(cls: type[Estimator], model: Model) -> Estimator:
+        """Wrap a model, such as a loaded one, as a fitted estimator with the model's options."""
+        if not isinstance(model, Model):
+            raise ValueError(f"model must be a Model, not a {type(model).__name__}")
+        estimator = cls(**{name: getattr(model.options, name) for name in OPTION_NAMES})
+        estimator._adopt(model)
+        return estimator
+
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "MMLRClassifier":
+        """Train on labels of shape (rows,), or on a 0/1 matrix of shape (rows, labels)."""
+        if self.warm_start not in (False, True):
+            raise ValueError(f"warm_start is {self.warm_start!r}, but must be True or False")
+        init = getattr(self, "model_", None) if self.warm_start else None
+        self._adopt(fit_once(self._trainer(X, y, sample_weight), init))
+        warn_if_short(self.model_, ConvergenceWarning)
+        return self
