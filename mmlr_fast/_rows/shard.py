@@ -1,5 +1,7 @@
 """Rows in this process's memory: the one caller of the training kernels."""
 
+from typing import Any
+
 import numpy as np
 
 from .._kernels import kernels_for
@@ -12,6 +14,12 @@ from .layout import Layout
 from .schedule import Schedule, accumulators_that_pay, work_of
 
 _FLOAT64 = np.dtype(np.float64)
+# What `Shard.resume` is given or builds again, and `Shard.state` therefore leaves out.
+_BUFFERS = ("_replicas", "_sums")
+_BINDINGS = ("data", "layout", "_examples", "_float64_examples", "_stage")
+
+# The methods that leave the state as it is.
+READING_METHODS = frozenset({"column_squares", "intercept_pulls", "probe", "hessian_product"})
 
 
 class Shard:
@@ -34,7 +42,32 @@ class Shard:
         self._duals: Floats | None = None
         self._replicas: Floats | None = None
         self._sums: Floats | None = None
+        self._stage_loss: LossFunction | None = None
         self._bind()
+
+    def state(self) -> dict[str, Any]:
+        """Return, uncopied and fit to pickle, all that `resume` needs besides the data."""
+        kept = {name: v for name, v in vars(self).items() if name not in _BUFFERS + _BINDINGS}
+        return {**kept, "is_narrow": self.layout.is_narrow}
+
+    @classmethod
+    def resume(
+        cls, team: Team, data: TrainingData, state: dict[str, Any], may_write: bool
+    ) -> "Shard":
+        """Go on from a state without changing it. Unless `may_write`, call `READING_METHODS`."""
+        shard, fields = cls.__new__(cls), dict(state)
+        is_joint, is_narrow = fields["loss"].is_joint, fields.pop("is_narrow")
+        layout = Layout(team, data.matrix.csr.shape[1], data.n_columns, is_joint, is_narrow)
+        for name, value in fields.items():
+            if not isinstance(value, np.ndarray) or name == "_scaled_norms":  # never written to
+                continue
+            if value.ndim == 1:
+                fields[name] = value.copy() if may_write else value
+            elif may_write or not _suits(layout, value):
+                fields[name] = layout.copy_of(value)
+        vars(shard).update(fields, data=data, layout=layout, **dict.fromkeys(_BUFFERS))
+        shard._bind()
+        return shard
 
     @property
     def duals(self) -> Floats:
@@ -101,10 +134,8 @@ class Shard:
 
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
         layout = self.layout
-        stage_loss = self.loss._replace(gamma=gamma)
-        self._stage = layout.kernels.Examples(
-            layout.team, self.data, stage_loss, self.C, layout.width
-        )
+        self._stage_loss = self.loss._replace(gamma=gamma)
+        self._bind()
         self._centres = layout.copy_of(self.duals) if self.loss.family == "hinge" else None
         self._scores, self._direction = layout.zeros((2, *self.duals.shape))
         self._is_flat = np.zeros_like(self._rests)
@@ -140,6 +171,10 @@ class Shard:
         self._examples = self._float64_examples = layout.kernels.Examples(*arguments)
         if layout.is_narrow:
             self._float64_examples = layout.float64_kernels.Examples(*arguments)
+        if self._stage_loss is not None:
+            self._stage = layout.kernels.Examples(
+                layout.team, self.data, self._stage_loss, self.C, layout.width
+            )
 
     def _weighted_sum(self, by_row: Floats) -> float:
         return float(np.einsum("i,i", self.data.costs, by_row))  # not BLAS, for repeatable bits
@@ -192,3 +227,9 @@ class Shard:
         self.layout.kernels.curve(self._stage, self.duals, self._is_flat, direction, sums)
         total: Floats = sums[0]
         return total
+
+
+def _suits(layout: Layout, by_row: Floats) -> bool:
+    """Say whether an array that may have come from another machine is padded and aligned."""
+    vector_bytes = layout.kernels.lane_count * by_row.itemsize
+    return by_row.shape[1] == layout.width and by_row.ctypes.data % vector_bytes == 0

@@ -1,0 +1,118 @@
+"""`fit` on a cluster."""
+
+import math
+from contextlib import nullcontext
+from functools import partial
+from typing import Any
+
+import dask
+from distributed import Client
+
+from .. import fitting
+from .._checks.limits import check_memory
+from .._checks.options import Options
+from .._kernels.machine import Team
+from .._rows.layout import Layout
+from .._solvers.problem import ABSENT, FREE, Problem
+from .._solvers.solve import Solution, Start, solve
+from .._training.columns import Columns
+from .._training.result import build_model, initial_weights, progress_bar, warn_if_short
+from ..model import Model
+from ._blocks import check_row_blocks, delayed_parts, with_known_shape
+from ._parts import join
+from ._peer import first_step, training_fields
+from ._placement import place
+from ._rows import ClusterRows
+from ._workers import Workers, current_client
+
+_EVENT_TOPIC = "mmlr_fast"
+
+
+def fit(
+    X: Any,
+    y: Any,
+    *,
+    client: Client | None = None,
+    sample_weight: Any = None,
+    init: Model | None = None,
+    **options: Any,
+) -> Model:
+    """Train as `mmlr_fast.fit` does, on rows that stay on a cluster's workers.
+
+    The fit's rounds and bytes are logged as an event: see ``client.get_events("mmlr_fast")``.
+
+    Parameters
+    ----------
+    X : Dask array of shape (rows, features)
+        Each block is a SciPy CSR matrix of whole rows.
+    y, sample_weight : Dask arrays, or anything that `mmlr_fast.fit` takes
+    client : distributed.Client, optional
+        By default the current client. If there is none, Dask's threads gather the blocks in this
+        process.
+    init : Model, optional
+        An earlier model to start from.
+    **options
+        Those of `mmlr_fast.fit`, except `calibrate`. `n_jobs` counts the threads of each worker,
+        by default those that Dask gave it.
+    """
+    checked = Options(**options)
+    if checked.calibrate:
+        raise ValueError("calibrate=True is not available on Dask; loss='logistic' needs none")
+    check_row_blocks(X)
+    client = current_client(client)
+    with nullcontext() if client is None else client.as_current():
+        X = with_known_shape(X)
+        if 0 in X.shape:
+            raise ValueError(f"X has the shape {X.shape}, but needs a row and a feature at least")
+        blocks = delayed_parts(X, y, sample_weight)
+    if client is None:
+        part = dask.delayed(join, pure=False)(*blocks).compute()
+        return fitting.fit(part.X, part.y, sample_weight=part.sample_weight, init=init, **options)
+    model = _fit_on(Workers(client, len(blocks)), blocks, X.shape[1], checked, init)
+    warn_if_short(model)
+    return model
+
+
+def _fit_on(
+    workers: Workers, blocks: list[Any], n_features: int, options: Options, init: Model | None
+) -> Model:
+    parts, classes, is_multilabel, totals, is_redealt = place(workers, blocks)
+    columns = Columns(classes, totals, is_multilabel, options)
+    size = f"{n_features:,} columns × {columns.n_model_columns:,} classes"
+    check_memory(8 * n_features * columns.n_model_columns, f"the weights of {size}")
+    if columns.n_solved == 0:
+        solution = Solution.without_columns(n_features)
+    else:
+        start = None
+        if init is not None:
+            start = Start(initial_weights(init, columns, n_features, None), None)
+        rows = _open_rows(workers, parts, columns, n_features, options)
+        del parts  # lets the workers free the labels
+        loss = options.loss_function(columns.is_joint)
+        problem = Problem(rows, loss, float(options.C), FREE if options.fit_intercept else ABSENT)
+        with progress_bar(options.verbose) as on_progress:
+            solution = solve(problem, options, start, on_progress)
+        traffic = {
+            "workers": len(workers),
+            "rounds": rows.n_rounds,
+            "bytes_to_each_worker": rows.bytes_to_peer,
+            "bytes_from_each_worker": rows.bytes_from_peer,
+            "rows_were_dealt": is_redealt,
+        }
+        workers.client.log_event(_EVENT_TOPIC, traffic)
+    return build_model(columns.to_model(solution.weights), solution, columns, options, None)
+
+
+def _open_rows(
+    workers: Workers, parts: list[Any], columns: Columns, n_features: int, options: Options
+) -> ClusterRows:
+    loss = options.loss_function(columns.is_joint)
+    finite_C = float(options.C) if math.isfinite(options.C) else 1.0
+    data, steps = [], []
+    for peer, part in enumerate(parts):
+        n_jobs = options.n_jobs or workers.n_threads(peer)
+        data.append(workers.submit(peer, "rows", partial(training_fields, columns=columns), part))
+        begin = partial(first_step, loss=loss, C=finite_C, n_jobs=n_jobs)
+        steps.append(workers.submit(peer, "begin", begin, data[-1]))
+    layout = Layout(Team(1), n_features, columns.n_solved, columns.is_joint)
+    return ClusterRows(workers, layout, data, steps)

@@ -1,0 +1,113 @@
+"""Sets of checked rows on the workers, and how they are joined, described and dealt again."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import scipy.sparse
+
+from .._checks.matrix import as_csr, check_rows
+from .._checks.targets import Targets, check_sample_weight, check_targets
+from .._kernels.machine import Team
+from .._rows.data import CheckedMatrix, Csr
+from .._rows.schedule import work_of
+from .._training.columns import ClassTotals
+from .._types import Array, Floats, Matrix
+
+
+class Part(NamedTuple):
+    matrix: CheckedMatrix
+    y: Any  # as `plain_labels` gives it
+    sample_weight: Floats
+
+    @property
+    def X(self) -> Matrix:
+        return _as_scipy(self.matrix.csr)
+
+    def targets(self) -> Targets:
+        return check_targets(self.y, len(self.sample_weight))
+
+
+class Survey(NamedTuple):
+    """What the client needs to know of a part."""
+
+    n_rows: int
+    work: int
+    classes: Array
+    is_multilabel: bool
+    totals: ClassTotals
+    total_weight: float
+
+
+def checked_block(number: int, n_features: int, X: Matrix, y: Any, sample_weight: Any) -> Part:
+    try:
+        csr = as_csr(X)
+        n_rows, width = csr.shape
+        if width != n_features:
+            raise ValueError(f"it has {width} columns, but the Dask array has {n_features}")
+        labels = plain_labels(check_targets(y, n_rows))
+        return Part(check_rows(csr, Team(1)), labels, check_sample_weight(sample_weight, n_rows))
+    except ValueError as error:
+        raise ValueError(f"in block {number}, counting rows from its start: {error}") from error
+
+
+def plain_labels(targets: Targets) -> Any:
+    """Return an array of labels, or a CSR matrix of label sets."""
+    if targets.label_starts is None:
+        return targets.classes.take(targets.labels)
+    entries = np.ones(len(targets.labels), np.int8), targets.labels, targets.label_starts
+    shape = len(targets.label_starts) - 1, len(targets.classes)
+    return scipy.sparse.csr_array(entries, shape=shape)
+
+
+def joined_labels(pieces: Sequence[Any]) -> Any:
+    if scipy.sparse.issparse(pieces[0]):
+        return scipy.sparse.vstack(pieces, format="csr")
+    # NumPy would turn numbers into text, where `check_targets` refuses the mixture.
+    is_mixed = len({piece.dtype.kind for piece in pieces}) > 1
+    return np.concatenate(pieces, dtype=object if is_mixed else None)
+
+
+def join(*parts: Part) -> Part:
+    if len(parts) == 1:
+        return parts[0]
+    matrices, labels, weights = zip(*parts, strict=True)
+    csrs, norms, has_duplicates = zip(*matrices, strict=True)
+    data, indices, indptrs, shapes = zip(*csrs, strict=True)
+    indptr = np.cumsum(np.concatenate([[0], *map(np.diff, indptrs)]), dtype=np.int64)
+    shape = (len(indptr) - 1, shapes[0][1])
+    csr = Csr(np.concatenate(data), np.concatenate(indices), indptr, shape)
+    matrix = CheckedMatrix(csr, np.concatenate(norms), any(has_duplicates))
+    return Part(matrix, joined_labels(labels), np.concatenate(weights))
+
+
+def survey(part: Part) -> Survey:
+    targets, weights = part.targets(), part.sample_weight
+    return Survey(
+        len(weights),
+        work_of(part.matrix.csr),
+        targets.classes,
+        targets.is_multilabel,
+        ClassTotals.of(targets, weights),
+        float(weights.sum()),
+    )
+
+
+def share_of(part: Part, first: int, n_shares: int) -> Part:
+    """Take one in `n_shares` of each class's rows, starting with this one."""
+    targets = part.targets()
+    if targets.is_multilabel:
+        order = np.random.default_rng(0).permutation(len(part.sample_weight))
+    else:
+        order = np.argsort(targets.labels, kind="stable")
+    rows = np.sort(order[first::n_shares])
+    _, norms, has_duplicates = part.matrix
+    matrix = CheckedMatrix(as_csr(part.X[rows]), norms[rows], has_duplicates)
+    return Part(matrix, part.y[rows], part.sample_weight[rows])
+
+
+def _as_scipy(csr: Csr) -> Matrix:
+    # SciPy would widen the indices to match the row starts, which are far fewer.
+    fits = len(csr.data) <= np.iinfo(csr.indices.dtype).max
+    indptr = csr.indptr.astype(csr.indices.dtype, copy=False) if fits else csr.indptr
+    return scipy.sparse.csr_array((csr.data, csr.indices, indptr), shape=csr.shape)

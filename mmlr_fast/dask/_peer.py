@@ -1,0 +1,56 @@
+"""The tasks that a worker runs on its rows.
+
+Each is a pure function from one state to the next, so Dask recovers a lost state by running the
+chain again. Matrices and states are plain tuples and dictionaries, whose size Dask can see.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._checks.limits import check_scale
+from .._kernels.machine import Team
+from .._rows.data import LossFunction, TrainingData
+from .._rows.schedule import threads_that_pay
+from .._rows.shard import READING_METHODS, Shard
+from .._threads import thread_count
+from .._training.columns import Columns
+from ._messages import Call, packed, unpacked_arguments
+from ._parts import Part
+
+
+class Step(NamedTuple):
+    answer: Any
+    state: dict[str, Any]
+    n_threads: int
+
+
+def training_fields(part: Part, columns: Columns) -> dict[str, Any]:
+    """Number the part's labels among all the classes."""
+    targets = part.targets()
+    positions = np.searchsorted(columns.classes, targets.classes).astype(np.int32)
+    targets = targets._replace(classes=columns.classes, labels=positions.take(targets.labels))
+    return vars(columns.training_data(part.matrix, targets, part.sample_weight))
+
+
+def first_step(fields: dict[str, Any], loss: LossFunction, C: float, n_jobs: int) -> Step:
+    data = TrainingData(**fields)
+    if data.costs.any():
+        check_scale(C * data.largest_cost, float(data.matrix.squared_norms.max()))
+    n_threads = thread_count(n_jobs, threads_that_pay(data.matrix.csr, data.n_columns))
+    shard = Shard(Team(n_threads), data, loss, C)
+    return Step(shard.summary, shard.state(), n_threads)
+
+
+def next_step(fields: dict[str, Any], last: Step, calls: tuple[Call, ...]) -> Step:
+    """Make the calls in turn, and answer the last."""
+    team, data = Team(last.n_threads), TrainingData(**fields)
+    shard = Shard.resume(team, data, last.state, may_write=changes_state(calls))
+    answer = None
+    for call in calls:
+        answer = getattr(shard, call.method)(*unpacked_arguments(call, shard.layout))
+    return Step(packed(answer, calls[-1].method, shard.layout), shard.state(), last.n_threads)
+
+
+def changes_state(calls: tuple[Call, ...]) -> bool:
+    return any(call.method not in READING_METHODS for call in calls)

@@ -1,0 +1,131 @@
+"""The `Rows` interface over a cluster: a call that needs an answer is one round of tasks."""
+
+from functools import partial
+from operator import attrgetter
+from typing import Any
+
+import dask
+
+from .._rows.data import LossFunction
+from .._rows.interface import Measures, Response, Summary, SweepPlan, SweepReport
+from .._rows.layout import Layout
+from .._types import Floats
+from ._messages import Call, combined, packed, size_of, unpacked_answer
+from ._peer import changes_state, next_step
+from ._workers import Workers
+
+_FAN_IN = 4  # answers that one machine receives and adds up
+# A round's weights belong in its graph: scattered data could not be recovered.
+_ANY_GRAPH_SIZE = {"distributed.admin.large-graph-warning-threshold": 2**62}
+
+
+class ClusterRows:
+    """One peer on each worker, given as futures of its training fields and of its first `Step`.
+
+    Attributes
+    ----------
+    n_rounds, bytes_to_peer, bytes_from_peer : int
+        The traffic so far. The bytes are those of one peer, and the same for each.
+    """
+
+    def __init__(self, workers: Workers, layout: Layout, data: list[Any], steps: list[Any]) -> None:
+        self.layout = layout
+        self.n_rounds = self.bytes_to_peer = self.bytes_from_peer = 0
+        self._workers, self._data, self._steps = workers, data, steps
+        self._queued: list[Call] = []
+        self.summary: Summary = self._reduce(steps)
+
+    def set_objective(self, loss: LossFunction, C: float) -> None:
+        self._tell("set_objective", loss, C)
+
+    def set_precision(self, is_narrow: bool) -> None:
+        self._tell("set_precision", is_narrow)
+        self.layout = self.layout.with_precision(is_narrow)
+
+    def scale_duals(self, factor: float) -> None:
+        self._tell("scale_duals", factor)
+
+    def column_squares(self) -> Floats:
+        squares: Floats = self._ask("column_squares")
+        return squares
+
+    def scale_features(self, feature_steps: Floats) -> float:
+        return float(self._ask("scale_features", feature_steps))
+
+    def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
+        n_peers = len(self._data)
+        total, report = self._ask("sweep", weights, plan._replace(n_peers=n_peers))
+        total /= n_peers
+        return total, report._replace(n_merges=report.n_merges + 1)
+
+    def intercept_pulls(self) -> Floats:
+        pulls: Floats = self._ask("intercept_pulls")
+        return pulls
+
+    def measure(
+        self, weights: Floats, repair: Floats, negligible_gaps: Floats, accumulate: bool
+    ) -> Measures:
+        # The duals' weights are always summed: a bound on the drift from them would not cover
+        # duals that were recomputed, after a failure, by a machine that rounds differently.
+        measures: Measures = self._ask("measure", weights, repair, negligible_gaps, True)
+        return measures
+
+    def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
+        response, dual_weights = self._ask("begin_stage", weights, gamma)
+        return response, dual_weights
+
+    def aim(self, direction: Floats) -> None:
+        self._tell("aim", direction)
+
+    def probe(self, steps: Floats) -> Response:
+        response: Response = self._ask("probe", steps)
+        return response
+
+    def advance(self, steps: Floats) -> tuple[Response, Floats]:
+        response, dual_weights = self._ask("advance", steps)
+        return response, dual_weights
+
+    def hessian_diagonal(self) -> Floats:
+        diagonal: Floats = self._ask("hessian_diagonal")
+        return diagonal
+
+    def hessian_product(self, direction: Floats) -> Floats:
+        product: Floats = self._ask("hessian_product", direction)
+        return product
+
+    def _tell(self, method: str, *arguments: Any) -> None:
+        """Queue a call to ride along with the next round."""
+        self._queued.append(Call(method, packed(arguments, method, self.layout)))
+
+    def _ask(self, method: str, *arguments: Any) -> Any:
+        self._tell(method, *arguments)
+        calls, self._queued = tuple(self._queued), []
+        # One task holds the calls, so the scheduler keeps one copy and workers pass it on.
+        with dask.config.set(_ANY_GRAPH_SIZE):
+            message = self._workers.submit(0, "calls", partial(tuple, calls))
+        steps = [
+            self._workers.submit(peer, method, next_step, data, last, message)
+            for peer, (data, last) in enumerate(zip(self._data, self._steps, strict=True))
+        ]
+        answer = self._reduce(steps)
+        if changes_state(calls):  # other rounds stay out of the chain that a recovery repeats
+            self._steps = steps
+        self.bytes_to_peer += size_of(calls)
+        return unpacked_answer(answer, method, self.layout)
+
+    def _reduce(self, steps: list[Any]) -> Any:
+        submit = self._workers.submit
+        answers = [
+            submit(peer, "answer", attrgetter("answer"), step) for peer, step in enumerate(steps)
+        ]
+        stride = 1
+        while len(answers) > _FAN_IN:
+            answers = [
+                submit(first * stride, "sum", combined, *answers[first : first + _FAN_IN])
+                for first in range(0, len(answers), _FAN_IN)
+            ]
+            stride *= _FAN_IN
+        answer = combined(*self._workers.client.gather(answers))
+        self.n_rounds += 1
+        self.bytes_from_peer += size_of(answer)
+        return answer
