@@ -5,7 +5,9 @@ from ._kernels import kernel_variant
 from ._training.result import ConvergenceWarning
 from ._version import __version__
 from .fitting import fit, fit_path
+from .formats.dataset import open_dataset
 from .formats.libsvm import read_libsvm, write_libsvm
+from .formats.models import load
 from .model import Model
 from .objective import objective_and_gradient
 
@@ -16,8 +18,10 @@ __all__ = [
     "fit",
     "fit_path",
     "kernel_variant",
+    "load",
     "losses",
     "objective_and_gradient",
+    "open_dataset",
     "read_libsvm",
     "write_libsvm",
 ]

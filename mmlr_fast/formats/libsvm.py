@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Generator
 from contextlib import closing
 from functools import partial
 from itertools import pairwise
 from numbers import Integral
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from mmlr_fast._threads import available_threads
 from mmlr_fast.formats._libsvm_text import MAX_WIDTH, ParsedBlock, format_rows
 from mmlr_fast.formats.atomic import atomic_write
+from mmlr_fast.formats.blocks import map_in_order, whole_lines
 from mmlr_fast.formats.compression import open_decompressed, through_compression
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str]
-_Task = TypeVar("_Task")
-_Result = TypeVar("_Result")
 
 # Blocks are small enough to stay in cache and to keep Ctrl-C prompt, even inside xz.
 _BLOCK_BYTES = 1 << 19
 _BLOCK_FIELDS = 1 << 13
-# One thread moves all the bytes, and cannot keep more than this many busy.
-_MAX_THREADS = 8
 _MAX_INT32 = np.iinfo(np.int32).max
 
 
@@ -80,9 +74,12 @@ def read_libsvm(
     return X, y
 
 
-def read_either_base(source: Source, *, multilabel: bool = False) -> Dataset:
+def read_either_base(
+    source: Source, *, multilabel: bool = False, n_jobs: int | None = None
+) -> Dataset:
     """Read a file in one pass: as zero-based if it names index 0, and otherwise as one-based."""
-    X, y, has_index_zero = join_chunks(read_chunks(source, zero_based=True, multilabel=multilabel))
+    chunks = read_chunks(source, zero_based=True, multilabel=multilabel, n_jobs=n_jobs)
+    X, y, has_index_zero = join_chunks(chunks)
     if not has_index_zero:
         X.indices -= 1
         X = _csr(X.data, X.indices, X.indptr, max(X.shape[1] - 1, 0))
@@ -96,11 +93,13 @@ def read_chunks(
     n_features: int | None = None,
     multilabel: bool = False,
     drop_outside: bool = False,
+    n_jobs: int | None = None,
 ) -> Generator[Dataset, None, None]:
     """Yield the rows of a file in order, in memory bounded by its longest line.
 
     The options are those of `read_libsvm`. With `drop_outside`, indices outside the `n_features`
     columns are ignored rather than refused, index 0 of a one-based file among them.
+    `n_jobs` limits the threads, as in `fit`.
 
     There is always a chunk, and a chunk may have no rows. Its label matrix is only as wide as its
     own rows need, and so is its `X` unless `n_features` is given.
@@ -116,7 +115,7 @@ def read_chunks(
     line = 1
     with (
         closing(_read_pieces(source)) as pieces,
-        closing(_map_in_order(parse, _whole_lines(pieces))) as blocks,
+        closing(map_in_order(parse, whole_lines(pieces), n_jobs)) as blocks,
     ):
         for block in blocks:
             line += block.lines
@@ -176,30 +175,12 @@ def write_libsvm(path: str | os.PathLike[str], X: Any, y: Any) -> None:
     with (
         atomic_write(path) as file,
         through_compression(file, path, "wb") as stream,
-        closing(_map_in_order(partial(_format_block, X, y), bounds)) as blocks,
+        closing(map_in_order(partial(_format_block, X, y), bounds)) as blocks,
     ):
         if not isinstance(y, np.ndarray) and not _uses_last_column(y):
             stream.write(b"# n_labels=%d\n" % y.shape[1])
         for block in blocks:
             stream.write(block)
-
-
-def _map_in_order(
-    function: Callable[[_Task], _Result], tasks: Iterable[_Task]
-) -> Generator[_Result, None, None]:
-    """Map on threads. Unlike ``Executor.map``, draw only a few tasks ahead of the consumer."""
-    threads = min(available_threads(), _MAX_THREADS)
-    if threads == 1:
-        yield from map(function, tasks)
-        return
-    pending: deque[Future[_Result]] = deque()
-    with ThreadPoolExecutor(threads) as pool:
-        for task in tasks:
-            pending.append(pool.submit(function, task))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 def _check_read_options(source: object, zero_based: object, n_features: object) -> None:
@@ -223,19 +204,6 @@ def _read_pieces(source: Source) -> Generator[bytes, None, None]:
         return
     with open_decompressed(source) as stream:
         yield from _read_pieces(stream)
-
-
-def _whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Cut the text again so that no line is split between blocks."""
-    unfinished: list[bytes | memoryview] = []
-    for piece in pieces:
-        # A CR at the very end may be half of a CRLF.
-        cut = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
-        if cut:
-            yield b"".join([*unfinished, memoryview(piece)[:cut]])
-            unfinished.clear()
-        unfinished.append(piece[cut:])
-    yield b"".join(unfinished)
 
 
 def _explain(block: ParsedBlock) -> str:

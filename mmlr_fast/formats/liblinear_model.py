@@ -1,0 +1,234 @@
+"""LIBLINEAR's text model, for its classifiers."""
+
+import math
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
+from itertools import chain
+from typing import IO, NamedTuple, TypeVar
+
+import numpy as np
+
+from .._checks.options import Options
+from .._types import Array, Floats
+from ..model import Model
+from ._libsvm_text import ParsedBlock, format_rows
+from .blocks import map_in_order, whole_lines
+
+_Value = TypeVar("_Value")
+
+
+class Solver(NamedTuple):
+    name: str
+    loss: str
+    multi_class: str = "ovr"
+
+
+# By the number that -s takes.
+SOLVERS = {
+    0: Solver("L2R_LR", "logistic"),
+    1: Solver("L2R_L2LOSS_SVC_DUAL", "squared_hinge"),
+    2: Solver("L2R_L2LOSS_SVC", "squared_hinge"),
+    3: Solver("L2R_L1LOSS_SVC_DUAL", "hinge"),
+    4: Solver("MCSVM_CS", "hinge", "crammer_singer"),
+    5: Solver("L1R_L2LOSS_SVC", "squared_hinge"),
+    6: Solver("L1R_LR", "logistic"),
+    7: Solver("L2R_LR_DUAL", "logistic"),
+}
+CRAMMER_SINGER = SOLVERS[4]
+_BY_NAME = {solver.name: solver for solver in SOLVERS.values()}
+
+_FIELDS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
+# LIBLINEAR refuses a header field that it does not know, but reads nothing after the weights.
+_ZERO_BASED_MARK = b"#zero_based"
+_LABEL_RANGE = np.iinfo(np.int32)
+_LONGEST_HEADER_LINE = 1 << 24
+_BLOCK_BYTES = 1 << 19
+_BLOCK_WEIGHTS = 1 << 14
+_BLANKS_TO_LINE_ENDS = bytes.maketrans(b" \t\r", b"\n\n\n")
+
+
+def check_labels(classes: Array, is_multilabel: bool) -> None:
+    """Refuse labels that the format cannot hold."""
+    if is_multilabel:
+        raise ValueError("LIBLINEAR's format has no multi-label models; use the format 'mmlr'")
+    for label in classes.tolist():
+        is_in_range = isinstance(label, int | float) and (
+            _LABEL_RANGE.min <= label <= _LABEL_RANGE.max
+        )
+        if not is_in_range or label != int(label):
+            raise ValueError(
+                f"LIBLINEAR's format holds only 32-bit integer labels, not {label!r}; "
+                "number the classes, or use the format 'mmlr'"
+            )
+
+
+def order_of_labels(classes: Array, labels: Array) -> Array:
+    """Order the classes as LIBLINEAR would, given each row's position in them."""
+    if classes.tolist() == [-1, 1]:
+        return np.array([1, 0])
+    return np.argsort(np.unique(labels, return_index=True)[1])
+
+
+def written_order(model: Model) -> Array:
+    """Return the positions in ``classes_`` of the file's labels, chosen so that ties agree."""
+    if model.label_order is not None:
+        return model.label_order
+    return np.array([1, 0]) if len(model.coef_) == 1 else np.arange(len(model.classes_))
+
+
+def write(model: Model, file: IO[bytes]) -> None:
+    """Write a model that `check_model` has passed."""
+    check_labels(model.classes_, model.is_multilabel)
+    solver, order, bias = _solver_for(model), written_order(model), _bias_for(model)
+    labels = " ".join(str(int(label)) for label in model.classes_[order])
+    file.write(
+        f"solver_type {solver.name}\nnr_class {len(order)}\nlabel {labels}\n"
+        f"nr_feature {model.coef_.shape[1]}\nbias {bias:.17g}\nw\n".encode()
+    )
+
+    def spell(rows: Floats) -> bytes:
+        if len(order) > 2:
+            return _format_table(rows[:, order])
+        first = rows if order[0] == 1 else -rows
+        return _format_table(first * [0.5, -0.5] if solver is CRAMMER_SINGER else first)
+
+    weights = model.coef_.T
+    size = max(1, _BLOCK_WEIGHTS // weights.shape[1])
+    blocks = [weights[start : start + size] for start in range(0, len(weights), size)]
+    if bias >= 0:
+        blocks.append(model.intercept_[None] / (bias or 1))
+    with closing(map_in_order(spell, blocks, model.options.n_jobs)) as texts:
+        file.writelines(texts)
+    if model.zero_based:
+        file.write(_ZERO_BASED_MARK + b"\n")
+
+
+def read(first_line: bytes, file: IO[bytes]) -> Model:
+    """Read a classifier whose first line has been taken from the file."""
+    lines = chain([first_line], iter(partial(file.readline, _LONGEST_HEADER_LINE), b""))
+    header, n_lines = _read_header(lines)
+    (name,) = _field(header, "solver_type", str)
+    if name not in _BY_NAME:
+        raise ValueError(f"solver_type {name} is not one of LIBLINEAR's classifiers")
+    solver = _BY_NAME[name]
+    (n_classes,), (n_features,) = _field(header, "nr_class", int), _field(header, "nr_feature", int)
+    (bias,) = _field(header, "bias", float)
+    if n_classes < 2 or n_features < 0 or not math.isfinite(bias):
+        raise ValueError(
+            f"nr_class {n_classes}, nr_feature {n_features} and bias {bias} describe no classifier"
+        )
+    labels = np.array(_field(header, "label", int, n_classes))
+    check_labels(labels, is_multilabel=False)
+    classes, order = np.unique(labels, return_inverse=True)
+    if len(classes) < n_classes:
+        raise ValueError("a label is listed twice")
+
+    values, is_zero_based = _read_numbers(file, n_lines + 1)
+    shape = n_features + (bias >= 0), n_classes if n_classes > 2 or solver is CRAMMER_SINGER else 1
+    if len(values) != math.prod(shape):
+        raise ValueError(
+            f"the model is damaged or cut short: its header calls for {math.prod(shape):,} "
+            f"weights, but there are {len(values):,}"
+        )
+    rows = values.reshape(shape)
+    if n_classes > 2:
+        rows = rows.take(np.argsort(order), axis=1)
+    else:  # Crammer-Singer keeps w / 2 and its mirror image, which LIBLINEAR does not consult
+        rows = rows[:, :1] * (shape[1] if order[0] == 1 else -shape[1])
+    return Model(
+        coef_=rows[:n_features].T,
+        intercept_=bias * rows[-1] if bias > 0 else np.zeros(rows.shape[1]),
+        classes_=classes,
+        options=Options(loss=solver.loss, multi_class=solver.multi_class, fit_intercept=bias > 0),
+        is_joint=solver is CRAMMER_SINGER and n_classes > 2,
+        solver_=name,
+        zero_based=is_zero_based or None,
+        intercept_scaling=bias if bias >= 0 else None,
+        label_order=order,
+    )
+
+
+def _solver_for(model: Model) -> Solver:
+    if model.solver_ in _BY_NAME:
+        return _BY_NAME[model.solver_]
+    if model.is_joint:
+        return CRAMMER_SINGER
+    options = model.options
+    # A logistic name promises that -b 1, a plain sigmoid of each score, gives the probabilities.
+    if options.loss == "logistic" and options.effective_gamma == 1 and model.calibration_ is None:
+        return SOLVERS[0]
+    return SOLVERS[1 if options.loss == "squared_hinge" else 3]
+
+
+def _bias_for(model: Model) -> float:
+    if model.intercept_.any():
+        return model.intercept_scaling or 1.0
+    if model.intercept_scaling is not None:
+        return model.intercept_scaling
+    return 1.0 if model.options.fit_intercept else -1.0
+
+
+def _format_table(rows: Floats) -> bytes:
+    """Spell a line for each row, as the LIBSVM writer spells labels that have no features."""
+    values = np.add(rows, 0.0, dtype=np.float64, order="C").ravel()  # adding 0 turns -0 into 0
+    starts = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int64)
+    text = format_rows(np.empty(0), np.empty(0, np.int64), np.zeros_like(starts), values, starts)
+    return text.replace(b",", b" ")
+
+
+def _read_header(lines: Iterator[bytes]) -> tuple[dict[str, list[str]], int]:
+    header: dict[str, list[str]] = {}
+    for number, line in enumerate(lines, 1):
+        match line.decode("utf-8-sig", "replace").split():
+            case []:
+                continue
+            case ["w"]:
+                return header, number
+            case [name, *values] if name in _FIELDS and name not in header:
+                header[name] = values
+            case [name, *_] if header:
+                raise ValueError(f"line {number}: {name[:40]!r} does not belong in the header")
+            case _:
+                break
+    if header:
+        raise ValueError("the model is cut short: no line 'w' ends its header")
+    raise ValueError("this is not a model in mmlr_fast's format or in LIBLINEAR's")
+
+
+def _field(
+    header: dict[str, list[str]], name: str, convert: Callable[[str], _Value], count: int = 1
+) -> list[_Value]:
+    words = header.get(name, [])
+    if len(words) != count:
+        raise ValueError(f"the header's {name} has {len(words)} value(s), but needs {count}")
+    try:
+        return [convert(word) for word in words]
+    except ValueError as error:
+        raise ValueError(f"the header's {name} is malformed: {error}") from error
+
+
+def _read_numbers(file: IO[bytes], line: int) -> tuple[Floats, bool]:
+    """Read to the end; return the numbers, and whether the mark of index 0 was among them."""
+    values, is_zero_based = bytearray(), False
+    pieces = iter(partial(file.read, _BLOCK_BYTES), b"")
+    with closing(map_in_order(_parse_numbers, whole_lines(pieces))) as blocks:
+        for text, block in blocks:
+            if block.complaint:
+                rest = text.translate(_BLANKS_TO_LINE_ENDS).split(b"\n", block.lines)[-1]
+                line += text.count(b"\n", 0, len(text) - len(rest))
+                culprit = block.culprit[:40].decode(errors="replace")
+                raise ValueError(f"line {line}: {culprit!r} is not a finite number")
+            if text[-1:].strip():
+                raise ValueError("the model may be cut short: its last line has no line end")
+            values += block.labels.data
+            is_zero_based |= b"#" in text and _ZERO_BASED_MARK in text
+            line += text.count(b"\n")
+    return np.frombuffer(values, np.float64), is_zero_based
+
+
+def _parse_numbers(text: bytes) -> tuple[bytes, ParsedBlock]:
+    """Put each number on a line of its own, where the LIBSVM parser takes it for a label."""
+    lines = text.translate(_BLANKS_TO_LINE_ENDS)
+    block = ParsedBlock(lines, zero_based=False, max_width=0, drop_outside=False, multilabel=False)
+    return text, block

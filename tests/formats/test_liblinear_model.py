@@ -1,0 +1,99 @@
+"""The text itself. tests/cli holds it against LIBLINEAR's programs."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+import mmlr_fast
+from mmlr_fast._checks.options import Options
+
+TEXT = (
+    "solver_type L2R_LR\nnr_class 3\nlabel 7 -1 2\nnr_feature 2\nbias 2\nw\n"
+    "1 2 3 \n0.5 0 -1e-05 \n4 5 6.25 \n"
+)
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [TEXT, "\ufeff" + TEXT, TEXT.replace("\n", "\r\n\r\n"), TEXT.replace(" ", "\t "), TEXT[:-1]],
+)
+def test_classes_are_sorted_with_their_weights(path, text):
+    path.write_bytes(text.encode())
+    model = mmlr_fast.load(path)
+    assert model.classes_.tolist() == [-1, 2, 7]
+    assert model.coef_.tolist() == [[2, 0], [3, -1e-5], [1, 0.5]]
+    assert model.intercept_.tolist() == [10, 12.5, 8]
+
+
+def test_any_cut_is_detected(path):
+    for length in range(len(TEXT) - 1):
+        path.write_text(TEXT[:length])
+        with pytest.raises(ValueError, match=r"cut short|not a model|header|not a finite"):
+            mmlr_fast.load(path)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("L2R_LR", "L2R_L2LOSS_SVR", "classifiers"),
+        ("nr_class 3", "nr_class 1", "no classifier"),
+        ("nr_class 3", "nr_class 4", "label has 3"),
+        ("7 -1 2", "7 2 2", "twice"),
+        ("7 -1 2", "7 a 2", "label is malformed"),
+        ("7 -1 2", f"7 {10**30} 2", "32-bit"),
+        ("nr_feature 2", f"nr_feature {10**15}", "but there are 9"),
+        ("bias 2", "bias nan", "no classifier"),
+        ("bias 2", "bias -1", "calls for 6"),
+        ("bias 2", "offset 2", "line 5: 'offset'"),
+        ("0.5", "0,5", "line 8: '0,5'"),
+        ("6.25", "nan", "line 9: 'nan'"),
+        ("6.25", "1:2", "line 9: '1:2'"),
+    ],
+)
+def test_a_fault_is_named(path, old, new, message):
+    path.write_text(TEXT.replace(old, new))
+    with pytest.raises(ValueError, match=message):
+        mmlr_fast.load(path)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("zero_based", [None, True])
+def test_weights_read_back_exactly_across_blocks(path, n_classes, zero_based):
+    rng, shape = np.random.default_rng(0), (1 if n_classes == 2 else n_classes, 50_000)
+    coef = rng.normal(size=shape) * 10.0 ** rng.integers(-300, 300, shape)
+    model = mmlr_fast.Model(coef, coef[:, 0], np.arange(n_classes), Options())
+    dataclasses.replace(model, zero_based=zero_based).save(path, format="liblinear")
+    loaded = mmlr_fast.load(path)
+    np.testing.assert_array_equal(loaded.coef_, coef)
+    np.testing.assert_array_equal(loaded.intercept_, model.intercept_)
+    assert loaded.zero_based is zero_based
+
+
+@pytest.mark.parametrize(
+    ("options", "n_classes", "name"),
+    [
+        ({"loss": "logistic"}, 2, "L2R_LR"),
+        ({"loss": "logistic", "multi_class": "ovr"}, 3, "L2R_LR"),
+        ({"loss": "logistic"}, 3, "MCSVM_CS"),
+        ({"loss": "logistic", "gamma": 2}, 2, "L2R_L1LOSS_SVC_DUAL"),
+        ({"loss": "mmlr", "gamma": 1}, 2, "L2R_L1LOSS_SVC_DUAL"),
+    ],
+)
+def test_a_logistic_name_is_given_only_where_b_1_would_be_right(path, options, n_classes, name):
+    mmlr_fast.fit(np.eye(n_classes), range(n_classes), **options).save(path, format="liblinear")
+    assert path.read_text().startswith(f"solver_type {name}\n")
+
+
+@pytest.mark.parametrize(
+    ("y", "message"), [(["a", "b"], "not 'a'"), ([0, 2**31], "32-bit"), (np.eye(2), "multi-label")]
+)
+def test_what_the_format_cannot_hold_is_refused(path, y, message):
+    with pytest.raises(ValueError, match=message):
+        mmlr_fast.fit(np.eye(2), y).save(path, format="liblinear")
+    assert not path.exists()

@@ -1,0 +1,171 @@
+import dataclasses
+import json
+import math
+import os
+import struct
+import zlib
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import mmlr_fast
+from mmlr_fast._checks.options import Options
+from mmlr_fast._solvers.monitor import Progress
+from mmlr_fast.formats.mmlr_model import MAGIC
+
+SAMPLE = Path(__file__).parent / "samples" / "version-1.mmlr"
+
+
+def sample_model():
+    """What the version-1 sample holds. Neither may ever change."""
+    coef = np.zeros((3, 5))
+    coef[:, [1, 4]] = [[0.1, -2.5], [1e-300, 0], [3, 1 / 3]]
+    return mmlr_fast.Model(
+        coef_=coef,
+        intercept_=np.array([0.25, -1e30, 0]),
+        classes_=np.array(["float", "spam", "żółw"]),
+        options=Options(loss="hinge", C=math.inf, class_weight={"float": 2.0}, max_iter=9),
+        is_joint=True,
+        feature_names_in_=np.array(["a", "b", "", "d\n", "é"], dtype=object),
+        objective_=1.5,
+        duality_gap_=1e-5,
+        converged_=True,
+        n_iter_=7,
+        solver_="cd",
+        history_=[Progress(1, 0.5, "cd", math.inf, False), Progress(7, 0.75, "cd", 1e-5, True)],
+        calibration_=np.array([[2.0, 2, 2], [0, 0.5, -0.5]]),
+        zero_based=True,
+        intercept_scaling=2.0,
+        label_order=np.array([2, 0, 1]),
+    )
+
+
+def assert_same(found, expected):
+    for name in {field.name for field in dataclasses.fields(expected)} - {"duals_hint"}:
+        a, b = getattr(found, name), getattr(expected, name)
+        np.testing.assert_equal(a, b, err_msg=name)
+        assert not isinstance(b, np.ndarray) or (a.dtype, a.shape) == (b.dtype, b.shape), name
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model"
+
+
+def test_the_version_1_sample_opens_whole():
+    assert_same(mmlr_fast.load(SAMPLE), sample_model())
+
+
+@pytest.mark.parametrize("is_multilabel", [False, True])
+def test_every_field_survives(path, is_multilabel):
+    model = dataclasses.replace(sample_model(), is_multilabel=is_multilabel)
+    model.save(path)
+    assert_same(mmlr_fast.load(path), model)
+    # A new field must be given a value here, or this test would pass without its being saved.
+    unset = [f.name for f in dataclasses.fields(model) if getattr(model, f.name) is f.default]
+    assert set(unset) <= {"is_multilabel", "duals_hint"}
+
+
+@pytest.mark.parametrize(
+    "classes",
+    [
+        np.array([False, True]),
+        np.array([-3, 0, 9], np.int8),
+        np.array([0, 2**64 - 1], np.uint64),
+        np.array([-1, 1e30], np.float32),
+        np.array([b"a", b"\xff"]),
+        np.array(["1", "nan", "\udc80"]),
+    ],
+    ids=lambda classes: classes.dtype.name,
+)
+def test_a_fit_survives_with_labels_of_any_type(path, classes):
+    X, y = np.random.default_rng(0).random((12, 4)), np.resize(classes, 12)
+    model = mmlr_fast.fit(X, y, C=np.float32(2), class_weight={classes[1]: np.float64(3)})
+    model.save(path)
+    loaded = mmlr_fast.load(path)
+    assert_same(loaded, model)
+    assert loaded.coef_.flags.writeable
+    np.testing.assert_array_equal(loaded.decision_function(X), model.decision_function(X))
+
+
+@pytest.mark.parametrize("used", [[], [5, 2**22 - 1]])
+def test_unused_columns_take_no_room(path, used):
+    model = mmlr_fast.Model(np.zeros((1, 2**22)), np.ones(1), np.arange(2), Options())
+    model.coef_[0, used] = 1.5
+    model.save(path)
+    assert path.stat().st_size < 1000
+    assert_same(mmlr_fast.load(path), model)
+
+
+def test_any_cut_or_changed_byte_is_detected(path):
+    whole = SAMPLE.read_bytes()
+    cut = [whole[:n] for n in range(len(whole))]
+    changed = [whole[:n] + bytes([whole[n] ^ 4]) + whole[n + 1 :] for n in range(len(whole))]
+    for damaged in [*cut, *changed, whole + b"\n"]:
+        path.unlink(missing_ok=True)  # overwriting would wait for the disk
+        path.write_bytes(damaged)
+        with pytest.raises(ValueError, match=r"damaged|cut short|not a model"):
+            mmlr_fast.load(path)
+
+
+def forge(path, changes, version=1):
+    """Rewrite the sample's header, with a checksum to match."""
+    whole = SAMPLE.read_bytes()
+    (length,) = struct.unpack_from("<Q", whole, 16)
+    text = json.dumps(json.loads(whole[24 : 24 + length]) | changes).encode()
+    body = MAGIC + struct.pack("<QQ", version, len(text)) + text + whole[24 + length : -4]
+    path.write_bytes(body + struct.pack("<I", zlib.crc32(body)))
+
+
+def test_a_newer_version_is_refused(path):
+    forge(path, {})
+    assert_same(mmlr_fast.load(path), sample_model())
+    forge(path, {}, version=2)
+    with pytest.raises(ValueError, match=r"version 2.*newer"):
+        mmlr_fast.load(path)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"n_listed": 2**60},
+        {"n_listed": None},
+        {"n_columns": -1},
+        {"n_features": 4},
+        {"n_features": "5"},
+        {"classes": ["a", "b"]},
+        {"class_type": "U999999999"},
+        {"options": {"loss": "other"}},
+        {"options": []},
+        {"history": [[1]]},
+        {"calibration": [1]},
+        {"feature_names": []},
+        {"label_order": [0, 1, 9]},
+        {"objective": None},
+    ],
+    ids=str,
+)
+def test_a_header_is_not_trusted(path, changes):
+    forge(path, changes)
+    with pytest.raises(ValueError, match="the model"):
+        mmlr_fast.load(path)
+
+
+def test_a_width_beyond_memory_is_refused_before_allocating(path):
+    forge(path, {"n_features": 2**50})
+    with pytest.raises(MemoryError, match="GiB"):
+        mmlr_fast.load(path)
+
+
+def test_a_failed_save_leaves_the_old_file(path):
+    path.write_text("old")
+    model = sample_model()
+    with pytest.raises(ValueError, match="'mmlr' or 'liblinear'"):
+        model.save(path, format="pickle")
+    with pytest.raises(FileNotFoundError):
+        model.save(path.parent / "absent" / "model")
+    model.coef_[0, 0] = np.nan
+    with pytest.raises(ValueError, match="coef_ holds NaN"):
+        model.save(path)
+    assert (os.listdir(path.parent), path.read_text()) == (["model"], "old")
