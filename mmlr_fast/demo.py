@@ -31,7 +31,7 @@ _QUALIFIED_NAME = re.compile(r"\bscipy\.\w+")
 def scipy_docstrings() -> tuple[list[str], list[str]]:
     """Return the installed SciPy's public docstrings, and the subpackage of each.
 
-    There are some 1,300, without their examples, of 11 subpackages. They come sorted by label.
+    There are some 1,200, without their examples, of 11 subpackages. They come sorted by label.
     """
     label_of = {text: name for name in _SUBPACKAGES for text in _docstrings_of(f"scipy.{name}")}
     return list(label_of), list(label_of.values())

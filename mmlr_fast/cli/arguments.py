@@ -1,0 +1,144 @@
+"""The command's grammar."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
+
+from .._checks.options import LOSSES, MULTI_CLASS, SOLVERS
+from .._version import __version__
+from ..formats.models import FORMATS
+from . import convert, demo, info, predict, train
+from .recipe import SOLVER_CHOICES
+
+_DATA_HELP = "a LIBSVM file (plain, .gz, .bz2 or .xz), or a folder from mmlr convert"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise ValueError(f"{message} (see {self.prog} --help)")
+
+
+def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
+    """Return the arguments, with the subcommand's function as ``run``."""
+    parser = _Parser(
+        prog="mmlr", description="Fast linear classifiers for sparse text.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"mmlr {__version__}")
+    commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
+    for name, run, declare, summary in (
+        ("train", train.run, _declare_train, "train a model and save it, or cross-validate"),
+        ("predict", predict.run, _declare_predict, "write a label for each row"),
+        ("info", info.run, _declare_info, "describe a saved model"),
+        ("convert", convert.run, _declare_convert, "turn a file into a memory-mapped folder"),
+        ("demo", demo.run, _declare_demo, "train on real text, with no download"),
+    ):
+        command = commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        command.set_defaults(run=run)
+        declare(command)
+    return parser.parse_args(list(_with_labels_detached(argv)))
+
+
+def _with_labels_detached(argv: Sequence[str]) -> Iterator[str]:
+    """Split LIBLINEAR's ``-w-1`` in two, since argparse cannot attach one of two values."""
+    for position, word in enumerate(argv):
+        if word.startswith("-w") and word != "-w" and "--" not in argv[:position]:
+            yield from ("-w", word[2:])
+        else:
+            yield word
+
+
+def _declare_train(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [options] data [model]"
+    parser.add_argument("data", help=_DATA_HELP)
+    parser.add_argument("model", nargs="?", help="by default the data's base name plus .model")
+    add = parser.add_argument
+    add("-c", "--C", dest="C", type=float, help="the weight of the loss (default 1)")
+    add(
+        "-w",
+        dest="label_weights",
+        nargs=2,
+        type=float,
+        action="append",
+        default=[],
+        metavar=("LABEL", "FACTOR"),
+        help="multiply one class's C: -w1 2, -w-1 3",
+    )
+    add("-v", dest="folds", type=int, help="cross-validate, and save no model")
+    add("-C", dest="searches_C", action="store_true", help="find C by doubling it up to 1024")
+    add("-m", *_spellings("n_jobs"), dest="n_jobs", type=int, metavar="N", help="the most threads")
+    add("-q", "--quiet", action="store_true", help="print only results, warnings and errors")
+    add("--format", choices=FORMATS, help="of the model (default mmlr, or liblinear with -s)")
+    _declare_reading(parser, "by default 0 only if the file names index 0")
+    _declare_multilabel(parser)
+
+    add = parser.add_argument_group("LIBLINEAR's problems").add_argument
+    add("-s", dest="solver_type", type=int, metavar="TYPE", help=SOLVER_CHOICES)
+    add("-B", dest="bias", type=float, help="if at least 0, add a penalised feature of this value")
+    add("-R", dest="frees_bias", action="store_true", help="with -B 1: do not penalise it")
+    add("-e", dest="epsilon", type=float, help="lower --tol to this; a larger one has no effect")
+    for flag in "-p", "-n":  # they reach only solvers that -s refuses, with a better message
+        add(flag, type=float, help=argparse.SUPPRESS)
+
+    group = parser.add_argument_group("options of mmlr_fast.fit")
+
+    def option(name: str, help: str, **settings: Any) -> None:
+        group.add_argument(*_spellings(name), dest=name, default=None, help=help, **settings)
+
+    option("loss", "default mmlr", choices=LOSSES)
+    option("gamma", "default 10 for mmlr, and 1 for logistic", type=float)
+    option("multi_class", "default auto", choices=MULTI_CLASS)
+    option("solver", "default auto", choices=SOLVERS)
+    option("fit_intercept", "on by default", action=argparse.BooleanOptionalAction)
+    option("sample_weight", "a weight for each row, one a line", metavar="FILE")
+    option("class_weight", "for single classes, use -w", choices=["balanced"])
+    option("tol", "the relative duality gap to prove (default 1e-4)", type=float)
+    option("max_iter", "by default, go on while there is progress", type=int, metavar="N")
+    option("init", "an earlier model to start from", metavar="MODEL")
+    option("calibrate", "also fit probabilities, for predict -b 1", action="store_true")
+    option("random_state", "seeds the rows' order and the folds", type=int, metavar="SEED")
+
+
+def _declare_predict(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("data", help=_DATA_HELP)
+    add("model", help="in our format or LIBLINEAR's")
+    add("output", help="a file or /dev/stdout")
+    add("-b", dest="adds_probabilities", type=int, choices=(0, 1), help="1 adds probabilities")
+    add("-q", "--quiet", action="store_true", help="do not print the accuracy")
+    _declare_reading(parser, "by default as in the model's training file")
+
+
+def _declare_info(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", help="in our format or LIBLINEAR's")
+
+
+def _declare_convert(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", help="a LIBSVM file (plain, .gz, .bz2 or .xz) of any size")
+    parser.add_argument("folder", help="new or empty")
+    parser.add_argument("-q", "--quiet", action="store_true", help="do not print the size")
+    _declare_reading(parser, "by default 0 only if the file names index 0")
+    _declare_multilabel(parser)
+
+
+def _declare_demo(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "tsv", nargs="?", help="lines of a label, a tab and a text (default: SciPy's docstrings)"
+    )
+
+
+def _declare_reading(parser: argparse.ArgumentParser, default: str) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    for flag, is_zero_based, help in (
+        ("--zero-based", True, f"the first index is 0; {default}"),
+        ("--one-based", False, "the first index is 1"),
+    ):
+        add(flag, dest="zero_based", action="store_const", const=is_zero_based, help=help)
+
+
+def _declare_multilabel(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--multilabel", action="store_true", help="rows have labels like 0,3,7")
+
+
+def _spellings(name: str) -> list[str]:
+    """Spell an option of `fit` with hyphens, and as Python does."""
+    return list(dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]))

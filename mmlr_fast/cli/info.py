@@ -1,0 +1,47 @@
+"""``mmlr info``: what a saved model holds."""
+
+import argparse
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from ..formats.models import load_with_format
+from ..model import Model
+from .predict import spell_label
+
+_LABELS_SHOWN = 20
+
+
+def run(arguments: argparse.Namespace) -> None:
+    model, format = load_with_format(arguments.model)
+    for name, value in (("format", format), *_describe(model)):
+        print(f"{name + ':':<15}{value}")
+
+
+def _describe(model: Model) -> Iterator[tuple[str, str]]:
+    options, classes = model.options, model.classes_.tolist()
+    kind = "joint" if model.is_joint else "one-vs-rest" if len(classes) > 2 else "two-class"
+    labels = " ".join(map(spell_label, classes[:_LABELS_SHOWN]))
+    yield "classes", f"{len(classes):,}, {'multi-label' if model.is_multilabel else kind}"
+    yield "labels", labels + " ..." * (len(classes) > _LABELS_SHOWN)
+    n_used = np.count_nonzero(model.coef_.any(axis=0))
+    yield "features", f"{model.coef_.shape[1]:,}, of which {n_used:,} have a weight"
+    yield "first index", {True: "0", False: "1", None: "not recorded"}[model.zero_based]
+    if model.intercept_scaling is None:
+        yield "intercept", "free" if options.fit_intercept else "none"
+    else:
+        yield "intercept", f"-B {model.intercept_scaling:g}"
+    yield "solver", model.solver_
+    if math.isnan(model.objective_):  # LIBLINEAR's format records nothing of the fit
+        return
+    gamma = options.effective_gamma
+    yield "loss", options.loss + ("" if gamma is None else f", gamma {gamma:g}")
+    yield "C", f"{options.C:g}"
+    if options.class_weight is not None:
+        yield "class weights", str(options.class_weight)
+    yield "calibrated", "no" if model.calibration_ is None else "yes"
+    yield "iterations", f"{model.n_iter_:,}"
+    yield "objective", f"{model.objective_:g}"
+    outcome = "converged" if model.converged_ else "not converged"
+    yield "duality gap", f"{model.duality_gap_:.2g} (tol {options.tol:g}, {outcome})"

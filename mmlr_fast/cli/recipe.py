@@ -1,0 +1,136 @@
+"""From the flags of ``mmlr train`` to the problem that they ask for."""
+
+import argparse
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from .._checks.options import Options
+from .._solvers.problem import FREE
+from .._training.trainer import Trainer
+from .._types import Array, Floats, Matrix
+from ..formats.liblinear_model import CRAMMER_SINGER, SOLVERS, Solver, order_of_labels
+from ..model import Model
+from .console import warn
+
+SOLVER_CHOICES = "0 or 7 (logistic), 1 or 2 (squared hinge), 3 (hinge), 4 (Crammer-Singer)"
+_SOLVER_TYPES = (0, 1, 2, 3, 4, 7)
+_PRIMAL_TYPES = (0, 2)  # the only ones for which LIBLINEAR takes -R
+# Options that -s settles, and those that it leaves open.
+_PROBLEM_OPTIONS = ("loss", "gamma", "multi_class", "fit_intercept", "class_weight", "calibrate")
+_OTHER_OPTIONS = ("C", "solver", "tol", "max_iter", "n_jobs", "random_state")
+_BIAS_RANGE = (1e-25, 1e25)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Checked options and, with ``-s``, the ways in which LIBLINEAR's problem departs from ours."""
+
+    options: Options
+    solver: Solver | None = None
+    bias: float | None = None  # of a penalised constant feature
+
+    @classmethod
+    def from_arguments(cls, arguments: argparse.Namespace) -> "Recipe":
+        given = {name: getattr(arguments, name) for name in _PROBLEM_OPTIONS + _OTHER_OPTIONS}
+        given = {name: value for name, value in given.items() if value is not None}
+        factors = _label_factors(arguments.label_weights)
+        if arguments.solver_type is not None:
+            return _liblinear_recipe(arguments, given, factors)
+        if arguments.bias is not None or arguments.frees_bias or arguments.epsilon is not None:
+            raise ValueError(
+                "-B, -R and -e need -s, and LIBLINEAR's default is -s 1. Without -s, mmlr trains "
+                "MMLR with a free intercept; see --no-fit-intercept and --tol"
+            )
+        if factors and given.setdefault("class_weight", factors) is not factors:
+            raise ValueError("give either -w or --class-weight")
+        return cls(Options(**given))
+
+    def trainer(self, X: Matrix, y: Any, sample_weight: Floats | None) -> Trainer:
+        if self.solver is None:
+            return Trainer(X, y, self.options, sample_weight)
+        if y.ndim > 1:
+            raise ValueError("LIBLINEAR has no multi-label problems; leave out -s")
+        return Trainer(
+            X,
+            y,
+            dataclasses.replace(self.options, class_weight=self._factors_found_in(y)),
+            sample_weight,
+            intercept_penalty=self.bias**-2 if self.bias else FREE,
+            weighs_own_side_only=True,
+        )
+
+    def options_at(self, C: float, trainer: Trainer) -> Options:
+        """Return the options that solve the problem of ``-c C``."""
+        return dataclasses.replace(trainer.options, C=C * self._cost_factor(trainer))
+
+    def as_liblinear(self, model: Model, trainer: Trainer) -> Model:
+        """Record what LIBLINEAR would call a model, and how it would order its labels."""
+        assert self.solver is not None
+        return dataclasses.replace(
+            model,
+            solver_=self.solver.name,
+            intercept_scaling=self.bias,
+            label_order=order_of_labels(model.classes_, trainer.targets.labels),
+            objective_=model.objective_ / self._cost_factor(trainer),
+        )
+
+    def _cost_factor(self, trainer: Trainer) -> int:
+        """Crammer-Singer on two classes at C is half of the two-class hinge problem at 2C."""
+        return 2 if self.solver is CRAMMER_SINGER and not trainer.columns.is_joint else 1
+
+    def _factors_found_in(self, y: Array) -> dict[int, float] | None:
+        found = {}
+        if isinstance(factors := self.options.class_weight, dict):
+            for label, factor in factors.items():
+                if (y == label).any():
+                    found[label] = factor
+                else:
+                    warn(f"class label {label} specified in weight is not found")
+        return found or None
+
+
+def _label_factors(pairs: list[list[float]]) -> dict[int, float]:
+    factors: dict[int, float] = {}
+    for label, factor in pairs:
+        if not (label.is_integer() and 0 <= factor < math.inf):
+            raise ValueError(
+                f"-w{label:g} {factor:g} needs a whole label and a finite factor of at least 0"
+            )
+        factors[int(label)] = factors.get(int(label), 1.0) * factor
+    return factors
+
+
+def _liblinear_recipe(
+    arguments: argparse.Namespace, given: dict[str, Any], factors: dict[int, float]
+) -> Recipe:
+    solver_type, bias, epsilon = arguments.solver_type, arguments.bias, arguments.epsilon
+    if solver_type not in _SOLVER_TYPES:
+        raise ValueError(f"-s {solver_type} is not supported; the choices are {SOLVER_CHOICES}")
+    for name in _PROBLEM_OPTIONS:
+        if name in given:
+            flag = "--" + name.replace("_", "-")
+            raise ValueError(f"-s sets LIBLINEAR's own problem, so it cannot go with {flag}")
+    if arguments.frees_bias and (bias != 1 or solver_type not in _PRIMAL_TYPES):
+        raise ValueError("-R needs -B 1, and -s 0 or -s 2")
+    low, high = _BIAS_RANGE
+    if not (bias is None or bias <= 0 or low <= bias <= high):
+        raise ValueError(f"-B is {bias:g}, but must be at most 0, or from {low:g} to {high:g}")
+    if 0 in factors.values():
+        raise ValueError("with -s, the factors of -w must be above 0")
+    if epsilon is not None:
+        if not epsilon > 0:
+            raise ValueError(f"-e is {epsilon:g}, but must be above 0")
+        # LIBLINEAR's bounds a gradient. Read as a gap, its usual values would give poor models.
+        given["tol"] = min(epsilon, given.get("tol", Options.tol))
+
+    solver, has_bias = SOLVERS[solver_type], bias is not None and bias >= 0
+    options = Options(
+        loss=solver.loss,
+        multi_class=solver.multi_class,
+        fit_intercept=has_bias and bias > 0,
+        class_weight=factors or None,
+        **given,
+    )
+    return Recipe(options, solver, bias if has_bias and not arguments.frees_bias else None)

@@ -1,0 +1,80 @@
+"""``mmlr train -v`` and ``-C``: cross-validation, reported in LIBLINEAR's words."""
+
+import argparse
+import math
+
+import numpy as np
+
+from .._checks.matrix import check_rows
+from .._checks.options import Options
+from .._training.cross_validation import HeldOut, cross_validate, stratified_folds
+from .._training.trainer import Trainer
+from .._types import Floats
+from .console import shows_progress, warn
+from .recipe import Recipe
+
+_DEFAULT_FOLDS = 5
+_LARGEST_C = 1024.0
+
+
+def check_arguments(arguments: argparse.Namespace) -> None:
+    if arguments.folds is not None and arguments.folds < 2:
+        raise ValueError(f"-v is {arguments.folds}, but cross-validation needs at least 2 folds")
+    if arguments.init is not None:
+        raise ValueError("--init cannot go with -v or -C")
+
+
+def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer) -> None:
+    n_folds, n_rows = arguments.folds or _DEFAULT_FOLDS, trainer.csr.shape[0]
+    if n_folds > n_rows:
+        warn(f"there are more folds than rows, so each of the {n_rows} rows is a fold")
+    Cs = [recipe.options.C]
+    if arguments.searches_C:
+        first = min(arguments.C or _smallest_useful_C(recipe, trainer), _LARGEST_C)
+        Cs = [first * 2.0**step for step in range(int(math.log2(_LARGEST_C / first)) + 1)]
+    settings = [recipe.options_at(C, trainer) for C in Cs]
+    percents = 100 * _accuracies(trainer, settings, min(n_folds, n_rows), arguments.quiet)
+    if not arguments.searches_C:
+        print(f"Cross Validation Accuracy = {percents[0]:g}%")
+        return
+    if not arguments.quiet:
+        for C, percent in zip(Cs, percents, strict=True):
+            print(f"log2c={math.log2(C):7.2f}\trate={percent:g}")
+    best = int(percents.argmax())
+    print(f"Best C = {Cs[best]:g}  CV accuracy = {percents[best]:g}%")
+
+
+def _smallest_useful_C(recipe: Recipe, trainer: Trainer) -> float:
+    """Find the power of two below which no margin reaches 1 (Chu et al., KDD 2015)."""
+    longest = check_rows(trainer.csr, trainer.team).squared_norms.max()
+    squared_norm = float(longest) + (recipe.bias or 0) ** 2
+    steepest = 2 if recipe.options.loss == "squared_hinge" else 1
+    return 2.0 ** math.floor(-math.log2(steepest * trainer.csr.shape[0] * (squared_norm or 1)))
+
+
+def _accuracies(trainer: Trainer, settings: list[Options], n_folds: int, is_quiet: bool) -> Floats:
+    """Return the share of rows, by weight, that each setting predicts right when held out."""
+    from tqdm import tqdm  # imported late, since a plain training run has no use for it
+
+    targets, weights = trainer.targets, trainer.sample_weight
+    folds = stratified_folds(targets, n_folds, trainer.options.random_state)
+
+    def judge(held_out: HeldOut) -> tuple[float, bool]:
+        bar.update()
+        predicted, rows = held_out.model.labels_of(held_out.scores), held_out.rows
+        if (starts := targets.label_starts) is None:
+            is_right = predicted == targets.classes[targets.labels[rows]]
+        else:
+            is_right = [
+                np.array_equal(np.flatnonzero(found), targets.labels[starts[row] : starts[row + 1]])
+                for found, row in zip(predicted, rows, strict=True)
+            ]
+        return weights[rows][is_right].sum(), not held_out.model.converged_
+
+    is_hidden = not shows_progress(is_quiet)
+    with tqdm(total=n_folds * len(settings), unit=" fits", disable=is_hidden) as bar:
+        right, short = np.sum(cross_validate(trainer, folds, settings, judge), axis=0).T
+    if short.any():
+        warn(f"{short.sum():g} of the fits stopped before their gap reached {settings[0].tol:g}")
+    accuracies: Floats = right / weights.sum()
+    return accuracies

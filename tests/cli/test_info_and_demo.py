@@ -1,0 +1,61 @@
+import gzip
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+from mmlr_fast.demo import read_tsv, scipy_docstrings
+
+
+def fields(outcome):
+    return dict(re.findall(r"^(.+?): +(.*)$", outcome.out, re.MULTILINE))
+
+
+def test_info_tells_only_what_the_format_records(mmlr, make_files):
+    make_files((3, 1, 2))
+    mmlr("train -c 4 train ours")
+    mmlr("train -s 3 -c 4 -B 2 train theirs")
+    ours, theirs = fields(mmlr("info ours")), fields(mmlr("info theirs"))
+    assert (ours["format"], ours["classes"], ours["C"]) == ("mmlr", "3, joint", "4")
+    assert (theirs["solver"], theirs["intercept"]) == ("L2R_L1LOSS_SVC_DUAL", "-B 2")
+    assert "C" not in theirs
+    assert "not a model" in mmlr("info train", status=1).err
+
+
+def test_demo_learns_scipys_subpackages(mmlr):
+    printed = fields(mmlr("demo"))
+    assert float(printed["gap"].split(",")[0]) <= 1e-4
+    assert float(printed["accuracy"].split("%")[0]) > 80
+
+
+def test_docstrings_do_not_give_their_label_away():
+    texts, labels = scipy_docstrings()
+    assert len(set(texts)) == len(labels) > 500
+    assert not any(f"scipy.{label}" in text for text, label in zip(texts, labels, strict=True))
+
+
+def test_demo_takes_a_tsv(mmlr):
+    Path("a.tsv").write_text("good\tnice film\nbad\tawful film\n" * 5)
+    assert fields(mmlr("demo a.tsv"))["accuracy"] == "100.0% on 2 held-out documents"
+    Path("swapped.tsv").write_text("".join(f"film {n}\tgood\n" for n in range(9)))
+    assert "9 label(s)" in mmlr("demo swapped.tsv", status=1).err
+
+
+def test_demo_names_the_extra_it_needs(mmlr, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn.feature_extraction.text", None)
+    assert "[sklearn]" in mmlr("demo", status=1).err
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_tsv_as_people_save_it(end):
+    text = end.join(["\ufeffLabel\tText", "a\tone\u2028line\tand a tab", "", "\t", "b \t", ""])
+    Path("a.tsv.gz").write_bytes(gzip.compress(text.encode()))
+    assert read_tsv("a.tsv.gz") == (["one\u2028line\tand a tab", ""], ["a", "b"])
+
+
+@pytest.mark.parametrize("line", [b"b,text", b"\ttext", b"b\tcaf\xe9"])
+def test_a_faulty_tsv_line_is_named(line):
+    Path("a.tsv").write_bytes(b"a\ttext\n" + line)
+    with pytest.raises(ValueError, match=r"a\.tsv, line 2"):
+        read_tsv("a.tsv")
