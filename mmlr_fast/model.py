@@ -88,9 +88,11 @@ class Model:
         kind = "labels" if self.is_multilabel else "classes"
         if len(self.coef_) > 1 and not self.is_multilabel:
             kind += " (joint)" if self.is_joint else " (one-vs-rest)"
+        calibrated = "" if self.calibration_ is None else ", calibrated"
+        gap = "" if np.isnan(self.duality_gap_) else f", gap {self.duality_gap_:.1e}"
         return (
             f"<Model loss={options.loss!r}, C={options.C:g}{gamma}: {len(self.classes_)} {kind}, "
-            f"{self.coef_.shape[1]:,} features, gap {self.duality_gap_:.1e}>"
+            f"{self.coef_.shape[1]:,} features{calibrated}{gap}>"
         )
 
     @property
@@ -127,9 +129,12 @@ class Model:
         With two classes the first class's score is minus the second's.
         """
         _check_k(k, len(self.classes_), "classes")
-        best = [_largest(_by_class(scores), k) for scores in self._batches(X)]
+        order: Array | slice = slice(None)
+        if self.label_order is not None:  # ties fall as in `labels_of`
+            order = self.label_order[::-1] if len(self.coef_) == 1 else self.label_order
+        best = [_largest(_by_class(scores)[:, order], k) for scores in self._batches(X)]
         positions, scores = map(np.concatenate, zip(*best, strict=True))
-        return self.classes_[positions], scores
+        return self.classes_[order][positions], scores
 
     def top_features(
         self, names: Sequence[str] | Array | None = None, k: int = 10
@@ -141,7 +146,9 @@ class Model:
         n_features = self.coef_.shape[1]
         if names is None:
             names = self.feature_names_in_
-        listed = range(n_features) if names is None else np.asarray(names, dtype=object).tolist()
+        elif np.ndim(names := np.asarray(names, dtype=object)) != 1:
+            raise ValueError("names must list the features in order, as get_feature_names_out does")
+        listed = range(n_features) if names is None else names
         if len(listed) != n_features:
             raise ValueError(f"there are {len(listed)} names for {n_features} features")
         _check_k(k, np.inf, "features")

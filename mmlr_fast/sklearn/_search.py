@@ -19,7 +19,6 @@ from .._training.cross_validation import Fold, HeldOut, cross_validate
 from .._training.result import progress_bar, warn_if_short
 from .._training.trainer import Trainer
 from .._types import Floats, Matrix
-from ..model import Model
 from ._base import ConvergenceWarning, ModelEstimator
 from ._classifier import MMLRClassifier
 
@@ -190,7 +189,14 @@ class _Judge:
         estimator = _FoldClassifier.from_model(model)
         estimator.evidence = evidence
         weighting = {"sample_weight": weights} if self._is_weighted else {}
-        return float(self._scorer(estimator, _safe_indexing(self._X, rows), y, **weighting))
+        try:
+            return float(self._scorer(estimator, _safe_indexing(self._X, rows), y, **weighting))
+        except AttributeError as error:
+            if "predict_proba" not in str(error):
+                raise
+            raise ValueError(
+                "this scoring needs probabilities: use calibrate=True or loss='logistic'"
+            ) from error
 
 
 def _rising(name: str, values: Any, alternative: str = "") -> list[Any]:

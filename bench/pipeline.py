@@ -1,0 +1,140 @@
+"""Measure a text classifier's whole job against scikit-learn, each figure beside its target."""
+
+import argparse
+import inspect
+import pickle
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score, log_loss
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer
+from sklearn.svm import LinearSVC
+
+from bench.corpus_targets import _speed_up
+from bench.datasets import Corpus
+from bench.ours import describe_setup
+from bench.report import Measurement, duration, table
+from bench.timing import median_seconds, timed
+from mmlr_fast.demo import read_tsv
+from mmlr_fast.sklearn import MMLRClassifier, MMLRClassifierCV
+
+GRID = np.geomspace(0.01, 100, 9)  # MMLRClassifierCV's default
+
+
+def search(folder: Path) -> Iterator[Measurement]:
+    """MMLRClassifierCV against GridSearchCV(LinearSVC(), n_jobs=2): 9 Cs, 5 folds and a refit."""
+    for corpus in _imdb_and_20news(folder, imdb_features="bigrams"):
+        data, test = corpus.load(), corpus.load_test()
+        ours, peer = MMLRClassifierCV(Cs=GRID), GridSearchCV(LinearSVC(), {"C": GRID}, n_jobs=2)
+        _start_workers()
+        seconds = median_seconds(*(partial(e.fit, data.X, data.y) for e in (ours, peer)), repeats=1)
+        yield Measurement(f"{data.name}, speed-up", _speed_up(*seconds), "at least 10x")
+        scores = (
+            f"{ours.score(*test):.2%} (C={ours.C_:.3g}) against "
+            f"{peer.score(*test):.2%} (C={peer.best_params_['C']:.3g})"
+        )
+        yield Measurement(f"{data.name}, accuracy", scores, "no lower")
+
+
+def multilabel(folder: Path) -> Iterator[Measurement]:
+    """MMLRClassifier() against OneVsRestClassifier(LinearSVC(), n_jobs=2) on reuters."""
+    (texts, labels), (test_texts, test_labels) = _texts(folder, "reuters")
+    vectoriser, binariser = _vectoriser(), MultiLabelBinarizer()
+    X, X_test = vectoriser.fit_transform(texts), vectoriser.transform(test_texts)
+    Y = binariser.fit_transform(row.split(",") for row in labels)
+    Y_test = binariser.transform(row.split(",") for row in test_labels)
+    ours, peer = MMLRClassifier(), OneVsRestClassifier(LinearSVC(), n_jobs=2)
+    _start_workers()
+    seconds = median_seconds(partial(ours.fit, X, Y), partial(peer.fit, X, Y))
+    scores = (f1_score(Y_test, e.predict(X_test), average="micro") for e in (ours, peer))
+    yield Measurement("micro-F1", "{:.2%} against {:.2%}".format(*scores), "at least 85%")
+    yield Measurement("speed-up", _speed_up(*seconds), "at least 10x")
+
+
+def calibration(folder: Path) -> Iterator[Measurement]:
+    """Test log-loss with calibrate=True, against LogisticRegression at its best C on the test."""
+    for corpus in _imdb_and_20news(folder, imdb_features="unigrams"):
+        data, (X, y) = corpus.load(), corpus.load_test()
+        peer, peer_losses = LogisticRegression(max_iter=1000), {}
+        for C in np.geomspace(1, 1e4, 9):  # rising, until the loss rises too
+            peer_losses[C] = log_loss(y, peer.set_params(C=C).fit(data.X, data.y).predict_proba(X))
+            if peer_losses[C] > min(peer_losses.values()):
+                break
+        best_C, best = min(peer_losses.items(), key=lambda item: item[1])
+        ours = {
+            **{
+                f"{loss}, C=1": MMLRClassifier(loss=loss, calibrate=True)
+                for loss in ("mmlr", "hinge", "squared_hinge")
+            },
+            "mmlr, searched C": MMLRClassifierCV(calibrate=True),
+        }
+        for name, estimator in ours.items():
+            loss = log_loss(y, estimator.fit(data.X, data.y).predict_proba(X))
+            measured = f"{loss / best:.3f} ({loss:.4f} against {best:.4f} at C={best_C:.3g})"
+            yield Measurement(f"{data.name}, {name}", measured, "at most 1.1")
+
+
+def tutorial(folder: Path) -> Iterator[Measurement]:
+    """The time of each of the tutorial's stages on 20news."""
+    (texts, labels), (test_texts, test_labels) = _texts(folder, "20news")
+    vectoriser, classifier = _vectoriser(), MMLRClassifierCV(calibrate=True)
+    seconds = {}
+    seconds["vectorise"], X = timed(partial(vectoriser.fit_transform, texts))
+    seconds["fit once"], _ = timed(partial(MMLRClassifier().fit, X, labels))
+    seconds["tune and calibrate"], _ = timed(partial(classifier.fit, X, labels))
+    pipeline = make_pipeline(vectoriser, classifier)
+    seconds["pickle and reload"], pipeline = timed(lambda: pickle.loads(pickle.dumps(pipeline)))
+    seconds["classify"], accuracy = timed(partial(pipeline.score, test_texts, test_labels))
+    for stage, time in seconds.items():
+        yield Measurement(stage, duration(time))
+    yield Measurement("test accuracy", f"{accuracy:.2%}")
+
+
+MEASUREMENTS = {f.__name__: f for f in (search, multilabel, calibration, tutorial)}
+
+
+def _imdb_and_20news(folder: Path, imdb_features: str) -> tuple[Corpus, Corpus]:
+    return Corpus(folder, "imdb", "two", imdb_features), Corpus(
+        folder, "20news", "many", "unigrams"
+    )
+
+
+def _texts(folder: Path, name: str) -> list[tuple[list[str], list[str]]]:
+    corpus = Corpus(folder, name, "many", "unigrams")
+    return [read_tsv(corpus.file(split)) for split in ("train", "test")]
+
+
+def _vectoriser() -> TfidfVectorizer:
+    return TfidfVectorizer(sublinear_tf=True, min_df=2)
+
+
+def _start_workers() -> None:
+    """Start joblib's processes and their imports, so that the peer is not charged for them."""
+    GridSearchCV(LinearSVC(), {"C": GRID}, n_jobs=2).fit(np.eye(10), np.arange(10) % 2)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m bench.pipeline", description=__doc__)
+    parser.add_argument("corpora", type=Path, help="a folder with imdb, 20news and reuters")
+    parser.add_argument("--only", choices=MEASUREMENTS, action="append", help="may be repeated")
+    args = parser.parse_args()
+
+    print(describe_setup())
+    for name in args.only or MEASUREMENTS:
+        measure = MEASUREMENTS[name]
+        print(f"\n### {name}\n\n{inspect.getdoc(measure)}\n", flush=True)
+        try:
+            print(table(("Case", "Measured", "Target"), measure(args.corpora)), flush=True)
+        except FileNotFoundError as error:
+            print(f"Not measured: there is no {error.filename}")
+
+
+if __name__ == "__main__":
+    main()

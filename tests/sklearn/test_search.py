@@ -1,0 +1,121 @@
+"""MMLRClassifierCV, against GridSearchCV."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+from sklearn.datasets import make_classification
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_val_predict
+
+from mmlr_fast._training.trainer import Trainer
+from mmlr_fast.sklearn import MMLRClassifier, MMLRClassifierCV
+
+X, y = make_classification(150, 12, n_informative=5, n_classes=3, scale=0.2, random_state=0)
+Y = np.column_stack([y == 0, y < 2, X[:, 0] > 0]).astype(int)
+CS = [0.03, 0.3, 3.0]
+
+
+@pytest.mark.parametrize(
+    ("rows", "labels", "cv", "scoring"),
+    [
+        (X, y, 3, None),
+        (X.tolist(), np.array(list("abc"))[y].tolist(), GroupKFold(3), "f1_macro"),
+        (scipy.sparse.coo_matrix(X), y == 1, ShuffleSplit(2, random_state=0), "roc_auc"),
+        (pd.DataFrame(X).add_prefix("x")[::-1], pd.Series(y)[::-1], 3, "neg_log_loss"),
+        (X, Y, 3, "f1_micro"),
+        (X, Y, 3, None),
+        (X, y, 2, lambda estimator, X, y: -np.abs(estimator.decision_function(X)).mean()),
+    ],
+)
+def test_it_agrees_with_a_grid_search(rows, labels, cv, scoring):
+    groups = np.arange(150) % 7 if isinstance(cv, GroupKFold) else None
+    options, shared = {"loss": "logistic", "tol": 1e-10}, {"cv": cv, "scoring": scoring}
+    ours = MMLRClassifierCV(Cs=CS[::-1], cv_tol=1e-10, **shared, **options)
+    theirs = GridSearchCV(MMLRClassifier(**options), {"C": CS}, **shared)
+    for search in ours, theirs:
+        search.fit(rows, labels, groups=groups)
+    for key in "split1_test_score", "mean_test_score", "std_test_score", "rank_test_score":
+        np.testing.assert_allclose(ours.cv_results_[key], theirs.cv_results_[key], atol=1e-4)
+    assert theirs.best_params_ == {"C": ours.C_}
+    np.testing.assert_array_equal(ours.coef_, theirs.best_estimator_.coef_)
+
+
+@pytest.mark.parametrize("scoring", [None, "accuracy"])
+def test_sample_weights_weigh_the_scores(scoring):
+    weights, (train, test) = np.arange(150) % 4, (np.arange(100), np.arange(100, 150))
+    search = MMLRClassifierCV(Cs=[1], cv=[(train, test)], cv_tol=1e-8, scoring=scoring)
+    alone = MMLRClassifier(tol=1e-8).fit(X[train], y[train], weights[train])
+    expected = alone.score(X[test], y[test], weights[test])
+    assert search.fit(X, y, weights).best_score_ == pytest.approx(expected)
+
+
+def test_gammas():
+    search = MMLRClassifierCV(Cs=CS, gammas=[10, 2], cv=3).fit(X, y)
+    results = pd.DataFrame(pickle.loads(pickle.dumps(search)).cv_results_)
+    assert results["param_gamma"].tolist() == [2, 2, 2, 10, 10, 10]
+    best = results["params"][results["mean_test_score"].idxmax()]
+    assert best == {"C": search.C_, "gamma": search.gamma_}
+    np.testing.assert_array_equal(search.coef_, MMLRClassifier(**best).fit(X, y).coef_)
+
+
+def test_ties_go_to_the_smallest_C():
+    search = MMLRClassifierCV(Cs=3, loss="hinge", cv=2, scoring=lambda *_: 1).fit(np.eye(3)[y], y)
+    assert (search.C_, search.gamma_) == (0.01, None)
+
+
+@pytest.mark.parametrize("scoring", [None, "f1_micro"])
+def test_sparse_label_matrix(scoring):
+    search = MMLRClassifierCV(Cs=CS, cv=3, scoring=scoring)
+    assert search.fit(X, scipy.sparse.coo_matrix(Y)).best_score_ == search.fit(X, Y).best_score_
+
+
+@pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
+def test_calibration_reuses_the_winners_scores(scoring, monkeypatch):
+    fits, fit = [], Trainer.fit
+    monkeypatch.setattr(Trainer, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
+    search = MMLRClassifierCV(Cs=CS, cv=3, cv_tol=1e-6, calibrate=True, scoring=scoring).fit(X, y)
+    assert len(fits) == 3 * 3 + 1
+    scores = cross_val_predict(MMLRClassifier(C=search.C_), X, y, cv=3, method="decision_function")
+    factors = np.geomspace(0.1, 100, 500)
+    logits = factors[:, None, None] * scores
+    losses = (np.logaddexp.reduce(logits, axis=2) - logits[:, np.arange(150), y]).mean(axis=1)
+    assert search.model_.calibration_[0, 0] == pytest.approx(factors[losses.argmin()], rel=0.1)
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class")
+def test_a_class_of_one_row():
+    search = MMLRClassifierCV(Cs=CS, cv=3, calibrate=True).fit(X, np.append(y[1:], 3))
+    assert search.predict_proba(X).shape == (150, 4)
+    assert search.predict_proba(X).min() > 0
+
+
+def test_short_folds_warn():
+    search = MMLRClassifierCV(Cs=[1], cv=2, cv_tol=1e-12, tol=0.9, max_iter=3)
+    with pytest.warns(ConvergenceWarning, match="folds stopped above cv_tol"):
+        search.fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"Cs": []}, "Cs is"),
+        ({"Cs": 0.5}, "Cs is"),
+        ({"Cs": [1, -1]}, "C is -1"),
+        ({"gammas": [1], "loss": "hinge"}, "gamma is"),
+        ({"cv_tol": 2}, "cv_tol is"),
+        ({"cv": []}, "no fold"),
+        ({"cv": GroupKFold()}, "groups"),
+        ({"scoring": "best"}, "not a valid scoring"),
+        ({"scoring": ["f1", "accuracy"]}, "one scorer"),
+        ({"scoring": "neg_log_loss"}, "calibrate=True"),
+        ({"scoring": lambda *_: np.nan}, "NaN"),
+    ],
+)
+def test_bad_options(options, message):
+    search = MMLRClassifierCV(**{"Cs": [1], "cv": 2, **options})
+    with pytest.raises(ValueError, match=message):
+        search.fit(X, y)
+    assert not hasattr(search, "model_")

@@ -1,0 +1,95 @@
+"""What the plots draw."""
+
+import dataclasses
+import io
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib import pyplot
+from matplotlib.figure import Figure
+
+import mmlr_fast
+from mmlr_fast import plot
+from mmlr_fast.sklearn import MMLRClassifierCV
+
+matplotlib.use("agg")
+
+X = np.random.default_rng(0).normal(size=(60, 3)) / 2
+y = np.where(X[:, 0] > 0, "$a^$", "_b")
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    pyplot.close("all")
+
+
+def drawn(ax):
+    """Render the figure, with its words kept as text."""
+    with matplotlib.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(picture := io.StringIO(), format="svg")
+    return picture.getvalue()
+
+
+def test_rennies_figure():
+    ax = plot.losses("logistic", [1 / 3, 1, 3], margins=(-6, 6))
+    for line, gamma in zip(ax.lines, [1 / 3, 1, 3], strict=True):
+        z, loss = line.get_data()
+        np.testing.assert_allclose(loss, np.log1p(np.exp(-gamma * z)) / gamma)
+
+
+def test_a_loss_without_gamma_is_drawn_once():
+    labels = [line.get_label() for line in plot.losses(["mmlr", "hinge"], [1, 10]).lines]
+    assert labels == ["mmlr, γ = 1", "mmlr, γ = 10", "hinge"]
+
+
+def test_convergence_tells_proofs_from_estimates():
+    model = mmlr_fast.fit(X, y)
+    ax = plot.convergence({"$5_$": model})
+    assert list(ax.lines[1].get_ydata()) == [step.gap for step in model.history_ if step.is_proven]
+    assert ">$5_$<" in drawn(ax)
+
+
+@pytest.mark.parametrize("options", [{"gammas": [1, 10]}, {"loss": "hinge"}])
+def test_validation_curve(options):
+    search = MMLRClassifierCV(Cs=[0.01, 1], cv=2, **options).fit(X, y)
+    *curves, best = plot.validation_curve(search).lines
+    scores = np.concatenate([curve.get_ydata() for curve in curves])
+    np.testing.assert_array_equal(scores, search.cv_results_["mean_test_score"])
+    assert best.get_xydata().tolist() == [[search.C_, search.best_score_]]
+
+
+def test_tokens_and_labels_are_drawn_as_typed():
+    model, names = mmlr_fast.fit(X, y), ["$5_$", r"\$x", "$y$"]
+    ax = plot.top_features(model, names, 3)
+    pairs = [pair for top in model.top_features(names, 3).values() for pair in top]
+    assert [bar.get_width() for bar in ax.patches] == [weight for _, weight in pairs]
+    assert [tick.get_text() for tick in ax.get_yticklabels()] == [name for name, _ in pairs]
+    picture = drawn(ax)
+    assert all(f">{word}<" in picture for word in [*names, "$a^$", "_b"])
+
+
+def test_each_draws_on_the_axes_it_is_given():
+    search = MMLRClassifierCV(Cs=[1], cv=2).fit(X, y)
+    axes = Figure().subplots(4)
+    assert plot.losses(ax=axes[0]) is axes[0]
+    functions = plot.convergence, plot.validation_curve, plot.top_features
+    for function, ax in zip(functions, axes[1:], strict=True):
+        assert function(search, ax=ax) is ax
+    assert all(ax.has_data() for ax in axes)
+    assert not pyplot.get_fignums()
+
+
+def test_bad_input_opens_no_figure():
+    model = mmlr_fast.fit(X, y)
+    for call, message in [
+        (lambda: plot.losses("huber"), "loss is"),
+        (lambda: plot.convergence(dataclasses.replace(model, history_=[])), "no history"),
+        (lambda: plot.convergence(MMLRClassifierCV()), "fitted estimator"),
+        (lambda: plot.validation_curve(model), "MMLRClassifierCV"),
+        (lambda: plot.top_features(model, classes=["c"]), "classes is"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            call()
+    assert not pyplot.get_fignums()
