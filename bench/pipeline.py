@@ -50,12 +50,17 @@ def multilabel(folder: Path) -> Iterator[Measurement]:
     X, X_test = vectoriser.fit_transform(texts), vectoriser.transform(test_texts)
     Y = binariser.fit_transform(row.split(",") for row in labels)
     Y_test = binariser.transform(row.split(",") for row in test_labels)
-    ours, peer = MMLRClassifier(), OneVsRestClassifier(LinearSVC(), n_jobs=2)
+    peer = OneVsRestClassifier(LinearSVC(), n_jobs=2)
+    ours = {loss: MMLRClassifier(loss=loss) for loss in ("mmlr", "squared_hinge")}
     _start_workers()
-    seconds = median_seconds(partial(ours.fit, X, Y), partial(peer.fit, X, Y))
-    scores = (f1_score(Y_test, e.predict(X_test), average="micro") for e in (ours, peer))
-    yield Measurement("micro-F1", "{:.2%} against {:.2%}".format(*scores), "at least 85%")
-    yield Measurement("speed-up", _speed_up(*seconds), "at least 10x")
+    peer_seconds, *seconds = median_seconds(*(partial(e.fit, X, Y) for e in (peer, *ours.values())))
+    for loss, time in zip(ours, seconds, strict=True):
+        yield Measurement(f"{loss}, speed-up", _speed_up(time, peer_seconds), "at least 10x")
+    ours["mmlr, searched C"] = MMLRClassifierCV(scoring="f1_micro").fit(X, Y)
+    for name, estimator in ours.items():
+        scores = (f1_score(Y_test, e.predict(X_test), average="micro") for e in (estimator, peer))
+        measured = "{:.2%} against {:.2%}".format(*scores)
+        yield Measurement(f"{name}, micro-F1", measured, "at least 85%")
 
 
 def calibration(folder: Path) -> Iterator[Measurement]:

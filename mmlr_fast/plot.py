@@ -19,6 +19,8 @@ __all__ = ["convergence", "losses", "top_features", "validation_curve"]
 
 # Users' words are never read as mathematics or TeX.
 _AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+# A solid hinge would hide a sharp MMLR.
+_HINGE_STYLES = {"hinge": "k:", "squared_hinge": "k--"}
 
 
 def losses(
@@ -43,7 +45,7 @@ def losses(
     for curve in curves:
         gamma = curve.effective_gamma
         label = curve.loss + ("" if gamma is None else f", γ = {gamma:.3g}")
-        style = "--" if gamma is None else "-"  # the hinge would hide a sharp MMLR
+        style = _HINGE_STYLES.get(curve.loss, "-")
         ax.plot(z, _losses.value(z, curve.loss, gamma), style, label=label)
     ax.set(xlabel="margin z = y (w·x + b)", ylabel="loss", xlim=margins)
     ax.legend()
