@@ -39,9 +39,13 @@ def test_the_file_changes_only_at_the_end(existing):
 @pytest.mark.parametrize("name", ["file", "other"])
 @pytest.mark.parametrize("failure", [OSError, KeyboardInterrupt])
 def test_a_failure_leaves_the_folder_as_it_was(existing, name, failure):
-    with pytest.raises(failure), atomic_write(existing.parent / name) as file:
-        file.write(b"half")
-        raise failure
+    def write_half():
+        with atomic_write(existing.parent / name) as file:
+            file.write(b"half")
+            raise failure
+
+    with pytest.raises(failure):
+        write_half()
     assert existing.read_bytes() == b"old"
     assert os.listdir(existing.parent) == ["file"]
 
@@ -82,7 +86,7 @@ def test_links_are_followed(existing, target):
 def test_an_unwritable_path_is_named_on_entry(tmp_path, monkeypatch, path):
     monkeypatch.chdir(tmp_path)
     os.symlink("loop", "loop")
-    with pytest.raises(OSError) as caught:
+    with pytest.raises(OSError, match="Errno") as caught:
         atomic_write(path).__enter__()
     assert caught.value.filename == path
 
