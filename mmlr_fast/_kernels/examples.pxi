@@ -2,7 +2,7 @@
 
 cdef enum:
     N_ROW_ARRAYS = 10
-    N_TALLIES = 6
+    N_TALLIES = 8
 
 LOSSES = {
     ("hinge", False): Hinge,

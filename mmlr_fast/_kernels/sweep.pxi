@@ -9,8 +9,10 @@ cdef enum:
     WINDOW_RUNS = 64  # runs whose rows are shuffled together
     MOST_REST = 255
 
+cdef int64_t WAS_QUIET = 1LL << 62  # a flag on a row number
+
 cdef enum:
-    GAP, MASS_CHANGE, MOVEMENT, N_MOVED, PATH_LENGTH, STORED_SQUARES
+    GAP, MASS_CHANGE, MOVEMENT, SQUARED_MOVEMENT, N_MOVED, N_WRITES, PATH_LENGTH, STORED_SQUARES
 
 
 cdef inline Py_ssize_t random_below(uint64_t* state, Py_ssize_t limit) noexcept nogil:
@@ -31,6 +33,7 @@ cdef inline void shuffle(Span[int64_t] items, uint64_t* state) noexcept nogil:
 cdef struct Queue:
     # One replica's rows for this pass.
     Py_ssize_t length, position
+    Py_ssize_t n_stubborn  # visited rows with an outsized step, moved to the front
     double total_work, work_done
 
 
@@ -73,7 +76,8 @@ cdef class Shuffle(Job):
             if (run + 1) % WINDOW_RUNS == 0 or run + 1 == n_runs:
                 shuffle(order.slice(window, length - window), &state)
                 window = length
-        self.queues[part] = Queue(length=length, position=0, total_work=work, work_done=0)
+        self.queues[part] = Queue(length=length, position=0, n_stubborn=0, total_work=work,
+                                  work_done=0)
 
 
 @cython.final
@@ -82,27 +86,91 @@ cdef class Sweep(Job):
     cdef Span[int64_t] orders
     cdef Span[Queue] queues
     cdef Span[uint8_t] rests
-    cdef Span[Lanes] replicas, duals, negligible_gaps
+    cdef Span[Lanes] replicas, duals, intercept_steps, negligible_gaps, stubborn_squares
     cdef Span[double] norms, feature_steps
-    cdef double intercept_step, damping, boost, guard, least_negligible_gap
+    cdef double damping, boost, reach_per_norm, guard, least_negligible_gap
+
+    cdef share_with(self, int n_replicas, plan):
+        self.boost, self.damping = n_replicas * plan.n_peers, plan.damping(n_replicas)
+        self.reach_per_norm = self.damping / self.boost
 
     cdef void work_on_part(self, int part) noexcept nogil:
         cdef Row row
         cdef Lanes* tallies = self.examples.open_part(part, &row)
         cdef Queue queue = self.queues[part]
-        cdef Py_ssize_t room = self.orders.size // self.parts
-        cdef Py_ssize_t size = self.replicas.size // self.parts, index, last = queue.length - 1
+        cdef Py_ssize_t room = self.orders.size // self.parts, index, last = queue.length - 1
         cdef Span[int64_t] order = self.orders.slice(part * room, queue.length)
-        cdef Span[Lanes] weights = self.replicas.slice(part * size, size)
+        cdef Span[Lanes] weights = self.replica(part)
         cdef double goal = queue.total_work * (self.current_slice + 1) / self.n_slices
+        cdef int b, blocks = blocks_of(&row)
         while queue.position <= last and queue.work_done < goal:
             index = order[queue.position]
             self.prefetch_state(order[min(queue.position + 8, last)])
             prefetch_row(self.examples.matrix, order[min(queue.position + 3, last)])
-            self.visit(index, order[min(queue.position + 1, last)], &row, tallies, weights)
+            self.propose(index, order[min(queue.position + 1, last)], &row, weights)
+            for b in range(blocks):
+                tallies[GAP * blocks + b] += row.terms[b]
+            if self.adopt(index, &row, tallies):
+                self.move_weights(index, row.spare, tallies, weights)
+                self.measure_movement(index, &row)
+                self.tally_movement(&row, tallies)
+                order[queue.n_stubborn] = index
+                queue.n_stubborn += self.is_stubborn(&row)
+            else:
+                self.rest(index, &row)
             queue.position += 1
             queue.work_done += self.examples.matrix.length(index) + ROW_WORK
         self.queues[part] = queue
+
+    cdef double replay(self, double budget) except -1:
+        """Step the stubborn rows again and again, until they settle or the budget is spent.
+
+        Near-duplicates with different labels undo each other's steps, and would otherwise take
+        as many whole passes as C is large. One thread does this, writing to every replica.
+        """
+        cdef Py_ssize_t room = self.orders.size // self.parts, length = 0, at
+        cdef double work = 0, work_at_last_signal = 0
+        cdef int part
+        for part in range(self.parts):
+            for at in range(self.queues[part].n_stubborn):
+                self.orders[length] = self.orders[part * room + at]
+                length += 1
+        while length > 1 and work < budget:
+            with nogil:
+                while length > 1 and work < min(
+                        budget, work_at_last_signal + SLICE_WORK // self.examples.blocks):
+                    length = self.replay_once(length, &work)
+            work_at_last_signal = work
+            PyErr_CheckSignals()
+        return work
+
+    cdef Py_ssize_t replay_once(self, Py_ssize_t length, double* work) noexcept nogil:
+        cdef Row row
+        cdef Lanes* tallies = self.examples.open_part(0, &row)
+        cdef Py_ssize_t at, index, n_kept = 0
+        cdef int part
+        for at in range(length):
+            index = self.orders[at] & ~WAS_QUIET
+            prefetch_row(self.examples.matrix, self.orders[min(at + 2, length - 1)] & ~WAS_QUIET)
+            self.propose(index, self.orders[min(at + 1, length - 1)] & ~WAS_QUIET, &row,
+                         self.replica(0))
+            if self.adopt(index, &row, tallies):
+                for part in range(self.parts):
+                    self.move_weights(index, row.spare, tallies, self.replica(part))
+            self.measure_movement(index, &row)
+            # A row gets a second chance, since its rival may not have answered yet.
+            if self.is_stubborn(&row):
+                self.orders[n_kept] = index
+                n_kept += 1
+            elif not self.orders[at] & WAS_QUIET:
+                self.orders[n_kept] = index | WAS_QUIET
+                n_kept += 1
+            work[0] += self.examples.matrix.length(index) + ROW_WORK
+        return n_kept
+
+    cdef inline Span[Lanes] replica(self, int part) noexcept nogil:
+        cdef Py_ssize_t size = (self.examples.matrix.n_columns + 1) * self.examples.blocks
+        return self.replicas.slice(part * size, size)
 
     cdef inline void prefetch_state(self, Py_ssize_t index) noexcept nogil:
         cdef int blocks = block_count(self.examples.blocks)
@@ -113,10 +181,11 @@ cdef class Sweep(Job):
         prefetch(&self.norms[index])
         prefetch_bytes(&self.duals[index * blocks], blocks * sizeof(Lanes))
 
-    cdef inline void visit(self, Py_ssize_t index, Py_ssize_t following, Row* row,
-                           Lanes* tallies, Span[Lanes] weights) noexcept nogil:
+    cdef inline void propose(self, Py_ssize_t index, Py_ssize_t following, Row* row,
+                             Span[Lanes] weights) noexcept nogil:
+        """Find the row's best duals, and leave its share of the gap in its terms."""
         cdef int b, blocks = blocks_of(row)
-        cdef double norm = (self.norms[index] + self.intercept_step) * self.damping
+        cdef Lanes norm
         cdef Bytes memory
         memory.data, memory.size, memory.item_size = (
             weights.data, weights.size * sizeof(Lanes), sizeof(Real))
@@ -126,37 +195,30 @@ cdef class Sweep(Job):
         prefetch_weights(self.examples.matrix, following, weights.data, blocks * sizeof(Lanes))
         self.examples.find_violations(index, row)
         for b in range(blocks):  # the floor gives an all-zero row its closed form
+            norm = (self.norms[index] + self.intercept_steps[b]) * self.damping
             row.stiffness[b] = greater(magnitude(row.pulls[b]) * norm, NEGLIGIBLE)
         self.examples.loss.step(row)
-        if self.take_step(row, tallies, norm):
-            self.move_weights(index, row.spare, tallies, weights)
-        else:
-            self.rest(index, row)
+        for b in range(blocks):
+            row.terms[b] = row.terms[b] * magnitude(row.pulls[b])
 
-    cdef inline bint take_step(self, Row* row, Lanes* tallies, double norm) noexcept nogil:
-        """Adopt the fresh duals in the blocks whose gap matters, and say if there were any.
+    cdef inline bint adopt(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
+        """Take the fresh duals in the blocks whose gap matters, and say if there were any.
 
-        Leaves in row.spare the multiples of the row that the replica must gain.
+        Leaves in row.spare the multiples of the row that the weights must gain.
         """
         cdef int b, blocks = blocks_of(row)
         cdef bint has_moved = False
-        cdef Lanes amount
-        cdef double length = sqrt(norm)
-        for b in range(blocks):
-            row.terms[b] = row.terms[b] * magnitude(row.pulls[b])
-            tallies[GAP * blocks + b] += row.terms[b]
+        cdef double length = sqrt(self.norms[index])
         self.examples.pool(row, row.terms)
         for b in range(blocks):
             row.spare[b] = 0
             if any_less(self.negligible_gaps[b], row.terms[b]):
                 has_moved = True
-                amount = row.pulls[b] * (row.fresh[b] - row.duals[b])
-                row.spare[b] = amount * self.boost
+                row.spare[b] = row.pulls[b] * (row.fresh[b] - row.duals[b])
                 tallies[MASS_CHANGE * blocks + b] += magnitude(row.pulls[b]) * (
                     greater(row.fresh[b], 0) - greater(row.duals[b], 0))
-                tallies[MOVEMENT * blocks + b] += magnitude(amount) * norm
-                tallies[N_MOVED * blocks + b] += if_equal(amount, 0, 0, 1)
-                tallies[PATH_LENGTH * blocks + b] += magnitude(amount) * length
+                tallies[PATH_LENGTH * blocks + b] += magnitude(row.spare[b]) * length
+                row.spare[b] = row.spare[b] * self.boost
                 row.duals[b] = row.fresh[b]
         return has_moved
 
@@ -170,7 +232,32 @@ cdef class Sweep(Job):
             add_scaled_row(self.examples.matrix, index, weights, blocks, amounts,
                            self.feature_steps)
         for b in range(blocks):
-            weights[weights.size - blocks + b] += self.intercept_step * amounts[b]
+            weights[weights.size - blocks + b] += self.intercept_steps[b] * amounts[b]
+            tallies[N_WRITES * blocks + b] += if_equal(amounts[b], 0, 0, 1)
+
+    cdef inline void measure_movement(self, Py_ssize_t index, Row* row) noexcept nogil:
+        """Set the terms to how far the step in row.spare moved the row's own scores."""
+        cdef int b
+        for b in range(blocks_of(row)):
+            row.terms[b] = magnitude(row.spare[b]) * self.reach_per_norm * (
+                self.norms[index] + self.intercept_steps[b])
+
+    cdef inline void tally_movement(self, Row* row, Lanes* tallies) noexcept nogil:
+        cdef int b, blocks = blocks_of(row)
+        for b in range(blocks):
+            tallies[MOVEMENT * blocks + b] += row.terms[b]
+            tallies[SQUARED_MOVEMENT * blocks + b] += row.terms[b] * row.terms[b]
+            tallies[N_MOVED * blocks + b] += if_equal(row.terms[b], 0, 0, 1)
+
+    cdef inline bint is_stubborn(self, Row* row) noexcept nogil:
+        cdef int b
+        cdef bint found = False
+        for b in range(blocks_of(row)):
+            row.terms[b] = row.terms[b] * row.terms[b]
+        self.examples.pool(row, row.terms)
+        for b in range(blocks_of(row)):
+            found |= any_less(self.stubborn_squares[b], row.terms[b])
+        return found
 
     cdef inline void rest(self, Py_ssize_t index, Row* row) noexcept nogil:
         """Excuse a settled row for as many passes as its slack should last."""
@@ -191,8 +278,8 @@ def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
     orders = np.empty(parts * n_runs * run_length, np.int64)
     runs = np.empty(parts * n_runs, np.int64)
     queues = np.empty(parts * sizeof(Queue), np.uint8)
-    negligible_gaps = aligned_empty((examples.width,), dtype)
-    negligible_gaps[:] = plan.negligible_gaps
+    by_column = aligned_empty((3, examples.width), dtype)
+    by_column[:] = plan.intercept_steps, plan.negligible_gaps, plan.stubborn_squares
 
     cdef Sweep job = Sweep()
     cdef Shuffle shuffler = Shuffle()
@@ -209,10 +296,11 @@ def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
     job.replicas, job.duals = lanes_of(replicas), lanes_of(duals)
     job.norms = memory_of(norms).view[double]()
     job.feature_steps = memory_of(plan.feature_steps).view[double]()
-    job.negligible_gaps = lanes_of(negligible_gaps)
+    job.intercept_steps, job.negligible_gaps = lanes_of(by_column[0]), lanes_of(by_column[1])
+    job.stubborn_squares = lanes_of(by_column[2])
     job.least_negligible_gap = plan.negligible_gaps.min() / examples.C
-    job.intercept_step, job.guard = plan.intercept_step, plan.guard
-    job.boost, job.damping = parts * plan.n_peers, plan.damping(parts)
+    job.guard = plan.guard
+    job.share_with(parts, plan)
 
     cdef double work = 0
     cdef int part
@@ -230,4 +318,6 @@ def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
         if parts > 1:
             merge(examples.team, replicas, parts, parts, 1.0 / parts,
                   schedule.frequent_features if merge_number < n_merges else None)
+    job.share_with(1, plan)
+    work += job.replay(plan.replay_share * work / parts)
     return np.add.reduce(examples.tallies(), dtype=np.float64), work, n_merges

@@ -24,9 +24,11 @@ class SweepPlan(NamedTuple):
     """How to make one pass of dual coordinate ascent."""
 
     seed: int
-    intercept_step: float  # the squared size of the intercept's virtual feature
+    intercept_steps: Floats  # by column: the squared size of the intercept's virtual feature
     feature_steps: Floats | None  # as last given to `scale_features`
     negligible_gaps: Floats  # by column: a row with a smaller gap is left as it is
+    stubborn_squares: Floats  # by column: rows with a larger squared movement are stepped again
+    replay_share: float  # of the pass's time, at most, for that
     guard: float  # how far scores may move in a pass; a row rests while its slack covers that
     is_cautious: bool  # damp the replicas enough for ascent to be certain
     is_edited: bool  # more than the intercept was changed since the last sweep returned
@@ -46,7 +48,9 @@ class SweepReport(NamedTuple):
     gap: Floats  # of each row as it was visited: an estimate
     mass_change: Floats  # of the sum of cost * dual
     movement: Floats  # of each row's score by its own step
+    squared_movement: Floats
     n_moved: Floats
+    n_writes: Floats  # steps added to any replica
     path_length: Floats  # the lengths of all steps, added up
     stored_squares: Floats  # the squares of all float32 weights written
     work: float  # in the unit of `Summary.work`

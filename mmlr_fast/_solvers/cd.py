@@ -1,136 +1,123 @@
 """Dual coordinate ascent (Hsieh et al., 2008; Shalev-Shwartz and Zhang, 2013).
 
-A pass steps each waking row's duals to their best value, and estimates the gap as it goes. The
-estimate only decides when a certificate is worth its cost.
+It starts in its fastest form, with float32 weights and nothing held but the intercept, and
+reviews that choice as the work doubles. Running estimates of the gap only decide when a
+certificate is worth its cost.
 """
 
 import math
 
 import numpy as np
 
-from .._rows.interface import SweepPlan, SweepReport
 from .._types import Floats
-from .centres import Centres
-from .certificate import certify
-from .drift import Drift
+from .ascent import Ascent
 from .monitor import Monitor, Patience
 from .problem import Problem
 
-_NARROW_TOL = 2e-5  # float32 weights reach this gap
-_HOLDING_STIFFNESS = 30.0
-_HOLD = 25.0
-_GUARD = 2.0
-_LAZY = 0.0
-_TINY = 1e-300
+_NARROW_GAP = 2e-5  # the relative gap that float32 weights can be trusted to reach
+_NARROW_STIFFNESS = (1e-2, 3e3)
+_HOLDING_STIFFNESS = 10.0  # below this a row's own curvature makes its steps effective
+_HOLD = 0.1  # times the mean dual, of which the columns' curvature is a multiple
+_PASS_OVERHEAD = 0.05  # what a pass costs with every row at rest
+_FIRST_REVIEW = 2.0
+_CHECK_INTERVAL = 30.0
+_PATIENCE = 1000
+_TRIAL_SHARE = 0.15  # of the alternative's cost, spent before a projection is believed
 
 
-class DualAscent:
-    """Starts from the rows' duals, with these weights as centres, or with neither."""
+class CoordinateAscent:
+    """Starts from the rows' duals and these weights, or from zero."""
 
     def __init__(self, problem: Problem, monitor: Monitor, seed: int, start: Floats | None) -> None:
         self._problem, self._rows, self._monitor, self._seed = problem, problem.rows, monitor, seed
-        is_stiff = problem.stiffness > _HOLDING_STIFFNESS
-        is_moderate = 1e-6 < problem.mean_cost < 1e6 and problem.stiffness > 1e-3
-        self._rows.set_precision(is_moderate and not is_stiff and monitor.tol >= _NARROW_TOL)
-        total = self._rows.summary.total_cost * problem.mean_squared_norm
-        self._restart(start, _HOLD / total if is_stiff else 0.0)
-        self._is_cautious = False
+        low, high = _NARROW_STIFFNESS
+        is_moderate = low < problem.stiffness < high and 1e-6 < problem.mean_cost < 1e6
+        self._rows.set_precision(is_narrow=is_moderate and monitor.tol >= _NARROW_GAP)
+        self._ascent = Ascent(problem, monitor, start)
+        self._column_squares: Floats | None = None
+        self._hold, self._hold_factor = 0.0, _HOLD
         self._optimism = 1.0
-        self._work = 0.0
+        self._trusts_drift_bound = True
+        self._work = self._work_at_check = 0.0
+        self._next_review = _FIRST_REVIEW
 
-    def run(self) -> None:
+    def run(self, most_work_left: float = math.inf) -> None:
+        """Go on until done, or stalled, or until more passes than this seem to remain."""
         monitor = self._monitor
         monitor.solver = "cd"
-        patience = Patience(2000)
-        last_check = 0.0
+        patience = Patience(_PATIENCE)
+        milestone = (0.0, math.inf)
         while True:
-            forecast = self._sweep()
-            is_promising = (forecast <= self._optimism * monitor.goal(self._objective)).all()
-            is_overdue = self._work - last_check > max(20, 0.3 * self._work)
+            ascent = self._ascent
+            self._work += ascent.sweep(self._seed) + _PASS_OVERHEAD
+            goal = monitor.goal(ascent.objective)
+            is_promising = bool((ascent.forecast <= self._optimism * goal).all())
+            is_overdue = self._work - self._work_at_check > max(_CHECK_INTERVAL, self._work / 3)
             if is_promising or is_overdue or monitor.is_exhausted:
-                last_check = self._work
-                gap = self._check()
+                self._check(is_promising)
                 if monitor.is_done or patience.has_run_out(monitor):
                     return
-                if is_promising:
-                    self._optimism *= float(
-                        np.clip((forecast / gap).min() / self._optimism, 0.3, 0.9)
-                    )
-            self._prepare_next(forecast)
+                if self._work > max(_CHECK_INTERVAL, 1.5 * milestone[0]):
+                    has_tried = self._work > _TRIAL_SHARE * most_work_left
+                    if has_tried and self._work_left(*milestone) > most_work_left:
+                        return
+                    milestone = (self._work, monitor.excess)
+            if self._work >= self._next_review:
+                self._next_review = 2 * self._work
+                self._review()
 
-    def _restart(self, centres: Floats | None, hold: float) -> None:
-        """Derive the weights afresh from the duals."""
-        problem, layout = self._problem, self._rows.layout
-        self._centres = Centres(problem, centres, hold)
-        self._weights: Floats | None = None
-        self._mass: Floats = np.zeros(1)
-        norms = np.zeros(layout.width)
-        if centres is not None:
-            found = certify(
-                problem, layout.copy_of(centres), layout.by_column(np.inf), repairs=False
-            )
-            self._weights, self._mass = self._centres.held(found.dual_weights), found.dual_mass
-            norms = layout.by_column(4 * np.sqrt(layout.inner(self._weights, self._weights)))
-        self._drift = Drift(self._rows, norms)
-        self._negligible_gaps, self._guard = np.zeros(layout.width), math.inf
-        self._is_edited = True
-        self._last_gap: Floats | None = None
-        self._holding_gap: Floats = np.zeros(1)
+    def _work_left(self, earlier_work: float, earlier_excess: float) -> float:
+        excess = self._monitor.excess
+        progress = math.log(earlier_excess / excess) if excess < earlier_excess else 1e-9
+        return (self._work - earlier_work) * math.log(excess) / progress
 
-    def _sweep(self) -> Floats:
-        """Make a pass, and forecast each problem's gap after it."""
-        rows, monitor, centres = self._rows, self._monitor, self._centres
-        plan = SweepPlan(
-            (int(self._seed) * 0x9E3779B97F4A7C15 + monitor.n_iter) % 2**64,
-            centres.intercept_step,
-            centres.feature_steps,
-            self._negligible_gaps,
-            self._guard,
-            self._is_cautious,
-            self._is_edited,
-        )
-        self._weights, report = rows.sweep(self._weights, plan)
-        self._work += report.work / rows.summary.work + 0.05
-        self._drift.add(report)
-        self._estimate_objective(report)
-        self._guard = _GUARD * float(report.movement.sum() / max(report.n_moved.sum(), 1)) + 1e-12
-        gap = np.maximum(rows.layout.by_problem(report.gap), _TINY)
-        rate = 1.0 if self._last_gap is None else np.clip(gap / self._last_gap, 0.1, 1)
-        self._last_gap = gap
-        forecast: Floats = gap * rate + self._holding_gap
-        monitor.count_iteration(float((forecast / self._objective).max()))
-        return forecast
+    def _check(self, was_promising: bool) -> None:
+        monitor, ascent = self._monitor, self._ascent
+        self._work_at_check = self._work
+        bound = ascent.distance_bound if self._trusts_drift_bound else None
+        found = monitor.check(ascent.weights, bound)
+        if monitor.is_done:
+            return
+        if bound is not None and (found.distance_gap > 0.25 * monitor.target).any():
+            self._trusts_drift_bound = False
+            if (found.row_gap < monitor.target).all():
+                found = monitor.check(ascent.weights)
+        if was_promising:
+            accuracy = float(ascent.forecast.sum() / found.gap.sum())
+            self._optimism = min(max(accuracy, 0.3 * self._optimism), 0.9 * self._optimism)
+        if self._rows.layout.is_narrow and not monitor.is_done:
+            is_too_fine = (monitor.target < 0.99 * _NARROW_GAP * monitor.objective).any()
+            has_drifted = bound is None and (found.distance_gap > 0.25 * monitor.target).any()
+            if is_too_fine or has_drifted or self._work > 10 * _CHECK_INTERVAL:
+                self._restart()
 
-    def _estimate_objective(self, report: SweepReport) -> None:
-        """Near the optimum the objective is a steady multiple of the duals' mass."""
-        loss, layout = self._problem.loss, self._rows.layout
-        per_mass = 0.6 * loss.margin
-        if loss.family == "softplus":
-            per_mass += (1 + math.log(layout.n_columns if loss.is_joint else 2)) / loss.gamma
-        self._mass = self._mass + layout.by_problem(report.mass_change)
-        self._objective = np.maximum(per_mass * self._mass, _TINY)
-        if self._monitor.weights is not None:
-            self._objective = np.minimum(self._monitor.objective, 3 * self._objective)
+    def _review(self) -> None:
+        """Hold the features, more or less firmly, if that would shorten the rows much."""
+        problem, ascent, summary = self._problem, self._ascent, self._rows.summary
+        if problem.stiffness < _HOLDING_STIFFNESS:
+            return
+        if (ascent.holding_gap / ascent.objective).max() > 0.8 * (
+            ascent.forecast / ascent.objective
+        ).max():
+            self._hold_factor /= 3
+        mass = float(ascent.mass.sum()) / self._rows.layout.n_columns
+        hold = self._hold_factor * mass * problem.sharpness / 2 / summary.total_cost
+        if self._column_squares is None:
+            self._column_squares = self._rows.column_squares()
+        squares = self._column_squares
+        if self._hold == 0:
+            is_worthwhile = (squares / (1 + hold * squares)).sum() < 0.5 * squares.sum()
+        else:
+            is_worthwhile = not 0.5 < hold / self._hold < 2
+        if is_worthwhile and hold > 0:
+            self._hold = hold
+            self._restart()
 
-    def _check(self) -> Floats:
-        monitor = self._monitor
-        assert self._weights is not None
-        bound = self._drift.bound if self._centres.feature_steps is None else None
-        found = monitor.check(self._weights, bound)
-        is_bound_loose = (found.row_gap < monitor.target).all() and (
-            found.distance_gap > 0.5 * monitor.target
-        ).any()
-        if bound is not None and is_bound_loose and not monitor.is_done:
-            found = monitor.check(self._weights)
-        return found.gap
-
-    def _prepare_next(self, forecast: Floats) -> None:
-        assert self._weights is not None
-        goal = self._monitor.goal(self._objective)
-        self._negligible_gaps = self._monitor.negligible_gaps(
-            np.maximum(np.minimum(goal, forecast), _LAZY * forecast)
-        )
-        self._centres.move_intercept(self._weights)
-        self._is_edited = self._centres.feature_steps is not None
-        if self._is_edited:
-            self._holding_gap = self._centres.move_features(self._weights)
+    def _restart(self) -> None:
+        """Derive float64 weights afresh from the duals, under the present hold."""
+        centres = self._ascent.weights
+        self._rows.set_precision(is_narrow=False)
+        steps = None
+        if self._hold > 0 and self._column_squares is not None:
+            steps = 1 / (1 + self._hold * self._column_squares)
+        self._ascent = Ascent(self._problem, self._monitor, centres, steps)

@@ -15,53 +15,67 @@ from .._types import Floats
 from .problem import ABSENT, Problem
 
 _INTERCEPT_SHARE = 0.01  # of a row's squared norm; more would slow every other feature
-_INTERCEPT_SPEED = 7.5  # e-foldings of the intercept's error in a pass, at least
+_INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the hold on the intercept
 
 
-class Centres:
-    """Holds the intercept and, with a positive `hold`, every feature.
+class HeldIntercept:
+    """The intercept's step and centre, by column."""
 
-    A feature's step is 1 / (1 + hold * its column's sum of squares).
-    """
+    def __init__(self, problem: Problem, squared_norm: float, centre: Floats | None) -> None:
+        self._problem, self._layout = problem, problem.rows.layout
+        self._squared_norm = squared_norm
+        self._centre = np.zeros(self._layout.width)
+        self.is_absent = problem.intercept_penalty == ABSENT
+        self.steps: Floats = np.zeros(self._layout.width)
+        if not self.is_absent:
+            self._most_mass = problem.C * problem.rows.summary.total_cost / 2
+            self.steps = self._steps_for(np.full(1, self._most_mass))
+            if centre is not None:
+                self._centre[: self._layout.n_columns] = centre[: self._layout.n_columns]
 
-    def __init__(self, problem: Problem, weights: Floats | None, hold: float) -> None:
-        rows, layout = problem.rows, problem.rows.layout
-        self._layout, self.hold = layout, hold
-        self.feature_steps: Floats | None = None
-        self.squared_norm = problem.mean_squared_norm
-        if hold > 0:
-            self.feature_steps = 1 / (1 + hold * rows.column_squares())
-            self.squared_norm = rows.scale_features(self.feature_steps) / rows.summary.total_cost
-            self._features = layout.zeros() if weights is None else layout.copy_of(weights)
-        self._intercept = np.zeros(layout.width)
-        self.intercept_step = self._intercept_hold = 0.0
-        if problem.intercept_penalty != ABSENT:
-            least = _INTERCEPT_SPEED / (problem.sharpness * problem.C * rows.summary.total_cost)
-            step = max(_INTERCEPT_SHARE * self.squared_norm, least)
-            self.intercept_step = 1 / max(1 / step, problem.intercept_penalty)
-            self._intercept_hold = 1 - self.intercept_step * problem.intercept_penalty
-            if weights is not None:
-                self._intercept[: layout.n_columns] = weights[-1, : layout.n_columns]
+    def held(self, pull: Floats) -> Floats:
+        """Return the intercept that belongs to the centre and to this pull of the duals."""
+        if self.is_absent:
+            return self._centre
+        return self._centre + self.steps * (pull - self._problem.intercept_penalty * self._centre)
 
-    def held(self, dual_weights: Floats) -> Floats:
-        """Return the weights that belong to these centres and the duals."""
-        weights = self._layout.copy_of(dual_weights)
-        weights[-1] = self.intercept_step * weights[-1] + self._intercept_hold * self._intercept
-        if self.feature_steps is not None:
-            features, centres = weights[:-1], self._features[:-1]
-            features -= centres
-            features *= self.feature_steps[:, None]
-            features += centres
-        return weights
-
-    def move_intercept(self, weights: Floats) -> None:
+    def move(self, weights: Floats, mass: Floats) -> None:
+        """Move the centre to the intercept, and suit the step to the duals' mass."""
+        if self.is_absent:
+            return
         intercept = weights[-1].astype(np.float64)
-        weights[-1] += self._intercept_hold * (intercept - self._intercept)
-        self._intercept = intercept
+        penalty = self._problem.intercept_penalty
+        pull = (intercept - self._centre) / self.steps + penalty * self._centre
+        self._centre = intercept
+        self.steps = np.minimum(self._steps_for(mass), 4 * self.steps)
+        weights[-1] = self.held(pull)
 
-    def move_features(self, weights: Floats) -> Floats:
+    def _steps_for(self, mass: Floats) -> Floats:
+        problem, layout = self._problem, self._layout
+        if layout.is_joint:  # each unit of mass lies between two classes
+            mass = mass * (2 / layout.n_columns)
+        least = _INTERCEPT_SPEED / (problem.sharpness * np.maximum(mass, 1e-9 * self._most_mass))
+        steps = np.maximum(_INTERCEPT_SHARE * self._squared_norm, least)
+        return layout.by_column(1 / np.maximum(1 / steps, problem.intercept_penalty))
+
+
+class HeldFeatures:
+    """Every feature's step, 1 / (1 + hold * its column's sum of squares), and its centre."""
+
+    def __init__(self, problem: Problem, steps: Floats, centres: Floats) -> None:
+        rows = problem.rows
+        self._layout, self.steps, self._centres = rows.layout, steps, rows.layout.copy_of(centres)
+        self.squared_norm = rows.scale_features(steps) / rows.summary.total_cost
+
+    def hold(self, dual_weights: Floats) -> None:
+        """Turn the duals' weights into those that belong to the centres too."""
+        features, centres = dual_weights[:-1], self._centres[:-1]
+        features -= centres
+        features *= self.steps[:, None]
+        features += centres
+
+    def move(self, weights: Floats) -> Floats:
         """Move the centres, and return the part of each problem's gap that holding had cost."""
-        assert self.feature_steps is not None
         layout = self._layout
-        moved = layout.kernels.recentre(layout.team, weights, self._features, self.feature_steps)
+        moved = layout.kernels.recentre(layout.team, weights, self._centres, self.steps)
         return 0.5 * layout.by_problem(moved)

@@ -38,9 +38,9 @@ class Drift:
         self._reach = self._reach + sweep.n_replicas * sweep.path_length
         # Each write is off by at most a unit of what it wrote, and a step writes a weight once.
         if self._is_narrow:  # by Cauchy-Schwarz over the writes to each weight
-            writes = np.sqrt(sweep.n_moved * sweep.stored_squares) / sweep.n_replicas
+            writes = np.sqrt(sweep.n_writes * sweep.stored_squares) / sweep.n_replicas
         else:
-            writes = sweep.n_moved * self._reach
+            writes = sweep.n_writes * self._reach
         merges = (sweep.n_replicas > 1) * (sweep.n_replicas + 1) * sweep.n_merges * self._reach
         steps = _ROUNDINGS_IN_A_STEP * sweep.path_length
         self._bound = self._bound + self._unit * (writes + merges + steps)

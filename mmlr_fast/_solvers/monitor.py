@@ -82,6 +82,16 @@ class Monitor:
         self.n_iter += 1
         self._record(min(estimated_gap, 1.0), is_proven=False)
 
+    def forget_weights(self, problem: Problem) -> None:
+        """Go on to a problem whose optimum is no lower, so that the bound still holds."""
+        self.problem, self.weights = problem, None
+        self.objective.fill(np.inf)
+
+    def replace_best(self, weights: Floats, objective: Floats) -> None:
+        self.weights, self.objective = weights, objective
+        self.gap = np.maximum(objective - self.bound, ROUNDING * objective)
+        self._record(self.relative_gap, is_proven=True)
+
     def goal(self, estimated_objective: Floats) -> Floats:
         """Give the gap to aim for, from an estimate if nothing has been measured yet."""
         if self.weights is None:

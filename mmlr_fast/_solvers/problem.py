@@ -2,12 +2,21 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .._rows.data import LossFunction
 from .._rows.interface import Rows
+from .._types import Floats
 
 FREE = 0.0
 ABSENT = math.inf
+
+
+class Start(NamedTuple):
+    """Where a solver begins."""
+
+    weights: Floats
+    dual_C: float | None  # the C to which the rows' duals belong, if they hold any
 
 
 @dataclass(frozen=True)

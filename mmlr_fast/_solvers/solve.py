@@ -1,22 +1,22 @@
 """Runs the solver that was asked for, or lets measured progress choose."""
 
+import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from .._checks.options import Options
 from .._types import Floats
-from .cd import DualAscent
+from .cd import CoordinateAscent
 from .gd import QuasiNewton
+from .hard_margin import solve_hard_margin
 from .monitor import Monitor, OnProgress, Progress
 from .newton import Newton
 from .primal import solve_primal
-from .problem import FREE, Problem
+from .problem import FREE, Problem, Start
 
-
-class Start(NamedTuple):
-    weights: Floats
-    dual_C: float | None  # the C to which the rows' duals belong, if they hold any
+_GROWTH = 0.0
 
 
 class Solution(NamedTuple):
@@ -27,7 +27,7 @@ class Solution(NamedTuple):
     n_iter: int
     solver: str
     history: list[Progress]
-    dual_C: float
+    dual_C: float  # the C to which the rows' duals now belong
 
     @classmethod
     def without_columns(cls, n_features: int) -> "Solution":
@@ -37,20 +37,18 @@ class Solution(NamedTuple):
 def solve(
     problem: Problem, options: Options, start: Start | None, on_progress: OnProgress | None
 ) -> Solution:
+    """Minimise the problem, whose C may be infinite."""
     monitor = Monitor(problem, options.tol, options.max_iter, on_progress)
-    rows = problem.rows
+    minimise = functools.partial(_minimise, monitor, options.solver, int(options.random_state))
+    # Whatever overflows on the way, only weights with a finite certificate are kept.
     with np.errstate(all="ignore"):
-        if options.solver in ("cd", "auto"):
-            DualAscent(
-                problem, monitor, options.random_state, start.weights if start else None
-            ).run()
+        if math.isinf(problem.C):
+            solve_hard_margin(monitor, minimise, start)
         else:
-            rows.set_precision(is_narrow=False)
-            weights = rows.layout.zeros() if start is None else rows.layout.copy_of(start.weights)
-            solve_primal(
-                problem, monitor, weights, Newton if options.solver == "newton" else QuasiNewton
-            )
+            minimise(start)
     weights = monitor.weights
+    if weights is None or not np.isfinite(monitor.objective).all():
+        raise ValueError("the objective overflows at this scale: rescale X, or lower C or gamma")
     if problem.loss.is_joint and problem.intercept_penalty == FREE:
         weights[-1] -= weights[-1].mean()
     return Solution(
@@ -61,5 +59,45 @@ def solve(
         monitor.n_iter,
         monitor.solver,
         monitor.history,
-        problem.C,
+        monitor.problem.C,
     )
+
+
+def _minimise(monitor: Monitor, solver: str, seed: int, start: Start | None) -> None:
+    problem = monitor.problem
+    monitor.solver = "cd" if solver == "auto" else solver
+    weights = None if start is None else _resume(monitor, start)
+    if solver in ("auto", "cd") and not monitor.is_done:
+        budget = _newton_cost(problem) if solver == "auto" else math.inf
+        CoordinateAscent(problem, monitor, seed, weights).run(budget)
+        weights = monitor.weights
+    if solver != "cd" and not monitor.is_done:
+        problem.rows.set_precision(is_narrow=False)
+        layout = problem.rows.layout
+        weights = layout.zeros() if weights is None else layout.copy_of(weights)
+        solve_primal(problem, monitor, weights, QuasiNewton if solver == "gd" else Newton)
+
+
+def _newton_cost(problem: Problem) -> float:
+    """Guess, in passes, what Newton's method needs on a problem that is hard for ascent."""
+    n_steps = 40 if problem.loss.family == "hinge" else 10
+    return n_steps * min(problem.rows.layout.n_features + 1, 250)
+
+
+def _resume(monitor: Monitor, start: Start) -> Floats | None:
+    """Give the rows duals that suit the start; return its weights, unless it is no help."""
+    problem, rows = monitor.problem, monitor.problem.rows
+    if start.dual_C is not None and start.dual_C != problem.C:
+        rows.scale_duals(min(1.0, start.dual_C / problem.C) ** (1 - _GROWTH))
+        return start.weights
+    rows.set_precision(is_narrow=False)
+    weights = rows.layout.copy_of(start.weights)
+    if problem.intercept_penalty == math.inf:
+        weights[-1] = 0
+    if start.dual_C is None:
+        rows.scale_duals(0)
+        rows.begin_stage(weights, problem.loss.gamma)
+    found = monitor.check(weights)
+    if not found.gap.sum() < found.objective.sum():  # duals of zero would prove more
+        rows.scale_duals(0)
+    return weights

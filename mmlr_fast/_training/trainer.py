@@ -13,8 +13,8 @@ from .._kernels.machine import Team
 from .._rows.schedule import threads_that_pay
 from .._rows.shard import Shard
 from .._solvers.monitor import OnProgress
-from .._solvers.problem import ABSENT, FREE, Problem
-from .._solvers.solve import Solution, Start, solve
+from .._solvers.problem import ABSENT, FREE, Problem, Start
+from .._solvers.solve import Solution, solve
 from .._threads import thread_count
 from .._types import Floats, Matrix
 from ..model import Model

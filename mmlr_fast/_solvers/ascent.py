@@ -1,0 +1,140 @@
+"""The state of dual coordinate ascent between passes, and the settings of each pass."""
+
+import math
+
+import numpy as np
+
+from .._rows.interface import SweepPlan, SweepReport
+from .._types import Floats
+from .centres import HeldFeatures, HeldIntercept
+from .certificate import certify
+from .drift import Drift
+from .monitor import Monitor
+from .problem import Problem
+
+_GUARD = 2.0  # times the mean movement of a score by its own row's step
+_STUBBORN = 3.0  # times the mean squared movement
+_REPLAY_SHARE = 0.5
+_NEVER = 1e30
+_TINY = 1e-300
+_SEED_SPACING = 0x9E3779B97F4A7C15
+
+
+class Ascent:
+    """Sweeps from the rows' duals, with `centres` for whatever is held, or else from zero.
+
+    Attributes
+    ----------
+    forecast, holding_gap, objective : by problem
+        Estimates: of the gap now, of the part of it that holding costs, and of the objective.
+    mass : by problem
+        The sum of cost * dual.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        monitor: Monitor,
+        centres: Floats | None,
+        feature_steps: Floats | None = None,
+    ) -> None:
+        self._problem, self._rows, self._monitor = problem, problem.rows, monitor
+        layout = self._layout = problem.rows.layout
+        self._features: HeldFeatures | None = None
+        squared_norm = problem.mean_squared_norm
+        if centres is not None and feature_steps is not None:
+            self._features = HeldFeatures(problem, feature_steps, centres)
+            squared_norm = self._features.squared_norm
+        self._intercept = HeldIntercept(
+            problem, squared_norm, None if centres is None else centres[-1]
+        )
+        self._weights: Floats | None = None
+        self.mass: Floats = np.zeros(1)
+        self._drift = Drift(self._rows, np.zeros(layout.width))
+        if centres is not None:
+            self._derive_weights(centres)
+        self._negligible_gaps = np.zeros(layout.width)
+        self._stubborn_squares = np.full(layout.width, _NEVER)
+        self._guard = math.inf
+        self._row_gap: Floats | None = None
+        self._n_rises = 0
+        self.holding_gap: Floats = np.zeros(1)
+
+    @property
+    def weights(self) -> Floats:
+        assert self._weights is not None
+        return self._weights
+
+    @property
+    def distance_bound(self) -> Floats | None:
+        """A proven bound on each column's distance from the duals' weights, if there is one."""
+        return self._drift.bound if self._features is None else None
+
+    def sweep(self, seed: int) -> float:
+        """Make a pass, and return its work as a part of a full one."""
+        if self._row_gap is not None:
+            self._move_centres()
+        plan = SweepPlan(
+            seed=(seed * _SEED_SPACING + self._monitor.n_iter) % 2**64,
+            intercept_steps=self._intercept.steps,
+            feature_steps=None if self._features is None else self._features.steps,
+            negligible_gaps=self._negligible_gaps,
+            stubborn_squares=self._stubborn_squares,
+            replay_share=_REPLAY_SHARE,
+            guard=self._guard,
+            is_cautious=self._n_rises >= 2,
+            is_edited=self._features is not None,
+        )
+        self._weights, report = self._rows.sweep(self._weights, plan)
+        self._drift.add(report)
+        share = report.work / self._rows.summary.work
+        self._learn_from(report, share)
+        self._monitor.count_iteration(float((self.forecast / self.objective).max()))
+        return share
+
+    def _derive_weights(self, centres: Floats) -> None:
+        layout = self._layout
+        never = layout.by_column(_NEVER)
+        found = certify(self._problem, layout.copy_of(centres), never, repairs=False)
+        assert found.dual_weights is not None
+        weights = self._weights = layout.copy_of(found.dual_weights)
+        weights[-1] = self._intercept.held(found.dual_weights[-1])
+        if self._features is not None:
+            self._features.hold(weights)
+        self.mass = found.dual_mass
+        norms = np.sqrt(layout.inner(weights[:-1], weights[:-1]))
+        self._drift = Drift(self._rows, layout.by_column(norms))
+
+    def _move_centres(self) -> None:
+        self._intercept.move(self.weights, self.mass)
+        if self._features is not None:
+            self.holding_gap = self._features.move(self.weights)
+        aim = np.minimum(self._monitor.goal(self.objective), self.forecast)
+        self._negligible_gaps = self._monitor.negligible_gaps(aim)
+
+    def _learn_from(self, report: SweepReport, share: float) -> None:
+        layout, summary = self._layout, self._rows.summary
+        self.mass = self.mass + layout.by_problem(report.mass_change)
+        self.objective = np.maximum(self._objective_per_mass() * self.mass, _TINY)
+        if self._monitor.weights is not None:
+            self.objective = np.minimum(self._monitor.objective, 3 * self.objective)
+
+        # Rows were met at their stalest, so the gap now is about one pass's progress lower.
+        gap = np.maximum(layout.by_problem(report.gap), _TINY)
+        rates = gap / (gap if self._row_gap is None else self._row_gap)
+        self._row_gap = gap
+        self._n_rises += bool(rates.min() > 1)
+        rates = np.minimum(np.maximum(rates, 0.1), 1)
+        self.forecast = gap * rates + self.holding_gap
+
+        self._guard = _GUARD * float(report.movement.sum() / max(report.n_moved.sum(), 1)) + 1e-12
+        mean_square = layout.by_problem(report.squared_movement) / max(share * summary.n_rows, 1)
+        self._stubborn_squares = layout.by_column(_STUBBORN * rates * mean_square + 1 / _NEVER)
+
+    def _objective_per_mass(self) -> float:
+        """Near the optimum the objective is a steady multiple of the duals' mass."""
+        loss, layout = self._problem.loss, self._layout
+        if loss.family != "softplus":
+            return 0.6
+        n_classes = layout.n_columns if loss.is_joint else 2
+        return 0.5 * loss.margin + (1 + 0.5 * math.log(n_classes)) / loss.gamma
