@@ -40,8 +40,9 @@ def scipy_docstrings() -> tuple[list[str], list[str]]:
 def read_tsv(path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
     """Return the texts and the labels of a UTF-8 file whose lines are a label, a tab and a text.
 
-    The file is decompressed if it ends in ``.gz``, ``.bz2`` or ``.xz``. Blank lines are skipped,
-    and so is a header whose first field is ``label``.
+    The file is decompressed if it ends in ``.gz``, ``.bz2`` or ``.xz``. Rows with no text are
+    skipped, and so is a header whose first field is ``label``. A spreadsheet's quotes around a
+    field are removed, but a field never spans lines.
 
     Raises
     ------
@@ -58,14 +59,22 @@ def read_tsv(path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
             line = encoded.decode("utf-8-sig")
         except UnicodeDecodeError as error:
             raise ValueError(f"{where} is not UTF-8 text; save the file as UTF-8") from error
-        label, tab, text = (part.strip(" ") for part in line.partition("\t"))
-        if not line.strip() or (not labels and label.casefold() == "label"):
-            continue
-        if not (label and tab):
+        label, tab, text = line.partition("\t")
+        label, text = _unquoted(label), _unquoted(text)
+        if line.strip() and not (label and tab):
             raise ValueError(f"{where}: {line[:40]!r} is not a label, a tab and a text")
-        texts.append(text)
-        labels.append(label)
+        if text and (labels or label.casefold() != "label"):
+            texts.append(text)
+            labels.append(label)
     return texts, labels
+
+
+def _unquoted(field: str) -> str:
+    """Undo CSV's quoting. The csv module would run on from a plain text that opens a quotation."""
+    field = field.strip()
+    inside = field[1:-1]
+    is_quoted = field == f'"{inside}"' and '"' not in inside.replace('""', "")
+    return inside.replace('""', '"') if is_quoted else field
 
 
 def _docstrings_of(module_name: str) -> Iterator[str]:

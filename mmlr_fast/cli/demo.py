@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
     texts, labels = read_tsv(arguments.tsv) if arguments.tsv else scipy_docstrings()
     y = np.array(labels)
     n_classes, n_documents = len(set(labels)), len(labels)
-    if n_documents < _FOLDS or not 2 <= n_classes < n_documents:
+    if n_documents < _FOLDS or not 2 <= n_classes <= n_documents / 2:
         raise ValueError(
             f"{source} has {n_documents} document(s) with {n_classes} label(s). The demo needs "
             f"{_FOLDS} or more, each after its label, and two or more labels that they share"

@@ -49,9 +49,12 @@ def test_demo_names_the_extra_it_needs(mmlr, monkeypatch):
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_tsv_as_people_save_it(end):
-    text = end.join(["\ufeffLabel\tText", "a\tone\u2028line\tand a tab", "", "\t", "b \t", ""])
+    heading = ["\ufeffA title\t", "Label\tText"]
+    rows = ["a\tone\u2028line\tand a tab", "", "\t", '"b" \t"a ""word"""\t', 'c\t"x" or "y"', ""]
+    text = end.join(heading + rows)
     Path("a.tsv.gz").write_bytes(gzip.compress(text.encode()))
-    assert read_tsv("a.tsv.gz") == (["one\u2028line\tand a tab", ""], ["a", "b"])
+    texts = ["one\u2028line\tand a tab", 'a "word"', '"x" or "y"']
+    assert read_tsv("a.tsv.gz") == (texts, ["a", "b", "c"])
 
 
 @pytest.mark.parametrize("line", [b"b,text", b"\ttext", b"b\tcaf\xe9"])
