@@ -1,0 +1,171 @@
+import math
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import mmlr_fast
+import mmlr_fast.dask
+
+TOL = 1e-4
+
+
+def assert_same_optimum(model, X, y, **options):
+    """The objective is that of the weights, and the gap bounds its distance from the optimum."""
+    exact = mmlr_fast.fit(X, y, **{**options, "tol": 1e-8, "solver": "auto"})
+    assert model.converged_
+    assert model.classes_.tolist() == exact.classes_.tolist()
+    excess = (model.objective_ - exact.objective_) / model.objective_
+    assert -1e-8 <= excess <= model.duality_gap_ <= TOL
+    # The objective is 1-strongly convex in the weights.
+    distance = np.linalg.norm(model.coef_ - exact.coef_)
+    assert distance <= 1.02 * math.sqrt(2 * TOL * model.objective_)
+    assert np.allclose(model.intercept_, exact.intercept_, atol=0.1)
+
+
+def traffic(client):
+    return client.get_events("mmlr_fast")[-1][1]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("loss", ["mmlr", "logistic", "hinge", "squared_hinge"])
+def test_every_loss_reaches_the_optimum(client, corpus, in_blocks, loss, n_classes):
+    X, y = corpus(n_classes)
+    model = mmlr_fast.dask.fit(in_blocks(X), in_blocks(y), client=client, loss=loss)
+    assert_same_optimum(model, X, y, loss=loss)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"solver": "newton", "loss": "logistic"},
+        {"solver": "gd", "loss": "logistic", "multi_class": "ovr"},
+        {"fit_intercept": False},
+        {"class_weight": "balanced"},
+        {"class_weight": {0: 0.0, 2: 2.0}},
+    ],
+    ids=str,
+)
+def test_options(client, corpus, in_blocks, options):
+    X, y = corpus(3)
+    weights = np.random.default_rng(0).integers(3, size=len(y))
+    model = mmlr_fast.dask.fit(
+        in_blocks(X), y, client=client, sample_weight=in_blocks(weights, 7), **options
+    )
+    assert_same_optimum(model, X, y, sample_weight=weights, **options)
+
+
+def test_sorted_and_empty_blocks_of_text_labels(client, corpus, in_blocks):
+    X, y = corpus(3)
+    order = np.argsort(y)
+    X, y = X[order].astype(np.float32), np.array(["a", "bb", "ccc"], object)[y[order]]
+    cuts = [0, 70, 70, 239, 240]
+    model = mmlr_fast.dask.fit(in_blocks(X, cuts), in_blocks(y, cuts), client=client)
+    assert_same_optimum(model, X, y)
+    assert traffic(client)["rows_were_dealt"]
+
+
+def test_a_worker_may_lack_a_class_or_any_weight(client, corpus, in_blocks):
+    X, y = corpus(2)
+    y[5] = -1
+    weights = np.arange(len(y)) < 120
+    for sample_weight in None, weights:
+        options = {"loss": "logistic", "sample_weight": sample_weight}
+        model = mmlr_fast.dask.fit(in_blocks(X, 2), y, client=client, **options)
+        assert_same_optimum(model, X, y, **options)
+
+
+def test_fewer_rows_in_a_block_than_workers(client, in_blocks):
+    X, y = sparse.csr_array(np.eye(2)), [0, 1]
+    assert_same_optimum(mmlr_fast.dask.fit(in_blocks(X, 2), y, client=client), X, y)
+
+
+def test_label_sets(client, corpus, in_blocks):
+    X, y = corpus(3)
+    Y = sparse.csr_array(np.column_stack([y == 0, y > 0, y == 2, y < 0]).astype(int))
+    model = mmlr_fast.dask.fit(in_blocks(X), in_blocks(Y), client=client)
+    assert model.is_multilabel
+    assert_same_optimum(model, X, Y)
+
+
+def test_a_warm_start_saves_rounds(client, corpus, in_blocks):
+    X, y = corpus(2)
+    options = {"client": client, "solver": "newton", "loss": "logistic"}
+    cold = mmlr_fast.dask.fit(in_blocks(X), y, **options)
+    cold_rounds = traffic(client)["rounds"]
+    warm = mmlr_fast.dask.fit(in_blocks(X), y, init=cold, **options)
+    assert warm.converged_
+    assert traffic(client)["rounds"] < cold_rounds
+
+
+def test_a_round_moves_only_weights(client, corpus, in_blocks):
+    X, y = corpus(2, n_rows=4000, n_features=200)
+    with pytest.warns(mmlr_fast.ConvergenceWarning, match="max_iter") as caught:
+        model = mmlr_fast.dask.fit(in_blocks(X, 8), y, client=client, max_iter=2, tol=1e-12)
+    assert caught[0].filename == __file__
+    used = traffic(client)
+    assert (used["workers"], used["rows_were_dealt"]) == (2, False)
+    for direction in "bytes_to_each_worker", "bytes_from_each_worker":
+        assert model.coef_.nbytes < used[direction] < 2 * used["rounds"] * model.coef_.nbytes
+
+
+def test_many_workers_reduce_in_a_tree(local_client, corpus, in_blocks):
+    X, y = corpus(2)
+    with local_client(6, processes=False) as client:
+        model = mmlr_fast.dask.fit(in_blocks(X, 6), y, client=client, loss="logistic")
+        assert traffic(client)["workers"] == 6
+    assert_same_optimum(model, X, y, loss="logistic")
+
+
+def test_the_current_client_is_the_default(client, corpus, in_blocks):
+    X, y = corpus(2)
+    before = len(client.get_events("mmlr_fast"))
+    with client.as_current():
+        mmlr_fast.dask.fit(in_blocks(X), y, tol=0.1)
+    assert len(client.get_events("mmlr_fast")) == before + 1
+
+
+def test_no_client_and_unknown_block_sizes(corpus, in_blocks):
+    X, y = corpus(3)
+    blocks = in_blocks(X, [0, 100])
+    unsized = blocks.map_blocks(lambda block: block, chunks=((np.nan,) * 3, 60), meta=X[:0])
+    assert_same_optimum(mmlr_fast.dask.fit(unsized, y, sample_weight=2.0), X, y, C=2.0)
+
+
+def test_a_bad_block_is_named(client, corpus, in_blocks):
+    X, y = corpus(2)
+    labels = y.astype(float)
+    labels[61] = np.nan
+    with pytest.raises(ValueError, match=r"block 1.*missing label, in row 1"):
+        mmlr_fast.dask.fit(in_blocks(X), in_blocks(labels), client=client)
+    X.data[X.indptr[125]] = np.inf
+    with pytest.raises(ValueError, match=r"block 2.*infinity in row 5"):
+        mmlr_fast.dask.fit(in_blocks(X), y, client=client)
+
+
+def test_a_workers_error_reaches_the_caller(client, corpus, in_blocks):
+    def unreadable(block):
+        raise OSError("the disk is gone")
+
+    X, y = corpus(2)
+    with pytest.raises(OSError, match="the disk is gone"):
+        mmlr_fast.dask.fit(in_blocks(X).map_blocks(unreadable, meta=X[:0]), y, client=client)
+
+
+def test_bad_input(client, corpus, in_blocks):
+    X, y = corpus(2)
+    mixed = np.array([*y[:120].tolist(), *y[120:].astype(str).tolist()], object)
+    for arguments, options, message in [
+        ((X, y), {}, "must be a Dask array"),
+        ((in_blocks(X.toarray()).rechunk((60, 30)), y), {}, "whole rows"),
+        ((in_blocks(X[:0], 1), y[:0]), {}, "needs a row"),
+        ((in_blocks(X), in_blocks(y[1:])), {}, "240 rows"),
+        ((in_blocks(X), y * 0), {}, "one class"),
+        ((in_blocks(X, 2), in_blocks(mixed, 2)), {}, "mixes types"),
+        ((in_blocks(X), y), {"sample_weight": 0}, "weight is zero"),
+        ((in_blocks(X), y), {"C": -1}, "above 0"),
+        ((in_blocks(X * 1e100), y), {}, "scale"),
+        ((in_blocks(X), y), {"calibrate": True}, "not available"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            mmlr_fast.dask.fit(*arguments, client=client, **options)
