@@ -7,6 +7,8 @@ _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.lim
 _ALWAYS_FITS = 1 << 26
 # Solvers square these quantities, and square the results again.
 _LARGEST_SCALE = 1e50
+# Of a row or a class. Sums and products of these cannot overflow before `check_scale` sees them.
+LARGEST_WEIGHT = 1e100
 
 
 def memory_limit() -> int:

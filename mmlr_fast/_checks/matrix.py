@@ -1,5 +1,6 @@
 """Turns any feature matrix into CSR arrays, and checks every row of it."""
 
+import sys
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,7 +9,7 @@ import scipy.sparse
 from .._kernels import kernels_for
 from .._kernels.machine import Team
 from .._rows.data import CheckedMatrix, Csr
-from .._types import Array, Matrix
+from .._types import Array, Floats, Matrix
 
 _VALUE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _INDEX_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
@@ -68,6 +69,22 @@ def column_names(X: Matrix) -> Array | None:
     return np.array(list(columns), dtype=object)
 
 
+def as_array(values: Any) -> Array:
+    """View anything dense as an array, with None for its masked entries."""
+    if np.ma.is_masked(values):
+        return np.where(values.mask, np.array(None), values.data)
+    return np.asarray(values)
+
+
+def as_floats(array: Array) -> Floats:
+    """Convert to float64, with NaN for whatever is missing."""
+    if array.dtype.kind == "c":
+        raise ValueError("they are complex")
+    if array.dtype.kind == "O" and (pandas := sys.modules.get("pandas")):
+        array = np.where(pandas.isna(array), np.nan, array)  # pandas.NA does not convert
+    return array.astype(np.float64)
+
+
 def _in_one_of(dtypes: tuple[np.dtype[Any], ...], array: Array) -> Array:
     flags = array.flags
     if array.dtype in dtypes and flags.c_contiguous and flags.aligned:
@@ -78,17 +95,15 @@ def _in_one_of(dtypes: tuple[np.dtype[Any], ...], array: Array) -> Array:
 def _from_dense(X: Matrix, name: str) -> Matrix:
     if hasattr(X, "sparse") and all(dtype.fill_value == 0 for dtype in np.atleast_1d(X.dtypes)):
         return X.sparse.to_coo()  # a frame of sparse columns
-    if hasattr(X, "isna") and X.isna().to_numpy().any():
-        X = X.astype(object).where(X.notna(), np.nan)  # pandas.NA does not convert to a float
-    array = X.astype(np.float64).filled(np.nan) if np.ma.isMaskedArray(X) else np.asarray(X)
+    array = as_array(X)
     if array.dtype.kind not in "biufO":
         raise ValueError(_not_real(name, array.dtype))
-    if array.ndim != 2:
-        raise ValueError(_not_a_matrix(name, array.shape))
     try:
-        numbers = array if array.dtype in _VALUE_TYPES else array.astype(np.float64)
+        numbers = array if array.dtype in _VALUE_TYPES else as_floats(array)
     except ValueError as error:
         raise ValueError(f"{_not_real(name, array.dtype)} ({error})") from error
+    if numbers.ndim != 2:
+        raise ValueError(_not_a_matrix(name, array.shape))
     return scipy.sparse.csr_array(numbers)
 
 
@@ -130,6 +145,8 @@ def _not_a_matrix(name: str, shape: tuple[int, ...]) -> str:
 
 
 def _not_real(name: str, dtype: np.dtype[Any]) -> str:
+    if name == "y":
+        return f"a y of several columns is multi-label and holds only 0 and 1, not {dtype}"
     if dtype.kind == "c":
         return f"Complex data not supported: {name} must hold real numbers"
     return f"{name} must hold real numbers, not {dtype}; text needs a vectoriser first"

@@ -9,10 +9,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._rows.data import LossFunction
+from .limits import LARGEST_WEIGHT
 
 SOLVERS = ("auto", "cd", "gd", "newton")
 MULTI_CLASS = ("auto", "crammer_singer", "ovr")
 _GAMMA_RANGE = (1e-9, 1e12)
+# NumPy's narrow scalars would round or wrap in a solver, and the caller may change its dict.
+_PLAIN_TYPES: dict[str, type] = {
+    **dict.fromkeys(["C", "gamma", "tol"], float),
+    **dict.fromkeys(["max_iter", "n_jobs", "random_state"], int),
+    **dict.fromkeys(["fit_intercept", "calibrate", "verbose"], bool),
+    "class_weight": dict,
+}
 
 
 class NamedLoss(NamedTuple):
@@ -68,13 +76,16 @@ class Options:
         self._require(
             "class_weight",
             _is_class_weight(self.class_weight),
-            "None, 'balanced', or a dict from labels to finite weights of at least 0",
+            f"None, 'balanced', or a dict from labels to weights from 0 to {LARGEST_WEIGHT:g}",
         )
         self._check_pairings()
+        for name, plain_type in _PLAIN_TYPES.items():
+            if not isinstance(value := getattr(self, name), str | None):
+                object.__setattr__(self, name, plain_type(value))
 
     @property
     def effective_gamma(self) -> float | None:
-        return LOSSES[self.loss].default_gamma if self.gamma is None else float(self.gamma)
+        return LOSSES[self.loss].default_gamma if self.gamma is None else self.gamma
 
     def is_joint(self, n_classes: int, is_multilabel: bool) -> bool:
         if is_multilabel and self.multi_class == "crammer_singer":
@@ -115,5 +126,5 @@ def _is_whole(value: object) -> bool:
 
 def _is_class_weight(value: object) -> bool:
     if isinstance(value, Mapping):
-        return all(_is_number(factor) and 0 <= factor < math.inf for factor in value.values())
+        return all(_is_number(w) and 0 <= float(w) <= LARGEST_WEIGHT for w in value.values())
     return value is None or (isinstance(value, str) and value == "balanced")

@@ -10,7 +10,8 @@ import scipy.sparse
 from .._kernels.grouping import group_items, group_objects
 from .._kernels.machine import Team
 from .._types import Array, Floats
-from .matrix import as_csr, check_rows
+from .limits import LARGEST_WEIGHT
+from .matrix import as_array, as_csr, as_floats, check_rows
 
 
 class Targets(NamedTuple):
@@ -40,7 +41,7 @@ def check_targets(y: Any, n_rows: int) -> Targets:
     if scipy.sparse.issparse(y) and (y.ndim == 1 or y.shape[1] == 1):
         y = y.toarray()
     if not scipy.sparse.issparse(y):
-        y = _as_array(y)
+        y = _label_array(y)
     if y.ndim not in (1, 2) or 0 in y.shape[1:]:
         raise ValueError(f"y must hold a label for each row, but has the shape {y.shape}")
     if y.shape[0] != n_rows:
@@ -54,17 +55,17 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
     try:
-        weights = np.ma.filled(np.ma.array(sample_weight).astype(np.float64), np.nan)
+        weights = as_floats(as_array(sample_weight))
     except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold numbers: {error}") from error
+        raise ValueError(f"sample_weight must hold real numbers: {error}") from error
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
         raise ValueError(f"X has {n_rows} rows but sample_weight has the shape {weights.shape}")
-    if len(bad := np.flatnonzero(~((weights >= 0) & (weights < np.inf)))):
+    if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_WEIGHT)))):
         raise ValueError(
-            f"sample_weight is {weights[bad[0]]} in row {bad[0]}; weights must be finite and "
-            "at least 0"
+            f"sample_weight is {weights[bad[0]]} in row {bad[0]}; weights must be at least 0 "
+            f"and of a scale up to {LARGEST_WEIGHT:g}"
         )
     return np.ascontiguousarray(weights)
 
@@ -80,10 +81,13 @@ def class_factors(class_weight: Mapping[Any, float] | None, classes: Array) -> F
     return factors
 
 
-def _as_array(y: Any) -> Array:
-    if np.ma.is_masked(y):
-        return np.where(y.mask, np.array(None), y.data)
-    array = np.asarray(y)
+def _label_array(y: Any) -> Array:
+    try:
+        array = as_array(y)
+    except ValueError as error:
+        raise ValueError(
+            "y has rows of different lengths. Give sets of labels as a 0/1 matrix, a column each"
+        ) from error
     if array.dtype.kind in "US" and isinstance(y, list | tuple):
         return np.array(y, dtype=object)  # NumPy would have turned a NaN or a number into text
     return array.astype(object) if array.dtype.kind == "T" else array
