@@ -1,0 +1,123 @@
+"""Seeded training sets, and the check that a model's certificate is true."""
+
+import warnings
+
+import numpy as np
+import pytest
+import reference
+import scipy.sparse
+from numpy.testing import assert_array_equal
+
+import mmlr_fast
+
+LOSSES = ("mmlr", "logistic", "hinge", "squared_hinge")
+SOLVERS = ("auto", "cd", "gd", "newton")
+# Each loss in each mode that it has: (loss, classes, multi_class).
+FORMS = [
+    *((loss, 2, "auto") for loss in LOSSES),
+    *((loss, 4, "crammer_singer") for loss in LOSSES[:3]),
+    *((loss, 3, "ovr") for loss in LOSSES),
+]
+every_form = pytest.mark.parametrize(("loss", "n_classes", "multi_class"), FORMS)
+every_loss = pytest.mark.parametrize("loss", LOSSES)
+every_solver = pytest.mark.parametrize("solver", SOLVERS)
+
+ROUNDING = 1e-12  # of an objective, as the reference adds it up
+_SOLVER_OPTIONS = {"solver", "tol", "max_iter", "init", "n_jobs", "random_state"}
+
+
+def counts(n_rows=80, n_features=12, n_classes=2, *, length=8, seed=0):
+    """Draw word counts for overlapping classes of unequal size. Every class has a row."""
+    rng = np.random.default_rng(seed)
+    shares = np.linspace(2, 1, n_classes)
+    y = rng.choice(n_classes, n_rows, p=shares / shares.sum())
+    y[rng.choice(n_rows, n_classes, replace=False)] = np.arange(n_classes)
+    topics = rng.gamma(2, size=(n_classes, n_features)) / np.sqrt(1 + np.arange(n_features))
+    topics /= topics.sum(axis=1, keepdims=True)
+    return scipy.sparse.csr_array(rng.poisson(length * topics[y]).astype(float)), y
+
+
+def documents(*args, **kwargs):
+    """Draw `counts`, and scale each row to length 1 as TF-IDF does."""
+    X, y = counts(*args, **kwargs)
+    X.data /= np.repeat(np.sqrt(X.multiply(X).sum(axis=1)), np.diff(X.indptr))
+    return X, y
+
+
+def separable(n_rows=60, n_features=6, n_classes=2, *, seed=0):
+    """Draw classes that hyperplanes through the origin separate, with room to spare."""
+    rng = np.random.default_rng(seed)
+    y = np.arange(n_rows) % n_classes
+    X = rng.uniform(-1, 1, (n_rows, n_features))
+    X[np.arange(n_rows), y] += 2.2
+    return scipy.sparse.csr_array(X), y
+
+
+def uneven_weights(n_rows, seed=0):
+    """Draw weights over two orders of magnitude, with every seventh zero."""
+    weights = 10 ** np.random.default_rng(seed).uniform(-1.3, 0.7, n_rows)
+    weights[::7] = 0
+    return weights
+
+
+def stored_as(X, values="float64", indices="int32", indptr=None, order="sorted"):
+    """Copy a CSR matrix into these types, its rows "sorted", "shuffled" or with "duplicates"."""
+    data, columns, starts = X.data, X.indices, X.indptr
+    if order == "duplicates":  # halves, which add up exactly
+        data, columns, starts = np.repeat(data / 2, 2), np.repeat(columns, 2), 2 * starts
+    if order != "sorted":
+        rows = np.repeat(np.arange(X.shape[0]), np.diff(starts))
+        shuffle = np.lexsort([np.random.default_rng(0).random(len(rows)), rows])
+        data, columns = data[shuffle], columns[shuffle]
+    stored = scipy.sparse.csr_array(X.shape)  # its constructor would choose the index type
+    stored.data, stored.indices = data.astype(values), columns.astype(indices)
+    stored.indptr = starts.astype(indptr or indices)
+    return stored
+
+
+def problem_of(X, y, **options):
+    """Make the reference's problem from the arguments of `fit`."""
+    return reference.Problem(X, y, **{k: v for k, v in options.items() if k not in _SOLVER_OPTIONS})
+
+
+def fit_quietly(X, y, **options):
+    """Fit a model that may stop short, and check that it warns exactly if it does."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", mmlr_fast.ConvergenceWarning)
+        model = mmlr_fast.fit(X, y, **options)
+    expected = [] if model.converged_ else [mmlr_fast.ConvergenceWarning]
+    assert [warning.category for warning in caught] == expected
+    return model
+
+
+def assert_honest(model, problem, optimum=None):
+    """Check the model's objective, and that its gap covers its distance from the optimum."""
+    best = (optimum or problem.solve()).objectives
+    reached = problem.objectives(model.coef_, model.intercept_)
+    assert model.objective_ == pytest.approx(reached.sum(), rel=1e-10, abs=0)
+    errors = (reached - best) / reached
+    assert errors.min() > -1e-9, "the model beats the reference, which is therefore wrong"
+    assert errors.max() <= model.duality_gap_ + ROUNDING
+    if not problem.fit_intercept:
+        assert not model.intercept_.any()
+    elif problem.is_joint:
+        assert abs(model.intercept_.sum()) <= 1e-9 * (1 + np.abs(model.intercept_).max())
+
+
+def assert_optimal(model, problem, optimum=None):
+    assert model.converged_
+    assert model.duality_gap_ <= model.options.tol
+    assert_honest(model, problem, optimum)
+
+
+def fit_and_verify(X, y, **options):
+    """Fit a model, and hold it against the reference."""
+    model = mmlr_fast.fit(X, y, **options)
+    assert_optimal(model, problem_of(X, y, **options))
+    return model
+
+
+def assert_same_bits(model, other):
+    assert_array_equal(model.coef_, other.coef_)
+    assert_array_equal(model.intercept_, other.intercept_)
+    assert (model.objective_, model.duality_gap_) == (other.objective_, other.duality_gap_)

@@ -1,0 +1,141 @@
+"""Ctrl-C, threads and forks."""
+
+import os
+import subprocess
+import sys
+import textwrap
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from numpy.testing import assert_array_equal
+from problems import assert_same_bits, documents
+
+import mmlr_fast
+from mmlr_fast import _threads
+
+
+@pytest.fixture
+def run_script(child_environment):
+    def run(script):
+        prelude = "import mmlr_fast, numpy as np, os, signal\nfrom problems import *\n"
+        child_environment["PYTHONPATH"] += os.pathsep + str(Path(__file__).parent)
+        command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
+        result = subprocess.run(
+            command, env=child_environment, capture_output=True, text=True, timeout=120
+        )
+        assert result.returncode == 0, result.stderr
+
+    return run
+
+
+def test_fits_side_by_side_give_the_same_bits():
+    sets = [documents(6000, 40, n_classes, length=30) for n_classes in (2, 5)]
+
+    def fit(job):
+        return mmlr_fast.fit(
+            *sets[job % 2], loss="logistic", C=0.05, n_jobs=2, random_state=job % 4
+        )
+
+    alone = [fit(job) for job in range(4)]
+    with ThreadPoolExecutor(4) as pool:
+        for job, model in enumerate(pool.map(fit, range(12))):
+            assert_same_bits(model, alone[job % 4])
+    assert (alone[0].coef_ != alone[2].coef_).any()
+
+
+def test_one_model_predicts_in_many_threads():
+    X, y = documents(5000, 30, 5)
+    model = mmlr_fast.fit(X, y, C=0.1)
+    with ThreadPoolExecutor(4) as pool:
+        for scores in pool.map(model.decision_function, [X] * 16):
+            assert_array_equal(scores, model.decision_function(X))
+
+
+def test_a_forked_child_gives_the_same_bits(run_script):
+    run_script("""
+        import multiprocessing
+        from mmlr_fast._checks.options import Options
+        from mmlr_fast._training.trainer import Trainer
+
+        X, y = documents(12_000, 30, 3, length=30)
+        trainer = Trainer(X, y, Options(C=0.05, n_jobs=2))  # its threads are alive at the fork
+        parent = trainer.fit()
+
+        def fit(_):
+            return mmlr_fast.fit(X, y, C=0.05, n_jobs=2)
+
+        with multiprocessing.get_context("fork").Pool(2) as pool:
+            for child in pool.map(fit, range(2)):
+                assert_same_bits(child, parent)
+    """)
+
+
+def test_ctrl_c_stops_each_solver_and_leaves_nothing_behind(run_script):
+    run_script("""
+        import gc
+
+        X, y = counts(20_000, 60, 8, length=200)
+        small = documents()
+        before = mmlr_fast.fit(*small)
+        count_threads = lambda: len(os.listdir("/proc/self/task")) if os.path.isdir("/proc") else 0
+        n_threads = count_threads()
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        for solver in SOLVERS:
+            for delay in 0.002, 0.1:
+                with pytest.raises(KeyboardInterrupt):
+                    signal.setitimer(signal.ITIMER_REAL, delay)
+                    mmlr_fast.fit(X, y, loss="hinge", C=1e3, tol=0, solver=solver, n_jobs=2)
+        gc.collect()
+        assert count_threads() == n_threads
+        assert_same_bits(mmlr_fast.fit(*small), before)
+    """)
+
+
+def test_ctrl_c_is_heard_in_the_middle_of_a_pass(run_script):
+    # Python runs a handler once for all the signals of one long call, unless the call polls.
+    run_script("""
+        import collections
+
+        rng = np.random.default_rng(0)
+        X = scipy.sparse.csr_array(rng.random((6000, 600), np.float32))
+        y = np.arange(6000) % 1000
+        heard = collections.Counter()
+
+        def hear(_, frame):
+            if frame.f_code.co_name == "sweep":
+                heard[frame.f_lasti] += 1
+                if heard[frame.f_lasti] == 2:
+                    signal.setitimer(signal.ITIMER_REAL, 0)
+                    raise KeyboardInterrupt
+
+        signal.signal(signal.SIGALRM, hear)
+        signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
+        with pytest.raises(KeyboardInterrupt):
+            mmlr_fast.fit(X, y, solver="cd", max_iter=1, n_jobs=1)
+    """)
+
+
+@pytest.mark.parametrize(
+    ("files", "limit", "n_jobs", "expected"),
+    [
+        ({}, "", None, 8),
+        ({}, "3,1", None, 3),
+        ({}, "0", None, 8),
+        ({}, "3", -1, 8),
+        ({}, "3", 5, 5),
+        ({}, "", -2, 7),
+        ({"cpu.max": "max 100000\n"}, "", None, 8),
+        ({"cpu.max": "150000 100000\n"}, "", None, 2),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, "", None, 8),
+        ({"cpu/cpu.cfs_quota_us": "400000\n", "cpu/cpu.cfs_period_us": "100000\n"}, "", -1, 4),
+    ],
+)
+def test_thread_counts_respect_the_limits(files, limit, n_jobs, expected, tmp_path, monkeypatch):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    monkeypatch.setattr(_threads, "_CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
+    assert _threads.thread_count(n_jobs, useful=64) == expected

@@ -1,0 +1,69 @@
+"""What `fit` returns, warns and prints."""
+
+import inspect
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from problems import assert_same_bits, documents, every_solver
+
+import mmlr_fast
+
+
+@pytest.mark.parametrize(("n_classes", "n_columns"), [(2, 1), (3, 3)])
+def test_shapes_and_scores(n_classes, n_columns):
+    X, y = documents(50, 7, n_classes)
+    model = mmlr_fast.fit(X, y)
+    assert model.coef_.shape == (n_columns, 7)
+    assert model.intercept_.shape == (n_columns,)
+    scores = (X @ model.coef_.T + model.intercept_).squeeze()
+    assert_allclose(model.decision_function(X), scores, atol=1e-14)
+    predicted = scores > 0 if n_classes == 2 else scores.argmax(axis=1)
+    assert_array_equal(model.predict(X), predicted)
+    assert model.score(X, y) == np.mean(predicted == y)
+    assert model.decision_function(X[:0]).shape == (0, *scores.shape[1:])
+    assert model.predict(X[:0]).shape == (0,)
+
+
+@every_solver
+def test_the_history_ends_on_the_proven_gap(solver):
+    model = mmlr_fast.fit(*documents(), solver=solver)
+    last = model.history_[-1]
+    assert (last.n_iter, last.gap, last.is_proven) == (model.n_iter_, model.duality_gap_, True)
+    assert model.solver_ == last.solver
+    assert solver in ("auto", model.solver_)
+
+
+@every_solver
+def test_stopping_short_warns_with_the_gap_and_a_remedy(solver):
+    with pytest.warns(mmlr_fast.ConvergenceWarning, match="max_iter=1: raise") as caught:
+        model = mmlr_fast.fit(*documents(), solver=solver, max_iter=1)
+    assert not model.converged_
+    assert f"{model.duality_gap_:.3g}" in str(caught[0].message)
+    assert caught[0].filename == __file__
+
+
+def test_only_verbose_prints_and_it_changes_nothing(capfd):
+    quiet = mmlr_fast.fit(*documents())
+    assert capfd.readouterr() == ("", "")
+    verbose = mmlr_fast.fit(*documents(), verbose=True)
+    out, err = capfd.readouterr()
+    assert out == ""
+    assert f"gap <= {verbose.duality_gap_:.2e}" in err
+    assert_same_bits(verbose, quiet)
+
+
+def test_the_defaults_of_fit_and_fit_path_agree():
+    (options,) = {model.options for model in mmlr_fast.fit_path(*documents(), Cs=[1.0])}
+    parameters = inspect.signature(mmlr_fast.fit).parameters
+    assert vars(options) == {name: parameters[name].default for name in vars(options)}
+
+
+def test_importing_loads_no_extra(child_environment):
+    script = "import sys, mmlr_fast; print(*sys.modules)"
+    loaded = subprocess.check_output(
+        [sys.executable, "-c", script], env=child_environment, text=True
+    )
+    assert not {"sklearn", "dask", "matplotlib", "pandas"} & set(loaded.split())
