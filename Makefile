@@ -3,6 +3,8 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 SOURCES := setup.py $(wildcard $(foreach kind,pyx pxd pxi hpp,mmlr_fast/*/*.$(kind)))
+CHECKED := build/checked
+SANITIZED_TESTS := tests/kernels tests/checks tests/test_objective.py tests/formats/test_libsvm_*.py
 
 .PHONY: demo test lint bench sanitize clean
 
@@ -23,17 +25,26 @@ bench: $(VENV)/has-test $(VENV)/built
 	$(BIN)/pip install -q --upgrade --no-deps --target build/liblinear-multicore liblinear-multicore
 	$(BIN)/python -m bench.race $(DATA)
 
+# A build of its own, with bounds checks, ASan and UBSan. It needs GCC. Python leaks by design,
+# and pytest must leave the sanitizers' reports on the real standard error.
+sanitize: $(VENV)/has-test $(VENV)/has-sanitize
+	MMLR_FAST_CHECKED=1 $(BIN)/python setup.py -q build --build-base $(CHECKED) --build-lib $(CHECKED)/lib
+	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
+	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 PYTHONPATH=$(CURDIR)/$(CHECKED)/lib \
+	$(BIN)/pytest -q --capture=sys --checked-build $(SANITIZED_TESTS)
+
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q --upgrade pip
 
 $(VENV)/built: $(SOURCES) pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q --no-deps -e .
+	$(BIN)/pip install -q -e .
 	touch $@
 
-$(VENV)/has-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[$*]"
-	touch $@ $(VENV)/built
+# The package is installed by now, so naming it adds an extra without compiling again.
+$(VENV)/has-%: pyproject.toml | $(VENV)/built
+	$(BIN)/pip install -q "mmlr_fast[$*]"
+	touch $@
 
 clean:
 	rm -rf build dist $(VENV) mmlr_fast/*/*.so
