@@ -166,8 +166,8 @@ class Model:
 
     def score_rows(self, csr: Csr, team: Team, rows: Array | None = None) -> Floats:
         """Score all rows, or those listed, of a matrix of the model's width, in two dimensions."""
-        weights = np.require(self.coef_.T, np.float64, "CA")
-        intercepts = np.require(self.intercept_, np.float64, "CA")
+        weights = np.require(self.coef_.T, np.float64, ("C", "A"))
+        intercepts = np.require(self.intercept_, np.float64, ("C", "A"))
         if intercepts.ndim != 1 or weights.shape != (csr.shape[1], len(intercepts)):
             raise ValueError(
                 f"X has {csr.shape[1]} features, but the model has coef_ of shape "
@@ -186,15 +186,15 @@ class Model:
         order = self.label_order
         if scores.shape[1] == 1:  # LIBLINEAR gives a tie to its second label
             takes_ties = order is not None and order[1] == 1
-            return self.classes_.take(scores[:, 0] >= 0 if takes_ties else scores[:, 0] > 0)
-        if order is None:
-            return self.classes_.take(scores.argmax(axis=1))
-        return self.classes_.take(order.take(scores[:, order].argmax(axis=1)))
+            best: Array = scores[:, 0] >= 0 if takes_ties else scores[:, 0] > 0
+        else:
+            best = scores.argmax(axis=1) if order is None else order[scores[:, order].argmax(1)]
+        return self.classes_.take(best)
 
     def probabilities_of(self, scores: Floats) -> Floats:
         """Turn the result of `score_rows` into probabilities."""
         if self.calibration_ is None:
-            logits = (self.options.effective_gamma or 1.0) * scores
+            logits: Floats = (self.options.effective_gamma or 1.0) * scores
             is_softmax = self.is_joint
         else:
             factors, offsets = self.calibration_
@@ -217,7 +217,7 @@ class Model:
         if width != (len(self.classes_) if self.is_multilabel else 1):
             raise ValueError(f"y has {width} column(s), unlike the y that the model was fitted on")
         if targets.is_multilabel:
-            entries = (np.ones(len(targets.labels)), targets.labels, targets.label_starts)
+            entries: Any = (np.ones(len(targets.labels)), targets.labels, targets.label_starts)
             truth = scipy.sparse.csr_array(entries, shape=predicted.shape).toarray()
             is_right = (predicted == truth).all(axis=1)
         elif (targets.classes.dtype.kind in "US") != (self.classes_.dtype.kind in "US"):
@@ -270,7 +270,7 @@ def _largest(values: Floats, k: int) -> tuple[Array, Floats]:
     kth = np.partition(values, -k, axis=1)[:, [-k]]
     is_above, is_tied = values > kth, values == kth
     room = k - is_above.sum(axis=1, keepdims=True)
-    positions = np.nonzero(is_above | (is_tied & (is_tied.cumsum(axis=1) <= room)))[1]
+    positions: Array = np.nonzero(is_above | (is_tied & (is_tied.cumsum(axis=1) <= room)))[1]
     positions = positions.reshape(len(values), k)
     order = np.argsort(-np.take_along_axis(values, positions, axis=1), axis=1, kind="stable")
     positions = np.take_along_axis(positions, order, axis=1)

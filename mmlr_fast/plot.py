@@ -62,7 +62,8 @@ def convergence(models: Any, *, ax: Axes | None = None) -> Axes:
     if not fits or not all(model.history_ for model in fits.values()):
         raise ValueError("there is no history to draw: the model was loaded, or needed no solver")
     ax = _axes(ax)
-    handles, labels = [], []
+    handles: list[Any] = []
+    labels = []
     for name, model in fits.items():
         steps = [(step.seconds, step.gap, step.is_proven) for step in model.history_]
         seconds, gaps, is_proven = map(np.array, zip(*steps, strict=True))

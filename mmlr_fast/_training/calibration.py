@@ -5,7 +5,7 @@ One positive factor, with no offset, is what keeps the ranking of classes and ev
 
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -62,7 +62,7 @@ def evidence_of(trainer: Trainer, held_out: HeldOut) -> Evidence:
     rows, scores = held_out.rows[kept], held_out.scores[kept]
     weights = trainer.sample_weight[rows]
     if targets.is_multilabel:  # each label of each row is a choice between two classes
-        entries = (np.ones(len(targets.labels), np.int8), targets.labels, targets.label_starts)
+        entries: Any = (np.ones(len(targets.labels), np.int8), targets.labels, targets.label_starts)
         shape = (len(trainer.sample_weight), n_columns)
         labels = scipy.sparse.csr_array(entries, shape=shape)[rows].toarray().ravel()
         scores, weights = scores.reshape(-1, 1), np.repeat(weights, n_columns)

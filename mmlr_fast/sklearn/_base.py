@@ -66,12 +66,12 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
         """Return each row's label or, after a multi-label fit, a matrix of 0 and 1."""
         return self._model_for(X).predict(X)
 
-    @available_if(_has_probabilities)
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Matrix) -> Floats:
         """Return each class's probability. Exists with ``calibrate=True`` or the logistic loss."""
         return self._model_for(X).predict_proba(X)
 
-    @available_if(_has_probabilities)
+    @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_log_proba(self, X: Matrix) -> Floats:
         """Return the logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
@@ -111,9 +111,10 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
     def _adopt(self, model: Model) -> None:
         self.model_ = model
         self.n_features_in_ = model.coef_.shape[1]
-        vars(self).pop("feature_names_in_", None)
         if model.feature_names_in_ is not None:
             self.feature_names_in_ = model.feature_names_in_
+        elif hasattr(self, "feature_names_in_"):
+            del self.feature_names_in_
 
     def _fitted_model(self) -> Model:
         if not hasattr(self, "model_"):

@@ -157,7 +157,10 @@ class _FoldClassifier(MMLRClassifier):
 
     evidence: Evidence | None = None
 
-    @available_if(lambda self: self.evidence is not None or self.model_.has_probabilities)
+    def _can_give_probabilities(self) -> bool:
+        return self.evidence is not None or self.model_.has_probabilities
+
+    @available_if(_can_give_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Matrix) -> Floats:
         if self.evidence is not None and self.model_.calibration_ is None:
             calibrate_on(self.model_, [self.evidence])
