@@ -13,8 +13,8 @@ from .._checks.limits import check_memory
 from .._checks.options import Options
 from .._kernels.machine import Team
 from .._rows.layout import Layout
-from .._solvers.problem import ABSENT, FREE, Problem
-from .._solvers.solve import Solution, Start, solve
+from .._solvers.problem import ABSENT, FREE, Problem, Start
+from .._solvers.solve import Solution, solve
 from .._training.columns import Columns
 from .._training.result import build_model, initial_weights, progress_bar, warn_if_short
 from ..model import Model
