@@ -7,7 +7,6 @@
 
 cdef enum:
     WINDOW_RUNS = 64  # runs whose rows are shuffled together
-    MOST_REST = 255
 
 cdef int64_t WAS_QUIET = 1LL << 62  # a flag on a row number
 
@@ -86,9 +85,10 @@ cdef class Sweep(Job):
     cdef Span[int64_t] orders
     cdef Span[Queue] queues
     cdef Span[uint8_t] rests
-    cdef Span[Lanes] replicas, duals, intercept_steps, negligible_gaps, stubborn_squares
+    cdef Span[Lanes] replicas, duals, intercept_steps, negligible_gaps, stubborn_scales
     cdef Span[double] norms, feature_steps
-    cdef double damping, boost, reach_per_norm, guard, least_negligible_gap
+    cdef double damping, boost, reach_per_norm
+    cdef double guard, typical_norm, longest_rest, least_negligible_gap
 
     cdef share_with(self, int n_replicas, plan):
         self.boost, self.damping = n_replicas * plan.n_peers, plan.damping(n_replicas)
@@ -115,7 +115,7 @@ cdef class Sweep(Job):
                 self.measure_movement(index, &row)
                 self.tally_movement(&row, tallies)
                 order[queue.n_stubborn] = index
-                queue.n_stubborn += self.is_stubborn(&row)
+                queue.n_stubborn += self.stubbornness(&row) > 1
             else:
                 self.rest(index, &row)
             queue.position += 1
@@ -129,7 +129,7 @@ cdef class Sweep(Job):
         as many whole passes as C is large. One thread does this, writing to every replica.
         """
         cdef Py_ssize_t room = self.orders.size // self.parts, length = 0, at
-        cdef double work = 0, work_at_last_signal = 0
+        cdef double work = 0, work_at_last_signal = 0, bar = 1
         cdef int part
         for part in range(self.parts):
             for at in range(self.queues[part].n_stubborn):
@@ -139,12 +139,14 @@ cdef class Sweep(Job):
             with nogil:
                 while length > 1 and work < min(
                         budget, work_at_last_signal + SLICE_WORK // self.examples.blocks):
-                    length = self.replay_once(length, &work)
+                    length = self.replay_once(length, &bar, &work)
             work_at_last_signal = work
             PyErr_CheckSignals()
         return work
 
-    cdef Py_ssize_t replay_once(self, Py_ssize_t length, double* work) noexcept nogil:
+    cdef Py_ssize_t replay_once(self, Py_ssize_t length, double* bar, double* work) noexcept nogil:
+        """Keep the rows above the bar, which then rises to a part of their mean stubbornness."""
+        cdef double stubbornness, total = 0
         cdef Row row
         cdef Lanes* tallies = self.examples.open_part(0, &row)
         cdef Py_ssize_t at, index, n_kept = 0
@@ -158,14 +160,17 @@ cdef class Sweep(Job):
                 for part in range(self.parts):
                     self.move_weights(index, row.spare, tallies, self.replica(part))
             self.measure_movement(index, &row)
+            stubbornness = self.stubbornness(&row)
+            total += sqrt(stubbornness)
             # A row gets a second chance, since its rival may not have answered yet.
-            if self.is_stubborn(&row):
+            if stubbornness > bar[0]:
                 self.orders[n_kept] = index
                 n_kept += 1
             elif not self.orders[at] & WAS_QUIET:
                 self.orders[n_kept] = index | WAS_QUIET
                 n_kept += 1
             work[0] += self.examples.matrix.length(index) + ROW_WORK
+        bar[0] = max(1, 0.5 * (total / length) ** 2)
         return n_kept
 
     cdef inline Span[Lanes] replica(self, int part) noexcept nogil:
@@ -249,22 +254,24 @@ cdef class Sweep(Job):
             tallies[SQUARED_MOVEMENT * blocks + b] += row.terms[b] * row.terms[b]
             tallies[N_MOVED * blocks + b] += if_equal(row.terms[b], 0, 0, 1)
 
-    cdef inline bint is_stubborn(self, Row* row) noexcept nogil:
+    cdef inline double stubbornness(self, Row* row) noexcept nogil:
+        """The squared movement in the terms, as a multiple of what counts as stubborn."""
         cdef int b
-        cdef bint found = False
+        cdef Lanes most = 0
         for b in range(blocks_of(row)):
             row.terms[b] = row.terms[b] * row.terms[b]
         self.examples.pool(row, row.terms)
         for b in range(blocks_of(row)):
-            found |= any_less(self.stubborn_squares[b], row.terms[b])
-        return found
+            most = greater(most, row.terms[b] * self.stubborn_scales[b])
+        return lane_max(most)
 
     cdef inline void rest(self, Py_ssize_t index, Row* row) noexcept nogil:
         """Excuse a settled row for as many passes as its slack should last."""
         cdef double slack = self.examples.loss.slack(
             row, self.least_negligible_gap / self.examples.costs[index])
-        if slack > self.guard:
-            self.rests[index] = <uint8_t>min(slack / self.guard, <double>MOST_REST)
+        cdef double guard = self.guard * sqrt(max(self.norms[index] / self.typical_norm, 1))
+        if slack > guard:
+            self.rests[index] = <uint8_t>min(slack / guard, self.longest_rest)
 
 
 def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
@@ -279,7 +286,7 @@ def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
     runs = np.empty(parts * n_runs, np.int64)
     queues = np.empty(parts * sizeof(Queue), np.uint8)
     by_column = aligned_empty((3, examples.width), dtype)
-    by_column[:] = plan.intercept_steps, plan.negligible_gaps, plan.stubborn_squares
+    by_column[:] = plan.intercept_steps, plan.negligible_gaps, 1 / plan.stubborn_squares
 
     cdef Sweep job = Sweep()
     cdef Shuffle shuffler = Shuffle()
@@ -297,9 +304,10 @@ def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
     job.norms = memory_of(norms).view[double]()
     job.feature_steps = memory_of(plan.feature_steps).view[double]()
     job.intercept_steps, job.negligible_gaps = lanes_of(by_column[0]), lanes_of(by_column[1])
-    job.stubborn_squares = lanes_of(by_column[2])
+    job.stubborn_scales = lanes_of(by_column[2])
     job.least_negligible_gap = plan.negligible_gaps.min() / examples.C
-    job.guard = plan.guard
+    job.guard, job.typical_norm = plan.guard, plan.typical_norm
+    job.longest_rest = min(plan.longest_rest, 255)
     job.share_with(parts, plan)
 
     cdef double work = 0

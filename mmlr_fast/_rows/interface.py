@@ -18,6 +18,7 @@ class Summary(NamedTuple):
     total_cost: float
     total_squared_norm: float  # of the rows, each times its cost
     has_duplicates: bool  # in any row
+    n_peers: int = 1  # sets of rows that are swept apart, and meet only between passes
 
 
 class SweepPlan(NamedTuple):
@@ -30,6 +31,8 @@ class SweepPlan(NamedTuple):
     stubborn_squares: Floats  # by column: rows with a larger squared movement are stepped again
     replay_share: float  # of the pass's time, at most, for that
     guard: float  # how far scores may move in a pass; a row rests while its slack covers that
+    typical_norm: float  # squared; longer rows get a wider guard
+    longest_rest: int
     is_cautious: bool  # damp the replicas enough for ascent to be certain
     is_edited: bool  # more than the intercept was changed since the last sweep returned
     n_peers: int = 1  # sets of rows swept side by side, whose weights the caller averages
@@ -92,7 +95,7 @@ class Rows(Protocol):
         """Multiply the duals; 0 starts afresh."""
 
     def column_squares(self) -> Floats:
-        """Return each feature's sum of cost * value^2."""
+        """Return each feature's sum of value^2, each row counted by its cost times mean dual."""
 
     def scale_features(self, feature_steps: Floats) -> float:
         """Prepare to sweep with these steps; return `total_squared_norm` under them."""

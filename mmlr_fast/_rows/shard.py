@@ -101,7 +101,9 @@ class Shard:
 
     def column_squares(self) -> Floats:
         csr = self.data.matrix.csr
-        return kernels_for(1).column_squares(self.layout.team, csr, self.data.costs)
+        mean_duals = np.einsum("ik->i", np.abs(self.duals)) / self.data.n_columns
+        masses = self.C * self.data.costs * mean_duals
+        return kernels_for(1).column_squares(self.layout.team, csr, masses)
 
     def scale_features(self, feature_steps: Floats) -> float:
         csr = self.data.matrix.csr

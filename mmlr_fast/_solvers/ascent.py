@@ -15,6 +15,8 @@ from .problem import Problem
 _GUARD = 2.0  # times the mean movement of a score by its own row's step
 _STUBBORN = 3.0  # times the mean squared movement
 _REPLAY_SHARE = 0.5
+_LEAST_REST = 8
+_CH = 0.5
 _NEVER = 1e30
 _TINY = 1e-300
 _SEED_SPACING = 0x9E3779B97F4A7C15
@@ -48,6 +50,7 @@ class Ascent:
         self._intercept = HeldIntercept(
             problem, squared_norm, None if centres is None else centres[-1]
         )
+        self._squared_norm, self._n_sweeps = squared_norm + _TINY, 0
         self._weights: Floats | None = None
         self.mass: Floats = np.zeros(1)
         self._drift = Drift(self._rows, np.zeros(layout.width))
@@ -82,10 +85,13 @@ class Ascent:
             stubborn_squares=self._stubborn_squares,
             replay_share=_REPLAY_SHARE,
             guard=self._guard,
+            typical_norm=self._squared_norm,
+            longest_rest=_LEAST_REST + self._n_sweeps // 4,
             is_cautious=self._n_rises >= 2,
             is_edited=self._features is not None,
         )
         self._weights, report = self._rows.sweep(self._weights, plan)
+        self._n_sweeps += 1
         self._drift.add(report)
         share = report.work / self._rows.summary.work
         self._learn_from(report, share)
@@ -129,7 +135,9 @@ class Ascent:
 
         self._guard = _GUARD * float(report.movement.sum() / max(report.n_moved.sum(), 1)) + 1e-12
         mean_square = layout.by_problem(report.squared_movement) / max(share * summary.n_rows, 1)
-        self._stubborn_squares = layout.by_column(_STUBBORN * rates * mean_square + 1 / _NEVER)
+        n_chances = max(1, _CH * len(mean_square))  # any one problem can make a row stubborn
+        stubborn = _STUBBORN * n_chances * rates * mean_square
+        self._stubborn_squares = layout.by_column(stubborn + 1 / _NEVER)
 
     def _objective_per_mass(self) -> float:
         """Near the optimum the objective is a steady multiple of the duals' mass."""

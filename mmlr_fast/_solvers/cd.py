@@ -17,7 +17,10 @@ from .problem import Problem
 _NARROW_GAP = 2e-5  # the relative gap that float32 weights can be trusted to reach
 _NARROW_STIFFNESS = (1e-2, 3e3)
 _HOLDING_STIFFNESS = 10.0  # below this a row's own curvature makes its steps effective
-_HOLD = 0.1  # times the mean dual, of which the columns' curvature is a multiple
+_HOLD = 0.4  # times the mean dual, of which the columns' curvature is a multiple
+_HOLDING_SHARE = 0.5  # of the gap; more means that the hold is too firm
+_WORTH = 0.5
+_PLAIN_TRIAL = 15.0
 _PASS_OVERHEAD = 0.05  # what a pass costs with every row at rest
 _FIRST_REVIEW = 2.0
 _CHECK_INTERVAL = 30.0
@@ -34,8 +37,8 @@ class CoordinateAscent:
         is_moderate = low < problem.stiffness < high and 1e-6 < problem.mean_cost < 1e6
         self._rows.set_precision(is_narrow=is_moderate and monitor.tol >= _NARROW_GAP)
         self._ascent = Ascent(problem, monitor, start)
-        self._column_squares: Floats | None = None
-        self._hold, self._hold_factor = 0.0, _HOLD
+        self._feature_steps: Floats | None = None
+        self._hold, self._firmness = _HOLD, 0.0
         self._optimism = 1.0
         self._trusts_drift_bound = True
         self._work = self._work_at_check = 0.0
@@ -63,7 +66,7 @@ class CoordinateAscent:
                         return
                     milestone = (self._work, monitor.excess)
             if self._work >= self._next_review:
-                self._next_review = 2 * self._work
+                self._next_review = 1.6 * self._work
                 self._review()
 
     def _work_left(self, earlier_work: float, earlier_excess: float) -> float:
@@ -93,31 +96,28 @@ class CoordinateAscent:
 
     def _review(self) -> None:
         """Hold the features, more or less firmly, if that would shorten the rows much."""
-        problem, ascent, summary = self._problem, self._ascent, self._rows.summary
-        if problem.stiffness < _HOLDING_STIFFNESS:
+        problem, ascent = self._problem, self._ascent
+        # Peers keep their rows, and trade dual mass only as fast as frequent features are held.
+        has_peers = self._rows.summary.n_peers > 1
+        if problem.stiffness < _HOLDING_STIFFNESS and not has_peers:
             return
-        if (ascent.holding_gap / ascent.objective).max() > 0.8 * (
-            ascent.forecast / ascent.objective
-        ).max():
-            self._hold_factor /= 3
-        mass = float(ascent.mass.sum()) / self._rows.layout.n_columns
-        hold = self._hold_factor * mass * problem.sharpness / 2 / summary.total_cost
-        if self._column_squares is None:
-            self._column_squares = self._rows.column_squares()
-        squares = self._column_squares
-        if self._hold == 0:
-            is_worthwhile = (squares / (1 + hold * squares)).sum() < 0.5 * squares.sum()
-        else:
-            is_worthwhile = not 0.5 < hold / self._hold < 2
-        if is_worthwhile and hold > 0:
-            self._hold = hold
+        holding, whole = ascent.holding_gap / ascent.objective, ascent.forecast / ascent.objective
+        if holding.max() > _HOLDING_SHARE * whole.max():
+            self._hold /= 4
+        firmness = self._hold * float(ascent.mass.sum())
+        is_slow = (has_peers or self._work > _PLAIN_TRIAL) and self._feature_steps is None
+        if self._firmness / 2 < firmness < 2 * self._firmness and not is_slow:
+            return
+        self._firmness = firmness
+        squares = self._rows.column_squares()
+        steps = 1 / (1 + self._hold * problem.sharpness / 2 * squares)
+        is_worthwhile = (steps * squares).sum() < _WORTH * squares.sum()
+        if is_worthwhile or is_slow or self._feature_steps is not None:
+            self._feature_steps = steps
             self._restart()
 
     def _restart(self) -> None:
-        """Derive float64 weights afresh from the duals, under the present hold."""
+        """Derive float64 weights afresh from the duals."""
         centres = self._ascent.weights
         self._rows.set_precision(is_narrow=False)
-        steps = None
-        if self._hold > 0 and self._column_squares is not None:
-            steps = 1 / (1 + self._hold * self._column_squares)
-        self._ascent = Ascent(self._problem, self._monitor, centres, steps)
+        self._ascent = Ascent(self._problem, self._monitor, centres, self._feature_steps)

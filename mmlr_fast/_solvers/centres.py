@@ -60,7 +60,7 @@ class HeldIntercept:
 
 
 class HeldFeatures:
-    """Every feature's step, 1 / (1 + hold * its column's sum of squares), and its centre."""
+    """Every feature's step and centre."""
 
     def __init__(self, problem: Problem, steps: Floats, centres: Floats) -> None:
         rows = problem.rows
