@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from problems import (
     LOSSES,
@@ -107,6 +107,10 @@ def test_each_label_of_a_multilabel_fit_is_certified(loss, solver):
     fit_and_verify(X, Y, loss=loss, solver=solver, sample_weight=uneven_weights(len(y)))
 
 
+# Shrinking would repeat a stalled fit hundreds of times, and these cases are small already.
+unshrunk = settings(max_examples=200, phases=[Phase.generate], report_multiple_bugs=False)
+
+
 @st.composite
 def training_sets(draw):
     n_classes = draw(st.sampled_from([2, 2, 3, 4, 5, 9]))
@@ -141,14 +145,14 @@ def training_sets(draw):
     return X, y, options
 
 
-@settings(max_examples=200)
+@unshrunk
 @given(training_sets())
 def test_any_small_problem_is_solved(training_set):
     X, y, options = training_set
     fit_and_verify(X, y, **options)
 
 
-@settings(max_examples=200)
+@unshrunk
 @given(training_sets(), st.sampled_from(SOLVERS), st.sampled_from([1, 3, 10, 40]))
 def test_any_solver_stopped_anywhere_is_honest(training_set, solver, max_iter):
     X, y, options = training_set
