@@ -31,7 +31,8 @@ from mmlr_fast.formats.dataset import convert
 OUT_OF_CORE_COPIES = 4
 # Of the matrix's size. Their sum leaves room under a third for the interpreter and late drops.
 DATA_SEGMENT_SHARE, PAGE_CACHE_SHARE = 0.12, 0.15
-LEAST_DATA_SEGMENT = 64 << 20  # for the threads' stacks, at a small scale
+# A trial at a small scale still needs the threads' stacks, and the rows that they shuffle together.
+LEAST_DATA_SEGMENT, LEAST_PAGE_CACHE = 96 << 20, 448 << 20
 N_FILES = 8
 
 
@@ -157,7 +158,7 @@ def _fit_confined(folder: Path, size: int) -> Confined:
     def keep_cache_small(read_at_drop: int) -> None:
         while not is_finished.wait(0.005):
             cached[0] = max(cached[0], n_bytes := _bytes_read() - read_at_drop)
-            if n_bytes > PAGE_CACHE_SHARE * size:
+            if n_bytes > max(PAGE_CACHE_SHARE * size, LEAST_PAGE_CACHE):
                 read_at_drop = drop_cache()
 
     read_before = drop_cache()

@@ -3,9 +3,9 @@
 from itertools import pairwise
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.delayed import delayed
 
 from .._checks.targets import check_sample_weight, check_targets
 from ._parts import checked_block, plain_labels
@@ -44,7 +44,7 @@ def delayed_parts(X: Any, y: Any, sample_weight: Any) -> list[Any]:
         if is_uniform
         else _cut(sample_weight, heights, "sample_weight")
     )
-    check = dask.delayed(checked_block, pure=False)
+    check = delayed(checked_block, pure=False)
     blocks = zip(X.to_delayed().ravel(), labels, weights, strict=True)
     return [
         check(number, n_features, *block) for number, block in enumerate(blocks) if heights[number]

@@ -5,7 +5,7 @@ from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
-import dask
+from dask.delayed import delayed
 from distributed import Client
 
 from .. import fitting
@@ -23,6 +23,7 @@ from ._parts import join
 from ._peer import first_step, training_fields
 from ._placement import place
 from ._rows import ClusterRows
+from ._strategy import solve_in_few_rounds
 from ._workers import Workers, current_client
 
 _EVENT_TOPIC = "mmlr_fast"
@@ -66,7 +67,7 @@ def fit(
             raise ValueError(f"X has the shape {X.shape}, but needs a row and a feature at least")
         blocks = delayed_parts(X, y, sample_weight)
     if client is None:
-        part = dask.delayed(join, pure=False)(*blocks).compute()
+        part = delayed(join, pure=False)(*blocks).compute()
         return fitting.fit(part.X, part.y, sample_weight=part.sample_weight, init=init, **options)
     model = _fit_on(Workers(client, len(blocks)), blocks, X.shape[1], checked, init)
     warn_if_short(model)
@@ -90,8 +91,9 @@ def _fit_on(
         del parts  # lets the workers free the labels
         loss = options.loss_function(columns.is_joint)
         problem = Problem(rows, loss, float(options.C), FREE if options.fit_intercept else ABSENT)
+        strategy = solve if len(workers) == 1 else solve_in_few_rounds
         with progress_bar(options.verbose) as on_progress:
-            solution = solve(problem, options, start, on_progress)
+            solution = strategy(problem, options, start, on_progress)
         traffic = {
             "workers": len(workers),
             "rounds": rows.n_rounds,

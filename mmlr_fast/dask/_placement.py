@@ -3,8 +3,8 @@
 from functools import partial
 from typing import Any, NamedTuple
 
-import dask
 import numpy as np
+from dask.delayed import delayed
 
 from .._checks.targets import check_targets
 from .._training.columns import ClassTotals
@@ -27,7 +27,7 @@ class Placement(NamedTuple):
 def place(workers: Workers, blocks: list[Any]) -> Placement:
     """Join each worker's blocks and, if the results are unlike, deal their rows out once."""
     parts = [
-        workers.compute(number, dask.delayed(join, pure=False)(*hand))
+        workers.compute(number, delayed(join, pure=False)(*hand))
         for number, hand in enumerate(dealt(blocks, len(workers)))
     ]
     surveys: list[Survey] = workers.client.gather(

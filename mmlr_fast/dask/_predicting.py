@@ -2,9 +2,9 @@
 
 from typing import Any
 
-import dask
 import dask.array as da
 import scipy.sparse
+from dask.delayed import delayed
 
 from .._types import Array, Matrix
 from ..model import Model
@@ -35,7 +35,7 @@ def predict(model: Model, X: Any, *, method: str = "predict") -> Any:
     return da.map_blocks(
         _apply,
         X,
-        dask.delayed(model, traverse=False),
+        delayed(model, traverse=False),
         method,
         chunks=(X.chunks[0], *empty.shape[1:]),
         drop_axis=[1] if empty.ndim == 1 else [],

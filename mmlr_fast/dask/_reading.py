@@ -6,9 +6,10 @@ import os
 from collections.abc import Iterable
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute, persist
+from dask.delayed import delayed
 from distributed import Client
 from scipy.sparse import csr_array
 
@@ -42,23 +43,22 @@ def read_libsvm(
     -------
     X, y : Dask arrays
     """
-    parse = dask.delayed(libsvm.read_libsvm, pure=False)
+    parse = delayed(libsvm.read_libsvm, pure=False)
     files = [
         parse(path, zero_based=zero_based, n_features=n_features, multilabel=multilabel)
         for path in _listed(paths)
     ]
     client = current_client(client)
     if client is None:
-        files = list(dask.persist(*files))
+        files = list(persist(*files))
     else:  # each file goes to the worker on which `fit` will want it
         workers = Workers(client, len(files))
         for number, hand in enumerate(dealt(files, len(workers))):
             files[number :: len(workers)] = workers.persist(number, hand)
-    shapes = dask.compute(*map(dask.delayed(_shapes, pure=False), files), scheduler=client)
+    shapes = compute(*map(delayed(_shapes, pure=False), files), scheduler=client)
     X_shapes, y_shapes = zip(*shapes, strict=True)
-    return _stacked(files, 0, X_shapes, np.float64), _stacked(
-        files, 1, y_shapes, np.int32 if multilabel else np.float64
-    )
+    label_type = np.int32 if multilabel else np.float64
+    return _stacked(files, 0, X_shapes, np.float64), _stacked(files, 1, y_shapes, label_type)
 
 
 def _listed(paths: _Path | Iterable[_Path]) -> list[str]:
@@ -79,8 +79,8 @@ def _shapes(arrays: tuple[Any, ...]) -> list[tuple[int, ...]]:
 def _stacked(files: list[Any], item: int, shapes: tuple[tuple[int, ...], ...], dtype: type) -> Any:
     """Make one Dask array of every file's matrix, or of every file's labels."""
     width = max(shape[1:] for shape in shapes)
-    meta = csr_array((0, 0), dtype=dtype) if width else np.empty(0, dtype)
-    widen = dask.delayed(_widened, pure=False)
+    meta: Any = csr_array((0, 0), dtype=dtype) if width else np.empty(0, dtype)
+    widen = delayed(_widened, pure=False)
     blocks = [
         da.from_delayed(widen(file, item, width), (shape[0], *width), meta=meta)
         for file, shape in zip(files, shapes, strict=True)
@@ -92,4 +92,4 @@ def _widened(arrays: tuple[Any, ...], item: int, width: tuple[int, ...]) -> Any:
     rows = arrays[item]
     if not width:
         return rows
-    return csr_array((rows.data, rows.indices, rows.indptr), shape=(rows.shape[0], *width))
+    return csr_array((rows.data, rows.indices, rows.indptr), shape=(rows.shape[0], width[0]))
