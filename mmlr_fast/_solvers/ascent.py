@@ -16,7 +16,6 @@ _GUARD = 2.0  # times the mean movement of a score by its own row's step
 _STUBBORN = 3.0  # times the mean squared movement
 _REPLAY_SHARE = 0.5
 _LEAST_REST = 8
-_CH = 0.5
 _NEVER = 1e30
 _TINY = 1e-300
 _SEED_SPACING = 0x9E3779B97F4A7C15
@@ -68,10 +67,14 @@ class Ascent:
         assert self._weights is not None
         return self._weights
 
-    @property
-    def distance_bound(self) -> Floats | None:
-        """A proven bound on each column's distance from the duals' weights, if there is one."""
-        return self._drift.bound if self._features is None else None
+    def distance_bound(self, allowance: Floats) -> Floats | None:
+        """Bound each column's distance from the duals' weights, if that costs this little gap."""
+        bound = self._drift.bound
+        if bound is None or self._features is not None:
+            return None
+        repair = np.abs(self._intercept.imbalance(self.weights)) * self._squared_norm**0.5
+        cost = 0.5 * self._layout.by_problem((bound + 2 * repair) ** 2)
+        return bound if (cost < allowance).all() else None
 
     def sweep(self, seed: int) -> float:
         """Make a pass, and return its work as a part of a full one."""
@@ -131,11 +134,13 @@ class Ascent:
         self._row_gap = gap
         self._n_rises += bool(rates.min() > 1)
         rates = np.minimum(np.maximum(rates, 0.1), 1)
-        self.forecast = gap * rates + self.holding_gap
+        imbalance = layout.by_problem(np.abs(self._intercept.imbalance(self.weights)))
+        repair_gap = (0.03 + 0.15 * self._problem.loss.margin) * imbalance
+        self.forecast = gap * rates + self.holding_gap + repair_gap
 
         self._guard = _GUARD * float(report.movement.sum() / max(report.n_moved.sum(), 1)) + 1e-12
         mean_square = layout.by_problem(report.squared_movement) / max(share * summary.n_rows, 1)
-        n_chances = max(1, _CH * len(mean_square))  # any one problem can make a row stubborn
+        n_chances = len(mean_square)  # any one problem can make a row stubborn
         stubborn = _STUBBORN * n_chances * rates * mean_square
         self._stubborn_squares = layout.by_column(stubborn + 1 / _NEVER)
 

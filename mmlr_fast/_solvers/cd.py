@@ -40,7 +40,6 @@ class CoordinateAscent:
         self._feature_steps: Floats | None = None
         self._hold, self._firmness = _HOLD, 0.0
         self._optimism = 1.0
-        self._trusts_drift_bound = True
         self._work = self._work_at_check = 0.0
         self._next_review = _FIRST_REVIEW
 
@@ -77,14 +76,8 @@ class CoordinateAscent:
     def _check(self, was_promising: bool) -> None:
         monitor, ascent = self._monitor, self._ascent
         self._work_at_check = self._work
-        bound = ascent.distance_bound if self._trusts_drift_bound else None
+        bound = ascent.distance_bound(0.2 * monitor.goal(ascent.objective))
         found = monitor.check(ascent.weights, bound)
-        if monitor.is_done:
-            return
-        if bound is not None and (found.distance_gap > 0.25 * monitor.target).any():
-            self._trusts_drift_bound = False
-            if (found.row_gap < monitor.target).all():
-                found = monitor.check(ascent.weights)
         if was_promising:
             accuracy = float(ascent.forecast.sum() / found.gap.sum())
             self._optimism = min(max(accuracy, 0.3 * self._optimism), 0.9 * self._optimism)

@@ -16,6 +16,8 @@ from .problem import ABSENT, Problem
 
 _INTERCEPT_SHARE = 0.01  # of a row's squared norm; more would slow every other feature
 _INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the hold on the intercept
+_SLOW_RATE = 0.4
+_MOST_BOOST = 1e4
 
 
 class HeldIntercept:
@@ -25,6 +27,8 @@ class HeldIntercept:
         self._problem, self._layout = problem, problem.rows.layout
         self._squared_norm = squared_norm
         self._centre = np.zeros(self._layout.width)
+        self._imbalance = np.zeros(self._layout.width)
+        self._boost: Floats = np.ones(1)
         self.is_absent = problem.intercept_penalty == ABSENT
         self.steps: Floats = np.zeros(self._layout.width)
         if not self.is_absent:
@@ -44,18 +48,31 @@ class HeldIntercept:
         if self.is_absent:
             return
         intercept = weights[-1].astype(np.float64)
-        penalty = self._problem.intercept_penalty
-        pull = (intercept - self._centre) / self.steps + penalty * self._centre
-        self._centre = intercept
+        imbalance = self.imbalance(weights)
+        pull = imbalance + self._problem.intercept_penalty * intercept
+        # An imbalance that persists shows a flatter loss than the mass suggests. Otherwise the
+        # step shrinks, since a large one slows the features.
+        layout = self._layout
+        kept = layout.by_problem(imbalance * self._imbalance)
+        is_slow = kept > _SLOW_RATE * layout.by_problem(self._imbalance**2)
+        self._boost = np.clip(self._boost * np.where(is_slow, 2, 0.7), 1 / _MOST_BOOST, _MOST_BOOST)
+        self._centre, self._imbalance = intercept, imbalance
         self.steps = np.minimum(self._steps_for(mass), 4 * self.steps)
         weights[-1] = self.held(pull)
+
+    def imbalance(self, weights: Floats) -> Floats:
+        """Return, by column, the duals' pull on the intercept that nothing but the hold resists."""
+        if self.is_absent:
+            return self._imbalance
+        return (weights[-1] - self._centre) * (1 / self.steps - self._problem.intercept_penalty)
 
     def _steps_for(self, mass: Floats) -> Floats:
         problem, layout = self._problem, self._layout
         if layout.is_joint:  # each unit of mass lies between two classes
             mass = mass * (2 / layout.n_columns)
         least = _INTERCEPT_SPEED / (problem.sharpness * np.maximum(mass, 1e-9 * self._most_mass))
-        steps = np.maximum(_INTERCEPT_SHARE * self._squared_norm, least)
+        free = _INTERCEPT_SHARE * self._squared_norm
+        steps = np.maximum(free, self._boost * np.maximum(free, least))
         return layout.by_column(1 / np.maximum(1 / steps, problem.intercept_penalty))
 
 
