@@ -85,7 +85,11 @@ def two_workers(folder: Path, scale: float) -> Iterator[Measurement]:
         mmlr_fast.write_libsvm(folder / f"{number}.svm", X[rows], y[rows])
     with (
         LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address="127.0.0.1:0",
+            scheduler_kwargs={"dashboard": False},
         ) as cluster,
         Client(cluster) as client,
     ):

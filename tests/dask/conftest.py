@@ -19,7 +19,8 @@ def _local_client(n_workers, **options):
             threads_per_worker=1,
             protocol="tcp://",
             host="127.0.0.1",
-            dashboard_address=None,
+            dashboard_address="127.0.0.1:0",  # the scheduler serves HTTP anyway, by default on 8787
+            scheduler_kwargs={"dashboard": False},
             **options,
         ) as cluster,
         distributed.Client(cluster, set_as_default=False) as client,

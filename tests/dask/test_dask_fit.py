@@ -98,6 +98,22 @@ def test_a_warm_start_saves_rounds(client, corpus, in_blocks):
     assert traffic(client)["rounds"] < cold_rounds
 
 
+def test_auto_turns_to_newton_with_one_history(client, corpus, in_blocks):
+    X, y = corpus(2)
+    model = mmlr_fast.dask.fit(in_blocks(X), y, client=client, tol=1e-12, max_iter=30)
+    assert (model.solver_, model.history_[0].solver) == ("newton", "cd")
+    counted = [entry.n_iter for entry in model.history_ if not entry.is_proven]
+    assert counted == list(range(1, model.n_iter_ + 1))
+
+
+def test_the_hard_margin(client, in_blocks):
+    X = sparse.csr_array([[1.0, 0], [0, 1], [0, 2], [3, 0]])
+    model = mmlr_fast.dask.fit(
+        in_blocks(X, 2), [1, 0, 0, 1], client=client, loss="hinge", C=math.inf
+    )
+    assert np.allclose(model.coef_, [[1, -1]], atol=0.02)
+
+
 def test_a_round_moves_only_weights(client, corpus, in_blocks):
     X, y = corpus(2, n_rows=4000, n_features=200)
     with pytest.warns(mmlr_fast.ConvergenceWarning, match="max_iter") as caught:
