@@ -13,7 +13,7 @@ from ._parts import Survey, join, joined_labels, share_of, survey
 from ._workers import Workers, dealt
 
 _MOST_EXCESS_WORK = 1.5  # of the largest part over the mean; every round waits for that one
-_MOST_SKEW = 0.1  # the share of a part's weight that would have to change class to match the rest
+_MOST_SKEW = 0.05  # the share of a part's weight that would have to change class to match the rest
 
 
 class Placement(NamedTuple):
@@ -59,7 +59,7 @@ def _is_uneven(surveys: list[Survey]) -> bool:
 
 
 def _is_skewed(class_weights: Array) -> bool:
-    """Say whether a part's classes differ from all, which slows coordinate ascent many times."""
+    """Say whether a part's classes differ from all, which can triple the rounds."""
     part_weights, overall = class_weights.sum(axis=1), class_weights.sum(axis=0)
     if not overall.any():
         return False
