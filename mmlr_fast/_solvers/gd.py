@@ -23,6 +23,7 @@ class QuasiNewton:
     def __init__(self, point: Point) -> None:
         self._point, self._layout = point, point.layout
         self._inverse_diagonal = point.inverse_diagonal()
+        self._n_iter, self._next_diagonal = 0, 16
         self._scale: Floats = np.ones_like(point.value)
         # Each entry is a step, the gradient's change over it, and 1 / their inner product.
         self._pairs: deque[tuple[Floats, Floats, Floats]] = deque()
@@ -30,6 +31,10 @@ class QuasiNewton:
 
     def iterate(self) -> None:
         point, layout = self._point, self._layout
+        self._n_iter += 1
+        if self._n_iter == self._next_diagonal:
+            self._inverse_diagonal = point.inverse_diagonal()
+            self._next_diagonal *= 4
         step, change = self._spare
         self._find_direction(step)
         np.negative(point.gradient, out=change)

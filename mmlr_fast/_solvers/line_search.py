@@ -27,20 +27,23 @@ def search_line(
     """
     is_open = start_slope < 0
     steps = is_open.astype(np.float64)
-    low, low_slope = np.zeros_like(steps), start_slope
-    high, high_slope = np.full_like(steps, np.inf), np.zeros_like(steps)
+    # Each end of the bracket is a step, with the value and the slope there.
+    low = np.array([np.zeros_like(steps), start_value, start_slope])
+    high = np.full_like(low, np.inf)
     for trial in range(_MOST_TRIALS):
         value, slope = evaluate(steps)
         has_fallen = (slope <= 0) | (value <= start_value * (1 + _VALUE_ROUNDING))
         is_open &= ~(has_fallen & (np.abs(slope) <= -flatness * start_slope))
         if not is_open.any():
             return steps
-        is_short = slope < 0
-        low, low_slope = np.where(is_short, steps, low), np.where(is_short, slope, low_slope)
-        high, high_slope = np.where(is_short, high, steps), np.where(is_short, high_slope, slope)
-        # A secant on the slope, kept off the ends of the bracket since the slope has corners.
-        margin = 0.3 if trial % 3 == 2 else 0.02
-        fraction = np.fmin(np.fmax(low_slope / (low_slope - high_slope), margin), 1 - margin)
-        guess = np.where(np.isinf(high), 3 * steps, low + fraction * (high - low))
+        end = np.array([steps, value, slope])
+        low, high = np.where(slope < 0, end, low), np.where(slope < 0, high, end)
+        width, value_change, slope_change = high - low
+        if trial % 2 == 0:  # exact for a parabola
+            fraction = np.fmin(np.fmax(-low[2] / slope_change, 0.02), 0.98)
+        else:  # where the tangents meet: exact for a corner
+            meeting = (high[2] - value_change / width) / slope_change
+            fraction = np.fmin(np.fmax(meeting, 1e-4), 0.9)
+        guess = np.where(np.isinf(width), 3 * steps, low[0] + fraction * width)
         steps = np.where(is_open, guess, steps)
-    return np.where(is_open, low, steps)
+    return np.where(is_open, low[0], steps)

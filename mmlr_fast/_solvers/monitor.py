@@ -46,6 +46,7 @@ class Monitor:
         self._started = time.perf_counter()
         self.solver = ""
         self.n_iter = 0
+        self._excess = np.inf
         self.history: list[Progress] = []
         layout = problem.rows.layout
         n_problems = 1 if layout.is_joint else layout.n_columns
@@ -68,7 +69,7 @@ class Monitor:
     @property
     def excess(self) -> float:
         """How many times its target the worst gap is."""
-        return float((self.gap / self.target).max()) if self.weights is not None else np.inf
+        return self._excess if self.weights is not None else np.inf
 
     @property
     def is_exhausted(self) -> bool:
@@ -119,6 +120,10 @@ class Monitor:
             max(self.tol, 2 * ROUNDING) * self.objective,
             np.maximum(weight_target, GAP_FLOOR * self.objective),
         )
+        # A smooth fit ends on duals that prove it by themselves, so that a refit ends at once.
+        is_hinge = self.problem.loss.family == "hinge"
+        gap = self.gap if is_hinge else np.fmax(self.gap, found.gap - found.objective + self.objective)
+        self._excess = float((gap / self.target).max())
         self._record(self.relative_gap, is_proven=True)
         return found
 

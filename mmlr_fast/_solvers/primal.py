@@ -91,6 +91,8 @@ class Point:
         if problem.intercept_penalty != ABSENT:  # roughly what balancing the duals will cost
             scale = problem.mean_squared_norm + problem.sharpness / self.value
             self.stage_gap += 0.5 * scale * layout.by_problem(self.gradient[-1] ** 2)
+            if problem.loss.family == "hinge" and problem.intercept_penalty == FREE:
+                self.stage_gap += 0.5 * layout.by_problem(np.abs(self.gradient[-1]))
 
 
 class Method(Protocol):
@@ -118,6 +120,7 @@ def solve_primal(
     monitor.solver = method.name
     patience = Patience(method.patience)
     optimism, last_check, stage_length = 1.0, monitor.n_iter, 0
+    last_stage_gap = 0.0
     while True:
         method.iterate()
         stage_length += 1
@@ -139,7 +142,11 @@ def solve_primal(
         else:
             is_stage_over = (point.stage_gap <= point.value / point.gamma) & (not is_final)
         if is_stage_over.all():
-            gamma = point.gamma * (_GAMMA_GROWTH if stage_length <= method.quick_stage else 1.3)
+            # Sharpen while stages are cheap, unless the multipliers are closing the gap anyway.
+            gamma, gap = point.gamma, float((point.smoothing_gap / goal).max())
+            if not is_hinge or gap > max(0.2 * last_stage_gap, 0.5):
+                gamma *= _GAMMA_GROWTH if stage_length <= method.quick_stage else 1.3
+            last_stage_gap = gap
             point.begin_stage(min(gamma, 1e12 if is_hinge else loss.gamma))
             method, stage_length = method_type(point), 0
 

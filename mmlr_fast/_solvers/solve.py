@@ -100,4 +100,6 @@ def _resume(monitor: Monitor, start: Start) -> Floats | None:
     found = monitor.check(weights)
     if not found.gap.sum() < found.objective.sum():  # duals of zero would prove more
         rows.scale_duals(0)
+        monitor.check(rows.layout.zeros())  # and weights of zero may be better too
+        return monitor.weights
     return weights
