@@ -15,7 +15,8 @@ def value(z: ArrayLike, loss: str = "mmlr", gamma: float | None = None) -> Float
     """Return the loss at each margin."""
     family, violation, gamma = _resolve(z, loss, gamma)
     if family == "softplus":
-        return np.logaddexp(0, gamma * violation) / gamma
+        softplus: Floats = np.logaddexp(0, gamma * violation)
+        return softplus / gamma
     return np.maximum(violation, 0) ** (2 if family == "squared_hinge" else 1)
 
 
@@ -23,7 +24,8 @@ def derivative(z: ArrayLike, loss: str = "mmlr", gamma: float | None = None) -> 
     """Return the loss's derivative at each margin; 0 at the hinge's corner."""
     family, violation, gamma = _resolve(z, loss, gamma)
     if family == "softplus":
-        return -np.exp(-np.logaddexp(0, -gamma * violation))
+        sigmoid: Floats = np.exp(-np.logaddexp(0, -gamma * violation))
+        return -sigmoid
     if family == "squared_hinge":
         return -2 * np.maximum(violation, 0)
     return -np.heaviside(violation, 0)

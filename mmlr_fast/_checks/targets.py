@@ -38,10 +38,11 @@ class Targets(NamedTuple):
 def check_targets(y: Any, n_rows: int) -> Targets:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
-    if scipy.sparse.issparse(y) and (y.ndim == 1 or y.shape[1] == 1):
-        y = y.toarray()
-    if not scipy.sparse.issparse(y):
+    is_sparse = scipy.sparse.issparse(y)
+    if not is_sparse:
         y = _label_array(y)
+    elif y.ndim == 1 or y.shape[1] == 1:
+        y = y.toarray()
     if y.ndim not in (1, 2) or 0 in y.shape[1:]:
         raise ValueError(f"y must hold a label for each row, but has the shape {y.shape}")
     if y.shape[0] != n_rows:
