@@ -14,6 +14,8 @@ from .problem import Problem
 _WEIGHT_TOLERANCE = 0.01
 # Sums over many rows cannot resolve a smaller relative gap.
 GAP_FLOOR = 1e-13
+# A bound outlives its weights, so the rounding in a huge gap must not leak into it.
+_GAP_ALLOWANCE = 1 + 1e-8
 # Rows left as they are may hold this part of the gap that is aimed for.
 NEGLIGIBLE_SHARE = 0.05
 
@@ -107,7 +109,7 @@ class Monitor:
     def check(self, weights: Floats, distance: Floats | None = None) -> Certificate:
         """Certify the weights against the rows' duals, and keep whatever is the best so far."""
         found = certify(self.problem, weights, self.negligible_gaps(self.target), distance)
-        self.bound = np.fmax(self.bound, found.objective - found.gap)
+        self.bound = np.fmax(self.bound, found.objective - found.gap * _GAP_ALLOWANCE)
         is_better = found.objective <= self.objective
         if is_better.any():
             self._keep(weights, is_better)

@@ -98,7 +98,7 @@ def _resume(monitor: Monitor, start: Start) -> Floats | None:
         rows.scale_duals(0)
         rows.begin_stage(weights, problem.loss.gamma)
     found = monitor.check(weights)
-    if not found.gap.sum() < found.objective.sum():  # duals of zero would prove more
+    if not found.gap.sum() < 0.9 * found.objective.sum():  # these duals prove next to nothing,
         rows.scale_duals(0)
         monitor.check(rows.layout.zeros())  # and weights of zero may be better too
         return monitor.weights
