@@ -4,7 +4,7 @@ cdef enum:
     PULL_UP, PULL_DOWN
 
 cdef enum:
-    LOSS, ROW_GAP, NET_PULL, REPAIR_LENGTH, DUAL_MASS, WORST_VIOLATION
+    LOSS, ROW_GAP, NET_PULL, REPAIR_LENGTH, WORST_VIOLATION
 
 
 @cython.final
@@ -31,6 +31,27 @@ def intercept_pulls(Examples examples, duals):
 
 
 @cython.final
+cdef class Accumulate(ExamplePass):
+    cdef Bytes duals
+
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
+                    Span[Lanes] sums) noexcept nogil:
+        cdef int b
+        read_duals(self.duals, index, row)
+        for b in range(blocks_of(row)):
+            row.spare[b] = row.pulls[b] * row.duals[b]
+            tallies[b] += magnitude(row.pulls[b]) * greater(row.duals[b], 0)
+        self.examples.accumulate(index, sums, row.spare)
+
+
+def accumulate(Examples examples, duals, sums):
+    """Put the duals' weights in sums[0], and return each column's sum of cost * dual."""
+    cdef Accumulate job = Accumulate()
+    job.duals = memory_of(duals)
+    return np.add.reduce(job.traverse(examples, sums)[:, 0])
+
+
+@cython.final
 cdef class Certify(ExamplePass):
     cdef Bytes weights, duals
     cdef Span[Lanes] keep_up, keep_down, shares, negligible_gaps
@@ -40,16 +61,15 @@ cdef class Certify(ExamplePass):
         """Shrink the duals on each intercept's heavier side, so that its pulls cancel."""
         cdef int b, blocks = blocks_of(row)
         cdef Lanes removed = 0
-        cdef double total_removed
         self.examples.loss.make_feasible(row)
         for b in range(blocks):
             removed += (1 - row.own[b]) * (1 - self.keep_down[b]) * row.duals[b]
             row.duals[b] = row.duals[b] * (row.own[b] * self.keep_up[b]
                                            + (1 - row.own[b]) * self.keep_down[b])
         if LANE_COUNT > 1 and self.examples.loss.is_joint:
-            total_removed = lane_sum(removed)
+            removed = sum_across(removed)
             for b in range(blocks):
-                row.duals[b] += total_removed * self.shares[b]
+                row.duals[b] += removed * self.shares[b]
             close_duals(row, row.duals)
 
     cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
@@ -58,9 +78,9 @@ cdef class Certify(ExamplePass):
         cdef double length = sqrt(self.examples.norms[index])
         cdef Lanes cost
         cdef Lanes* gaps = row.other_spare
-        self.examples.score(index, self.weights, row)
-        if index + 1 < self.n_items:
-            prefetch_weights(self.matrix, index + 1, self.weights.data,
+        self.examples.score_widened(index, self.weights, row)
+        if index + 2 < self.n_items:
+            prefetch_weights(self.matrix, index + 2, self.weights.data, blocks,
                              self.examples.width * self.weights.item_size)
         self.examples.find_violations(index, row)
         self.examples.loss.evaluate(row)
@@ -78,7 +98,6 @@ cdef class Certify(ExamplePass):
             tallies[NET_PULL * blocks + b] += row.spare[b]
             tallies[REPAIR_LENGTH * blocks + b] += length * cost * magnitude(
                 row.duals[b] - block_at(self.duals, index * blocks + b))
-            tallies[DUAL_MASS * blocks + b] += cost * greater(row.duals[b], 0)
             tallies[WORST_VIOLATION * blocks + b] = greater(
                 tallies[WORST_VIOLATION * blocks + b], row.violations[b])
         if sums.size:

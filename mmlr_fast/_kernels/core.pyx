@@ -6,7 +6,7 @@ and a column for each class, padded to whole blocks of lanes. Callers own every 
 cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport isfinite, log, log1p, sqrt
+from libc.math cimport isfinite, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memcpy, memset
 from libcpp cimport bool

@@ -40,6 +40,10 @@ MMLR_INLINE Stored* weights_of(Span<Stored> weights, Size feature, Size width) {
     return weights.slice(feature * width, width).data;
 }
 
+MMLR_INLINE Span<Real> reals_of(Span<Lanes> blocks) {
+    return {reinterpret_cast<Real*>(blocks.data), blocks.size * LANE_COUNT};
+}
+
 // Calls use(constant) with `count`, at most LIMIT, as a compile-time constant.
 template <int LIMIT, class Use>
 MMLR_INLINE void with_constant(int count, Use use) {
@@ -56,6 +60,12 @@ MMLR_INLINE void prefetch_bytes(const void* first, Size size) {
     for (Size offset = 0; offset < size; offset += CACHE_LINE) __builtin_prefetch(bytes + offset);
 }
 
+MMLR_INLINE void prefetch_row_ends(const Csr& matrix, Size row) {
+    for (const Size entry : {matrix.start(row), matrix.start(row + 1)})
+        for (const Bytes* array : {&matrix.indices, &matrix.values})
+            __builtin_prefetch(static_cast<const char*>(array->data) + entry * array->item_size);
+}
+
 // Starts loading the head of a row. The hardware follows a long row by itself.
 MMLR_INLINE void prefetch_row(const Csr& matrix, Size row) {
     constexpr Size HEAD = 256;
@@ -65,12 +75,18 @@ MMLR_INLINE void prefetch_row(const Csr& matrix, Size row) {
                        count * array->item_size + CACHE_LINE - 1);
 }
 
-// Starts loading the weights of a row's first features.
-MMLR_INLINE void prefetch_weights(const Csr& matrix, Size row, const void* weights, Size bytes) {
+// As many features as can be loading at once without holding up the arithmetic.
+MMLR_INLINE Size features_in_head(int blocks) {
+    return LANE_COUNT == 1 ? 0 : 64 * CACHE_LINE / (blocks * int(sizeof(Lanes)) + CACHE_LINE / 2);
+}
+
+// Starts loading the weights of a row's first features, which take `bytes` each.
+MMLR_INLINE void prefetch_weights(const Csr& matrix, Size row, const void* weights, int blocks,
+                                  Size bytes) {
     if constexpr (LANE_COUNT > 1) {
-        constexpr Size BUDGET = 64 * CACHE_LINE;
+        const Size head = features_in_head(blocks);
         matrix.with_row(row, [&](auto* columns, auto*, Size count) {
-            for (Size k = 0; k < count && k * bytes < BUDGET; ++k)
+            for (Size k = 0; k < std::min(count, head); ++k)
                 prefetch_bytes(static_cast<const char*>(weights) + columns[k] * bytes, bytes);
         });
     }
@@ -122,16 +138,31 @@ MMLR_INLINE void score_row(const Csr& matrix, Size row, Span<Stored> weights, Si
 // weights[feature] += amounts * entry(feature, value) over the row. Blocks whose amounts are
 // all zero are not touched. The float32 build also adds the square of each weight that it
 // stores to `stored_squares`, which bounds the rounding that the weights pick up.
+//
+// This row's weights are in cache from scoring it, so memory is idle: the loop spends that time
+// loading the weights of the row `following`, if that is not negative.
 template <class Entry>
-MMLR_INLINE void add_entries(const Csr& matrix, Size row, Span<Lanes> weights, int blocks,
-                             const Lanes* amounts, Lanes* stored_squares, Entry entry) {
+MMLR_INLINE void add_entries(const Csr& matrix, Size row, Size following, Span<Lanes> weights,
+                             int blocks, const Lanes* amounts, Lanes* stored_squares, Entry entry) {
     matrix.with_row(row, [&](auto* columns, auto* values, Size count) {
+        auto* coming = columns;
+        Size n_coming = 0;
+        if (following >= 0) {
+            const Size n_fetched = std::min(matrix.length(following), features_in_head(blocks));
+            coming += matrix.start(following) + n_fetched - matrix.start(row);
+            n_coming = std::min(matrix.length(following) - n_fetched, count);
+        }
         if constexpr (LANE_COUNT == 1) {
             const Lanes amount = *amounts;
             if (!any_less(0.0, magnitude(amount))) return;
+            Size k = 0;
 #pragma GCC unroll 4
-            for (Size k = 0; k < count; ++k)
+            for (; k < n_coming; ++k) {
+                __builtin_prefetch(&weights[coming[k]]);
                 weights[columns[k]] += amount * entry(columns[k], values[k]);
+            }
+#pragma GCC unroll 4
+            for (; k < count; ++k) weights[columns[k]] += amount * entry(columns[k], values[k]);
         } else {
             constexpr int GROUP = 4;
             for (int next = 0; next < blocks;) {
@@ -146,6 +177,9 @@ MMLR_INLINE void add_entries(const Csr& matrix, Size row, Span<Lanes> weights, i
                     Lanes amount[SIZE], squares[SIZE] = {};
                     for (int b = 0; b < SIZE; ++b) amount[b] = amounts[chosen[b]];
                     for (Size k = 0; k < count; ++k) {
+                        if (k < n_coming)
+                            prefetch_bytes(weights_of(weights, coming[k], blocks),
+                                           blocks * sizeof(Lanes));
                         Lanes* feature = weights_of(weights, columns[k], blocks);
                         const Lanes value = entry(columns[k], values[k]);
 #pragma GCC unroll 4
@@ -155,6 +189,7 @@ MMLR_INLINE void add_entries(const Csr& matrix, Size row, Span<Lanes> weights, i
                             if constexpr (IS_FLOAT32) squares[b] += sum * sum;
                         }
                     }
+                    n_coming = 0;
                     if (IS_FLOAT32 && stored_squares)
                         for (int b = 0; b < SIZE; ++b) stored_squares[chosen[b]] += squares[b];
                 });
@@ -163,21 +198,21 @@ MMLR_INLINE void add_entries(const Csr& matrix, Size row, Span<Lanes> weights, i
     });
 }
 
-inline void add_row(const Csr& matrix, Size row, Span<Lanes> weights, int blocks,
+inline void add_row(const Csr& matrix, Size row, Size following, Span<Lanes> weights, int blocks,
                     const Lanes* amounts, Lanes* stored_squares) {
-    add_entries(matrix, row, weights, blocks, amounts, stored_squares,
+    add_entries(matrix, row, following, weights, blocks, amounts, stored_squares,
                 [](Size, double value) { return value; });
 }
 
-inline void add_scaled_row(const Csr& matrix, Size row, Span<Lanes> weights, int blocks,
-                           const Lanes* amounts, Span<double> feature_scales) {
-    add_entries(matrix, row, weights, blocks, amounts, nullptr,
+inline void add_scaled_row(const Csr& matrix, Size row, Size following, Span<Lanes> weights,
+                           int blocks, const Lanes* amounts, Span<double> feature_scales) {
+    add_entries(matrix, row, following, weights, blocks, amounts, nullptr,
                 [=](Size feature, double value) { return value * feature_scales[feature]; });
 }
 
 inline void add_squared_row(const Csr& matrix, Size row, Span<Lanes> weights, int blocks,
                             const Lanes* amounts) {
-    add_entries(matrix, row, weights, blocks, amounts, nullptr,
+    add_entries(matrix, row, -1, weights, blocks, amounts, nullptr,
                 [](Size, double value) { return value * value; });
 }
 

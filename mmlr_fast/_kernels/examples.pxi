@@ -105,17 +105,24 @@ cdef class Examples:
             row.pulls[b] = cost * (row.own[b] * self.own_pulls[b]
                                    + (1 - row.own[b]) * self.other_pulls[b])
 
-    cdef inline void score(self, Py_ssize_t index, Bytes weights, Row* row) noexcept nogil:
+    cdef inline void score(self, Py_ssize_t index, Span[Lanes] weights, Row* row) noexcept nogil:
+        cdef int b, blocks = blocks_of(row)
+        score_row(self.matrix, index, reals_of(weights), self.width, <Real*>row.scores)
+        for b in range(blocks):
+            row.scores[b] += weights[weights.size - blocks + b]
+
+    cdef inline void score_widened(self, Py_ssize_t index, Bytes weights, Row* row) noexcept nogil:
+        """Score with weights that may be float32 in a float64 build."""
         cdef int b
         if IS_FLOAT32 or LANE_COUNT == 1 or weights.item_size == sizeof(Real):
-            score_row(self.matrix, index, weights.view[Real](), self.width, <Real*>row.scores)
-        else:
-            score_row(self.matrix, index, weights.view[float](), self.width, <Real*>row.scores)
+            self.score(index, weights.view[Lanes](), row)
+            return
+        score_row(self.matrix, index, weights.view[float](), self.width, <Real*>row.scores)
         for b in range(blocks_of(row)):
             row.scores[b] += block_at(weights, self.matrix.n_columns * blocks_of(row) + b)
 
     cdef inline void find_violations(self, Py_ssize_t index, Row* row) noexcept nogil:
-        cdef double margin = self.loss.margin, own_score
+        cdef Lanes margin = self.loss.margin, own_score
         cdef int b
         if LANE_COUNT > 1 and self.loss.is_joint:
             own_score = (<Real*>row.scores)[self.labels[index]]
@@ -131,13 +138,13 @@ cdef class Examples:
                                 Lanes* amounts) noexcept nogil:
         """Add the row, with its intercept's 1, to weight-shaped sums."""
         cdef int b, blocks = block_count(self.blocks)
-        add_row(self.matrix, index, sums, blocks, amounts, NULL)
+        add_row(self.matrix, index, -1, sums, blocks, amounts, NULL)
         for b in range(blocks):
             sums[self.matrix.n_columns * blocks + b] += amounts[b]
 
     cdef inline void pool(self, Row* row, Lanes* gaps) noexcept nogil:
         """Give every column of a joint loss the whole row's gap."""
-        cdef double total
+        cdef Lanes total
         cdef int b
         if LANE_COUNT > 1 and self.loss.is_joint:
             total = sum_of(row, gaps)

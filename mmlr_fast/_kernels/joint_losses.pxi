@@ -2,41 +2,41 @@
 # stored less one in the row's own column: they sum to zero, and small ones keep their digits.
 
 
-cdef inline double sum_of(Row* row, Lanes* values) noexcept nogil:
+cdef inline Lanes sum_of(Row* row, Lanes* values) noexcept nogil:
     cdef Lanes total = 0
     cdef int b
     for b in range(blocks_of(row)):
         total += values[b]
-    return lane_sum(total)
+    return sum_across(total)
 
 
-cdef inline double largest_of(Row* row, Lanes* values) noexcept nogil:
+cdef inline Lanes largest_of(Row* row, Lanes* values) noexcept nogil:
     cdef Lanes top = -ENORMOUS
     cdef int b
     for b in range(blocks_of(row)):
         top = greater(top, values[b])
-    return lane_max(top)
+    return max_across(top)
 
 
-cdef inline double close_duals(Row* row, Lanes* duals) noexcept nogil:
+cdef inline Lanes close_duals(Row* row, Lanes* duals) noexcept nogil:
     """Set the own column so that the duals sum to zero; return the other classes' mass."""
     cdef int b
     for b in range(blocks_of(row)):
         duals[b] = duals[b] * (1 - row.own[b])
-    cdef double mass = sum_of(row, duals)
+    cdef Lanes mass = sum_of(row, duals)
     for b in range(blocks_of(row)):
         duals[b] += -mass * row.own[b]
     return mass
 
 
 cdef inline double lead_of_top_class(Row* row) noexcept nogil:
-    cdef double top = largest_of(row, row.violations)
+    cdef Lanes top = largest_of(row, row.violations)
     cdef Lanes second = -ENORMOUS, n_top = 0
     cdef int b
     for b in range(blocks_of(row)):
         second = greater(second, if_less(row.violations[b], top, row.violations[b], -ENORMOUS))
         n_top += if_less(row.violations[b], top, 0, 1)
-    return top - lane_max(second) if lane_sum(n_top) == 1 else 0
+    return lane_max(top - max_across(second)) if lane_sum(n_top) == 1 else 0
 
 
 cdef class SimplexLoss(Loss):
@@ -46,9 +46,9 @@ cdef class SimplexLoss(Loss):
         self.is_joint = True
 
     cdef void make_feasible(self, Row* row) noexcept nogil:
-        cdef double mass = close_duals(row, row.duals)
+        cdef Lanes mass = close_duals(row, row.duals)
         cdef int b
-        if mass > 1:
+        if any_less(1, mass):
             for b in range(blocks_of(row)):
                 row.duals[b] = row.duals[b] / mass
 
@@ -61,13 +61,13 @@ cdef class SimplexLoss(Loss):
         self.weigh_classes(row, row.spare)
         for b in range(blocks_of(row)):
             weighted += row.spare[b] * change[b]
-        cdef double mean = lane_sum(weighted) / sum_of(row, row.spare)
+        cdef Lanes mean = sum_across(weighted) / sum_of(row, row.spare)
         for b in range(blocks_of(row)):
             change[b] = row.spare[b] * (change[b] - mean)
 
     cdef void curvature(self, Row* row) noexcept nogil:
         self.weigh_classes(row, row.terms)
-        cdef double total = sum_of(row, row.terms)
+        cdef Lanes total = sum_of(row, row.terms)
         cdef int b
         for b in range(blocks_of(row)):
             row.terms[b] = row.terms[b] * (total - row.terms[b]) / total
@@ -80,30 +80,29 @@ cdef class JointHinge(SimplexLoss):
     cdef void step(self, Row* row) noexcept nogil:
         # A projection on the simplex by Michelot's method: the threshold only rises, and each
         # round drops the classes that fall under it.
-        cdef Lanes stiffness = row.stiffness[0], own_lane = 0, total, count, is_in
+        cdef Lanes stiffness = row.stiffness[0], own_wish = 0, worst = 0, top = -ENORMOUS
+        cdef Lanes total, count, reach, threshold, count_before = ENORMOUS
         cdef Lanes* wishes = row.spare
-        cdef double worst = largest_of(row, row.violations)
-        cdef double kappa = lane_max(stiffness), n_in, n_before = ENORMOUS, threshold
         cdef int b
         for b in range(blocks_of(row)):
-            row.terms[b] = worst * row.own[b] - row.duals[b] * row.violations[b]
             wishes[b] = row.violations[b] + stiffness * row.duals[b]
-        cdef double top = largest_of(row, wishes)
+            own_wish += row.own[b] * wishes[b]
+            top, worst = greater(top, wishes[b]), greater(worst, row.violations[b])
+        top, worst, own_wish = max_across(top), max_across(worst), sum_across(own_wish)
         for b in range(blocks_of(row)):
             wishes[b] = wishes[b] - top
-            own_lane += row.own[b] * wishes[b]
-        cdef double own_wish = lane_sum(own_lane)
-        threshold = max(-kappa, 0.5 * own_wish)
+            row.terms[b] = worst * row.own[b] - row.duals[b] * row.violations[b]
+        threshold = greater(-stiffness, 0.5 * (own_wish - top))
         while True:
             total = count = 0
             for b in range(blocks_of(row)):
-                is_in = if_less(wishes[b] + stiffness * row.own[b], threshold, 0, 1)
-                total += if_less(0, is_in, wishes[b], -stiffness * row.own[b])
-                count += is_in
-            n_in = lane_sum(count)
-            if not n_in < n_before:
+                reach = wishes[b] + stiffness * row.own[b]
+                total += if_less(reach, threshold, -stiffness * row.own[b], wishes[b])
+                count += if_less(reach, threshold, 0, 1)
+            total, count = sum_across(total), sum_across(count)
+            if not any_less(count, count_before):
                 break
-            threshold, n_before = min(lane_sum(total) / n_in, 0), n_in
+            threshold, count_before = lesser(total / count, 0), count
         for b in range(blocks_of(row)):
             row.fresh[b] = greater(wishes[b] - threshold, 0) / stiffness
         close_duals(row, row.fresh)
@@ -112,7 +111,7 @@ cdef class JointHinge(SimplexLoss):
         return lead_of_top_class(row)
 
     cdef void evaluate(self, Row* row) noexcept nogil:
-        cdef double worst = largest_of(row, row.violations)
+        cdef Lanes worst = largest_of(row, row.violations)
         cdef int b
         for b in range(blocks_of(row)):
             row.terms[b] = worst * row.own[b]
@@ -141,7 +140,7 @@ cdef class JointSoftplus(SimplexLoss):
         cdef Lanes* t = row.spare
         cdef Lanes* residuals = row.other_spare
         cdef Lanes* start_t = row.terms
-        cdef double threshold, mass = 1, forgiven = min(lane_max(stiffness), 1)
+        cdef Lanes threshold, mass, forgiven = lesser(stiffness, 1)
         cdef int _, b
         for b in range(blocks_of(row)):
             p[b] = greater(row.duals[b] + row.own[b], NEGLIGIBLE)
@@ -154,7 +153,7 @@ cdef class JointSoftplus(SimplexLoss):
                 give = if_less(NEGLIGIBLE, p[b], p[b] / (1 + stiffness * p[b]), 0)
                 pushed += give * residuals[b]
                 giving += give
-            threshold = lane_sum(pushed) / lane_sum(giving)
+            threshold = sum_across(pushed) / sum_across(giving)
             total = error = moved = 0
             for b in range(blocks_of(row)):
                 residual = residuals[b] - threshold
@@ -168,12 +167,13 @@ cdef class JointSoftplus(SimplexLoss):
                 total += p[b]
                 error += magnitude(p[b] - predicted)
                 moved += magnitude(p[b] - row.duals[b] - row.own[b])
-            mass = lane_sum(total)
+            mass = sum_across(total)
             for b in range(blocks_of(row)):
                 p[b] = p[b] * (1 / mass)
-            if mass < 2 and lane_sum(forgiven * error - 0.15 * moved) < ROUNDING:
+            error = sum_across(forgiven * error - 0.15 * moved)
+            if any_less(if_less(mass, 2, error, 1), ROUNDING):
                 break
-            change = log(mass)
+            change = logarithm(greater(mass, NEGLIGIBLE))
             for b in range(blocks_of(row)):
                 t[b] = t[b] - change
         for b in range(blocks_of(row)):
@@ -192,23 +192,22 @@ cdef class JointSoftplus(SimplexLoss):
         cdef int b
         for b in range(blocks_of(row)):
             own_lane += row.own[b] * row.duals[b]
-        cdef double own_dual = lane_sum(own_lane)
-        cdef double own_term = (1 + own_dual) * log1p(own_dual) if own_dual > -1 else 0
+        cdef Lanes own_term = greater(1 + own_lane, 0) * logarithm_1p(own_lane)
         for b in range(blocks_of(row)):
             p = greater(row.duals[b], 0)
-            total[b] += (p * logarithm(greater(p, NEGLIGIBLE))
-                         + own_term * row.own[b]) * (-1 / self.gamma)
+            total[b] += p * logarithm(greater(p, NEGLIGIBLE)) * (-1 / self.gamma)
+        total[0] += own_term * (-1 / self.gamma)
 
     cdef void respond(self, Row* row) noexcept nogil:
-        cdef double worst = largest_of(row, row.violations), total, value
+        cdef Lanes worst = largest_of(row, row.violations), total, value
         cdef int b
         for b in range(blocks_of(row)):
             row.fresh[b] = exponential(self.gamma * (row.violations[b] - worst))
         total = sum_of(row, row.fresh)
         for b in range(blocks_of(row)):
             row.fresh[b] = row.fresh[b] * (1 / total)
-        cdef double mass = close_duals(row, row.fresh)
-        value = worst + (log(total) if worst > 0 else log1p(mass * total)) / self.gamma
+        cdef Lanes mass = close_duals(row, row.fresh)
+        value = worst + logarithm_1p(if_less(0, worst, total - 1, mass * total)) * (1 / self.gamma)
         for b in range(blocks_of(row)):
             row.terms[b] = value * row.own[b]
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <limits>
 #include <type_traits>
+#include <utility>
 
 #if MMLR_VECTOR_BYTES > 16
 #include <immintrin.h>
@@ -41,10 +42,18 @@ MMLR_INLINE To reinterpret(From from) {
 constexpr int LANE_COUNT = 1;
 using Lanes = Real;
 
-MMLR_INLINE Lanes if_less(Lanes a, Lanes b, Lanes yes, Lanes no) { return a < b ? yes : no; }
-MMLR_INLINE Lanes if_equal(Lanes a, Lanes b, Lanes yes, Lanes no) { return a == b ? yes : no; }
+// Choices go through a vector, since a compiler would branch, and these branches are coin tosses.
+typedef Real Pair __attribute__((vector_size(2 * sizeof(Real))));
+MMLR_INLINE Lanes if_less(Lanes a, Lanes b, Lanes yes, Lanes no) {
+    return (Pair{a, a} < Pair{b, b} ? Pair{yes, yes} : Pair{no, no})[0];
+}
+MMLR_INLINE Lanes if_equal(Lanes a, Lanes b, Lanes yes, Lanes no) {
+    return (Pair{a, a} == Pair{b, b} ? Pair{yes, yes} : Pair{no, no})[0];
+}
 MMLR_INLINE bool any_less(Lanes a, Lanes b) { return a < b; }
 MMLR_INLINE Lanes magnitude(Lanes x) { return std::fabs(x); }
+MMLR_INLINE Lanes sum_across(Lanes x) { return x; }
+MMLR_INLINE Lanes max_across(Lanes x) { return x; }
 MMLR_INLINE double lane_sum(Lanes x) { return x; }
 MMLR_INLINE double lane_max(Lanes x) { return x; }
 MMLR_INLINE Lanes lane_numbers(int) { return 0; }
@@ -85,28 +94,30 @@ MMLR_INLINE Lanes if_equal(Lanes a, Lanes b, Lanes yes, Lanes no) {
 }
 MMLR_INLINE Lanes magnitude(Lanes x) { return Vector(VectorBits(x.v) & (~RealBits(0) >> 1)); }
 
-// Combines the halves of a vector until one number is left.
-template <int BYTES, class Whole, class Combine>
-MMLR_INLINE Real fold(Whole whole, Combine combine) {
-    if constexpr (BYTES == 16 && IS_FLOAT32) {
-        return combine(combine(whole[0], whole[2]), combine(whole[1], whole[3]));
-    } else if constexpr (BYTES == 16) {
-        return combine(whole[0], whole[1]);
-    } else {
-        typedef Real Half __attribute__((vector_size(BYTES / 2)));
-        union {
-            Whole whole;
-            Half halves[2];
-        } split{whole};
-        return fold<BYTES / 2>(combine(split.halves[0], split.halves[1]), combine);
-    }
+template <int DISTANCE, int... LANE>
+MMLR_INLINE Vector swap_lanes(Vector x, std::integer_sequence<int, LANE...>) {
+#ifdef __clang__
+    return __builtin_shufflevector(x, x, (LANE ^ DISTANCE)...);
+#else
+    return __builtin_shuffle(x, VectorBits{(LANE ^ DISTANCE)...});
+#endif
 }
-MMLR_INLINE double lane_sum(Lanes x) {
-    return fold<MMLR_VECTOR_BYTES>(x.v, [](auto a, auto b) { return a + b; });
+
+// Combines all lanes, and leaves the same bits in each.
+template <int DISTANCE = LANE_COUNT / 2, class Combine>
+MMLR_INLINE Vector butterfly(Vector x, Combine combine) {
+    x = combine(x, swap_lanes<DISTANCE>(x, std::make_integer_sequence<int, LANE_COUNT>{}));
+    if constexpr (DISTANCE > 1) return butterfly<DISTANCE / 2>(x, combine);
+    return x;
 }
-MMLR_INLINE double lane_max(Lanes x) {
-    return fold<MMLR_VECTOR_BYTES>(x.v, [](auto a, auto b) { return a < b ? b : a; });
+MMLR_INLINE Lanes sum_across(Lanes x) {
+    return butterfly(x.v, [](Vector a, Vector b) { return a + b; });
 }
+MMLR_INLINE Lanes max_across(Lanes x) {
+    return butterfly(x.v, [](Vector a, Vector b) { return a < b ? b : a; });
+}
+MMLR_INLINE double lane_sum(Lanes x) { return sum_across(x).v[0]; }
+MMLR_INLINE double lane_max(Lanes x) { return max_across(x).v[0]; }
 
 MMLR_INLINE bool any_less(Lanes a, Lanes b) {
 #if MMLR_VECTOR_BYTES == 64

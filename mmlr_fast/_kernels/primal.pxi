@@ -21,7 +21,7 @@ cdef class Respond(ExamplePass):
             return True
         if not self.is_checked and row_layout(self.matrix, index) == OUT_OF_RANGE:
             return False
-        self.examples.score(index, self.weights, row)
+        self.examples.score(index, self.weights.view[Lanes](), row)
         return isfinite((<Real*>row.scores)[0])
 
     cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
@@ -91,7 +91,7 @@ cdef class Curve(ExamplePass):
     cdef inline void add_product(self, Py_ssize_t index, Row* row,
                                  Span[Lanes] sums) noexcept nogil:
         cdef int b
-        self.examples.score(index, self.direction, row)
+        self.examples.score(index, self.direction.view[Lanes](), row)
         self.examples.loss.curve(row, row.scores)
         for b in range(blocks_of(row)):
             row.scores[b] = row.scores[b] * magnitude(row.pulls[b])

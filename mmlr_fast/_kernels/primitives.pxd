@@ -34,6 +34,8 @@ cdef extern from "lanes.hpp" namespace "mmlr" nogil:
     Lanes magnitude(Lanes x)
     double lane_sum(Lanes x)
     double lane_max(Lanes x)
+    Lanes sum_across(Lanes x)
+    Lanes max_across(Lanes x)
     Lanes lane_numbers(int block)
     Lanes load_float32 "mmlr::load"(const float* source)
     Lanes exponential(Lanes x)
@@ -51,16 +53,19 @@ cdef extern from "csr.hpp" namespace "mmlr" nogil:
 
     void prefetch "__builtin_prefetch"(const void* address)
     void prefetch_bytes(const void* first, Py_ssize_t size)
+    void prefetch_row_ends(Csr& matrix, Py_ssize_t row)
     void prefetch_row(Csr& matrix, Py_ssize_t row)
-    void prefetch_weights(Csr& matrix, Py_ssize_t row, const void* weights, Py_ssize_t bytes)
+    void prefetch_weights(
+        Csr& matrix, Py_ssize_t row, const void* weights, int blocks, Py_ssize_t bytes)
+    Span[Real] reals_of(Span[Lanes] blocks)
     void score_row[Stored](
         Csr& matrix, Py_ssize_t row, Span[Stored] weights, Py_ssize_t width, Real* scores)
     void add_row(
-        Csr& matrix, Py_ssize_t row, Span[Lanes] weights, int blocks, const Lanes* amounts,
-        Lanes* stored_squares)
+        Csr& matrix, Py_ssize_t row, Py_ssize_t following, Span[Lanes] weights, int blocks,
+        const Lanes* amounts, Lanes* stored_squares)
     void add_scaled_row(
-        Csr& matrix, Py_ssize_t row, Span[Lanes] weights, int blocks, const Lanes* amounts,
-        Span[double] feature_scales)
+        Csr& matrix, Py_ssize_t row, Py_ssize_t following, Span[Lanes] weights, int blocks,
+        const Lanes* amounts, Span[double] feature_scales)
     void add_squared_row(
         Csr& matrix, Py_ssize_t row, Span[Lanes] weights, int blocks, const Lanes* amounts)
 

@@ -5,9 +5,6 @@
 # the replicas is always the weights of the duals. Merging a feature sets it to that mean. The
 # runs are dealt afresh each pass: with fixed hands, dual mass crosses between them very slowly.
 
-cdef enum:
-    WINDOW_RUNS = 64  # runs whose rows are shuffled together
-
 cdef int64_t WAS_QUIET = 1LL << 62  # a flag on a row number
 
 cdef enum:
@@ -48,6 +45,7 @@ cdef class Shuffle(Job):
     cdef Span[int64_t] orders, all_runs
     cdef Span[Queue] queues
     cdef Py_ssize_t run_length
+    cdef Py_ssize_t window_runs  # whose rows are mixed; 0 leaves each run in order
     cdef uint64_t seed
 
     cdef void work_on_part(self, int part) noexcept nogil:
@@ -72,7 +70,7 @@ cdef class Shuffle(Job):
                 order[length] = index
                 length += is_awake
                 work += is_awake * (matrix.length(index) + ROW_WORK)
-            if (run + 1) % WINDOW_RUNS == 0 or run + 1 == n_runs:
+            if self.window_runs and ((run + 1) % self.window_runs == 0 or run + 1 == n_runs):
                 shuffle(order.slice(window, length - window), &state)
                 window = length
         self.queues[part] = Queue(length=length, position=0, n_stubborn=0, total_work=work,
@@ -87,6 +85,7 @@ cdef class Sweep(Job):
     cdef Span[uint8_t] rests
     cdef Span[Lanes] replicas, duals, intercept_steps, negligible_gaps, stubborn_scales
     cdef Span[double] norms, feature_steps
+    cdef bint prefetches_weights
     cdef double damping, boost, reach_per_norm
     cdef double guard, typical_norm, longest_rest, least_negligible_gap
 
@@ -98,20 +97,21 @@ cdef class Sweep(Job):
         cdef Row row
         cdef Lanes* tallies = self.examples.open_part(part, &row)
         cdef Queue queue = self.queues[part]
-        cdef Py_ssize_t room = self.orders.size // self.parts, index, last = queue.length - 1
+        cdef Py_ssize_t room = self.orders.size // self.parts, last = queue.length - 1
+        cdef Py_ssize_t index, following
         cdef Span[int64_t] order = self.orders.slice(part * room, queue.length)
         cdef Span[Lanes] weights = self.replica(part)
         cdef double goal = queue.total_work * (self.current_slice + 1) / self.n_slices
         cdef int b, blocks = blocks_of(&row)
         while queue.position <= last and queue.work_done < goal:
             index = order[queue.position]
-            self.prefetch_state(order[min(queue.position + 8, last)])
-            prefetch_row(self.examples.matrix, order[min(queue.position + 3, last)])
-            self.propose(index, order[min(queue.position + 1, last)], &row, weights)
+            self.look_ahead(order, queue.position)
+            following = order[min(queue.position + 2, last)] if self.prefetches_weights else -1
+            self.propose(index, following, &row, weights)
             for b in range(blocks):
                 tallies[GAP * blocks + b] += row.terms[b]
             if self.adopt(index, &row, tallies):
-                self.move_weights(index, row.spare, tallies, weights)
+                self.move_weights(index, following, row.spare, tallies, weights)
                 self.measure_movement(index, &row)
                 self.tally_movement(&row, tallies)
                 order[queue.n_stubborn] = index
@@ -153,12 +153,12 @@ cdef class Sweep(Job):
         cdef int part
         for at in range(length):
             index = self.orders[at] & ~WAS_QUIET
-            prefetch_row(self.examples.matrix, self.orders[min(at + 2, length - 1)] & ~WAS_QUIET)
+            self.look_ahead(self.orders.slice(0, length), at)
             self.propose(index, self.orders[min(at + 1, length - 1)] & ~WAS_QUIET, &row,
                          self.replica(0))
             if self.adopt(index, &row, tallies):
                 for part in range(self.parts):
-                    self.move_weights(index, row.spare, tallies, self.replica(part))
+                    self.move_weights(index, -1, row.spare, tallies, self.replica(part))
             self.measure_movement(index, &row)
             stubbornness = self.stubbornness(&row)
             total += sqrt(stubbornness)
@@ -177,6 +177,19 @@ cdef class Sweep(Job):
         cdef Py_ssize_t size = (self.examples.matrix.n_columns + 1) * self.examples.blocks
         return self.replicas.slice(part * size, size)
 
+    cdef inline void look_ahead(self, Span[int64_t] order, Py_ssize_t position) noexcept nogil:
+        """Start loading the rows to come: first their state, then their pages, then their entries.
+
+        A prefetch waits for its address translation, so those are asked for many at a time.
+        """
+        cdef Py_ssize_t at, last = order.size - 1
+        if position % 8 == 0:
+            for at in range(position + 16, min(position + 24, order.size)):
+                self.prefetch_state(order[at] & ~WAS_QUIET)
+            for at in range(position + 8, min(position + 16, order.size)):
+                prefetch_row_ends(self.examples.matrix, order[at] & ~WAS_QUIET)
+        prefetch_row(self.examples.matrix, order[min(position + 5, last)] & ~WAS_QUIET)
+
     cdef inline void prefetch_state(self, Py_ssize_t index) noexcept nogil:
         cdef int blocks = block_count(self.examples.blocks)
         cdef Bytes offsets = self.examples.matrix.offsets
@@ -191,13 +204,12 @@ cdef class Sweep(Job):
         """Find the row's best duals, and leave its share of the gap in its terms."""
         cdef int b, blocks = blocks_of(row)
         cdef Lanes norm
-        cdef Bytes memory
-        memory.data, memory.size, memory.item_size = (
-            weights.data, weights.size * sizeof(Lanes), sizeof(Real))
         row.duals = self.duals.slice(index * blocks, blocks).data
         self.examples.read_labels(index, row)
-        self.examples.score(index, memory, row)
-        prefetch_weights(self.examples.matrix, following, weights.data, blocks * sizeof(Lanes))
+        self.examples.score(index, weights, row)
+        if following >= 0:
+            prefetch_weights(self.examples.matrix, following, weights.data, blocks,
+                             blocks * sizeof(Lanes))
         self.examples.find_violations(index, row)
         for b in range(blocks):  # the floor gives an all-zero row its closed form
             norm = (self.norms[index] + self.intercept_steps[b]) * self.damping
@@ -227,14 +239,14 @@ cdef class Sweep(Job):
                 row.duals[b] = row.fresh[b]
         return has_moved
 
-    cdef inline void move_weights(self, Py_ssize_t index, Lanes* amounts, Lanes* tallies,
-                                  Span[Lanes] weights) noexcept nogil:
+    cdef inline void move_weights(self, Py_ssize_t index, Py_ssize_t following, Lanes* amounts,
+                                  Lanes* tallies, Span[Lanes] weights) noexcept nogil:
         cdef int b, blocks = block_count(self.examples.blocks)
         if self.feature_steps.data == NULL:
-            add_row(self.examples.matrix, index, weights, blocks, amounts,
+            add_row(self.examples.matrix, index, following, weights, blocks, amounts,
                     tallies + STORED_SQUARES * blocks)
         else:
-            add_scaled_row(self.examples.matrix, index, weights, blocks, amounts,
+            add_scaled_row(self.examples.matrix, index, following, weights, blocks, amounts,
                            self.feature_steps)
         for b in range(blocks):
             weights[weights.size - blocks + b] += self.intercept_steps[b] * amounts[b]
@@ -298,6 +310,7 @@ def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
     job.queues = shuffler.queues = memory_of(queues).view[Queue]()
     shuffler.all_runs = memory_of(runs).view[int64_t]()
     shuffler.run_length, shuffler.seed = run_length, plan.seed
+    shuffler.window_runs = schedule.window_runs
     shuffler.run_slice()
 
     job.replicas, job.duals = lanes_of(replicas), lanes_of(duals)
@@ -307,6 +320,7 @@ def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
     job.stubborn_scales = lanes_of(by_column[2])
     job.least_negligible_gap = plan.negligible_gaps.min() / examples.C
     job.guard, job.typical_norm = plan.guard, plan.typical_norm
+    job.prefetches_weights = schedule.prefetches_weights
     job.longest_rest = min(plan.longest_rest, 255)
     job.share_with(parts, plan)
 

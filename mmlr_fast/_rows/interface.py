@@ -68,7 +68,6 @@ class Measures(NamedTuple):
     row_gap: Floats
     net_pull: Floats  # on the intercept
     repair_length: Floats  # a bound on how far the repair moved the duals' weights
-    dual_mass: Floats
     worst_violation: Floats  # the largest, not a sum, and at least zero
     dual_weights: Floats | None
 
@@ -102,6 +101,9 @@ class Rows(Protocol):
 
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
         """Step the duals once, from these weights or zero; return the new weights."""
+
+    def dual_weights(self) -> tuple[Floats, Floats]:
+        """Return the duals' weights in float64, and by column their mass, the sum of cost * dual."""
 
     def intercept_pulls(self) -> Floats:
         """Return the duals' pull on each intercept upwards, and downwards, as two rows."""

@@ -6,11 +6,18 @@ import mmap
 import numpy as np
 
 from .._types import Array
-from .data import Csr
+from .data import Csr, TrainingData
 
 _ROW_WORK = 16  # a row's own arithmetic, in stored values
 _WORK_PER_THREAD = 100_000  # about 100 microseconds a pass, which is what a thread costs to start
 _MOST_REPLICAS = 8  # more need so much damping that they add passes as fast as speed
+_CACHED_BYTES = 1 << 20  # weights up to this size stay in a core's own cache
+_FEW_ROWS = 1 << 14
+_WINDOW_RUNS = 64
+_LONGEST_RUN = 128
+_MERGE_COST = 2.5  # the work that one merge is worth, for each feature merged
+_FREQUENT_MERGE_COST = 24.0
+_FREQUENT = 128  # rows that share a feature
 _FREQUENCY_SAMPLE = 1 << 17
 _MAPPED_RUN_VALUES = 1 << 17
 
@@ -43,23 +50,40 @@ class Schedule:
     most of the staleness, can be merged alone.
     """
 
-    def __init__(self, csr: Csr, n_columns: int, n_threads: int) -> None:
+    def __init__(self, data: TrainingData, n_threads: int) -> None:
+        csr, n_columns = data.matrix.csr, data.n_columns
         n_rows, n_features = csr.shape
         work = work_of(csr)
         affordable = int(math.sqrt(work / (2 * (n_features + 1))))
         self.n_replicas = max(1, min(n_threads, _MOST_REPLICAS, affordable, n_rows // 1000))
-        self.run_length = 16
+        self.prefetches_weights = 8 * n_features * n_columns > _CACHED_BYTES
+        is_mixed = n_rows >= _FEW_ROWS and _classes_are_mixed(data)
+        self.window_runs = 0 if is_mixed else _WINDOW_RUNS
+        self.run_length = min(max(16, n_rows // 2048), _LONGEST_RUN) if is_mixed else 16
         if is_mapped(csr.data):  # long runs keep reads from the disk sequential
             self.run_length = max(16, min(_MAPPED_RUN_VALUES * n_rows // work, n_rows // 512))
 
         self.frequent_features: Array | None = None
-        self._work_per_merge = 4.0 * n_features + _WORK_PER_THREAD
+        self._work_per_merge = _MERGE_COST * n_features + _WORK_PER_THREAD
         if self.n_replicas > 1 and n_columns > 1:
             self.frequent_features = _frequent_features(csr)
-            self._work_per_merge = 24.0 * len(self.frequent_features) + _WORK_PER_THREAD / 8
+            self._work_per_merge = (
+                _FREQUENT_MERGE_COST * len(self.frequent_features) + _WORK_PER_THREAD / 8
+            )
 
     def n_merges(self, work: float) -> int:
         return max(1, min(round(work / self._work_per_merge), 8 * self.n_replicas))
+
+
+def _classes_are_mixed(data: TrainingData) -> bool:
+    """Tell whether neighbouring rows differ in class nearly as often as distant ones."""
+    if data.label_starts is not None:
+        return False
+    labels, half = data.labels, len(data.labels) // 2
+    stride = 1 + half // 2048
+    sample = labels[:half:stride]
+    n_near = np.count_nonzero(sample != labels[1 : half + 1 : stride])
+    return bool(n_near > 0.7 * np.count_nonzero(sample != labels[half : 2 * half : stride]))
 
 
 def _frequent_features(csr: Csr) -> Array:
@@ -69,4 +93,4 @@ def _frequent_features(csr: Csr) -> Array:
     stride = 1 + len(stored) // _FREQUENCY_SAMPLE
     counts = np.bincount(stored[::stride], minlength=n_features + 1)
     counts[n_features] = len(stored)  # the intercept
-    return np.flatnonzero(counts >= max(2, 32 // stride))
+    return np.flatnonzero(counts >= max(2, _FREQUENT // stride))

@@ -19,7 +19,9 @@ _BUFFERS = ("_replicas", "_sums")
 _BINDINGS = ("data", "layout", "_examples", "_float64_examples", "_stage")
 
 # The methods that leave the state as it is.
-READING_METHODS = frozenset({"column_squares", "intercept_pulls", "probe", "hessian_product"})
+READING_METHODS = frozenset(
+    {"column_squares", "dual_weights", "intercept_pulls", "probe", "hessian_product"}
+)
 
 
 class Shard:
@@ -36,7 +38,7 @@ class Shard:
             self._weighted_sum(norms),
             has_duplicates,
         )
-        self._schedule = Schedule(csr, data.n_columns, team.size)
+        self._schedule = Schedule(data, team.size)
         self._rests: Array = np.zeros(csr.shape[0], np.uint8)
         self._scaled_norms = norms
         self._duals: Floats | None = None
@@ -122,6 +124,11 @@ class Shard:
         )
         return replicas[0], SweepReport._make((*tallies, work, n_merges, len(replicas)))
 
+    def dual_weights(self) -> tuple[Floats, Floats]:
+        sums = self._sum_buffers()
+        kernels = self.layout.float64_kernels
+        return sums[0], kernels.accumulate(self._float64_examples, self.duals, sums)
+
     def intercept_pulls(self) -> Floats:
         return self.layout.float64_kernels.intercept_pulls(self._float64_examples, self.duals)
 
@@ -132,9 +139,9 @@ class Shard:
         tallies, worst = self.layout.float64_kernels.certify(
             self._float64_examples, weights, self.duals, repair, sums, self._rests, negligible_gaps
         )
-        loss, row_gap, net_pull, repair_length, dual_mass = tallies
+        loss, row_gap, net_pull, repair_length = tallies
         dual_weights = None if sums is None else sums[0]
-        return Measures(loss, row_gap, net_pull, repair_length, dual_mass, worst, dual_weights)
+        return Measures(loss, row_gap, net_pull, repair_length, worst, dual_weights)
 
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
         layout = self.layout

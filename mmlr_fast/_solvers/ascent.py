@@ -7,13 +7,12 @@ import numpy as np
 from .._rows.interface import SweepPlan, SweepReport
 from .._types import Floats
 from .centres import HeldFeatures, HeldIntercept
-from .certificate import certify
 from .drift import Drift
 from .monitor import Monitor
 from .problem import Problem
 
-_GUARD = 2.0  # times the mean movement of a score by its own row's step
-_STUBBORN = 3.0  # times the mean squared movement
+_GUARD = 1.0  # times the mean movement of a score by its own row's step
+_STUBBORN = 2.2  # times the last pass's mean squared movement
 _REPLAY_SHARE = 0.5
 _LEAST_REST = 8
 _NEVER = 1e30
@@ -54,9 +53,9 @@ class Ascent:
         self.mass: Floats = np.zeros(1)
         self._drift = Drift(self._rows, np.zeros(layout.width))
         if centres is not None:
-            self._derive_weights(centres)
-        self._negligible_gaps = np.zeros(layout.width)
-        self._stubborn_squares = np.full(layout.width, _NEVER)
+            self._derive_weights()
+        self._negligible_gaps: Floats = np.zeros(layout.width)
+        self._stubborn_squares: Floats = np.full(layout.width, _NEVER)
         self._guard = math.inf
         self._row_gap: Floats | None = None
         self._n_rises = 0
@@ -101,16 +100,14 @@ class Ascent:
         self._monitor.count_iteration(float((self.forecast / self.objective).max()))
         return share
 
-    def _derive_weights(self, centres: Floats) -> None:
+    def _derive_weights(self) -> None:
         layout = self._layout
-        never = layout.by_column(_NEVER)
-        found = certify(self._problem, layout.copy_of(centres), never, repairs=False)
-        assert found.dual_weights is not None
-        weights = self._weights = layout.copy_of(found.dual_weights)
-        weights[-1] = self._intercept.held(found.dual_weights[-1])
+        dual_weights, mass = self._rows.dual_weights()
+        weights = self._weights = layout.copy_of(dual_weights)
+        weights[-1] = self._intercept.held(dual_weights[-1])
         if self._features is not None:
             self._features.hold(weights)
-        self.mass = found.dual_mass
+        self.mass = layout.by_problem(mass)
         norms = np.sqrt(layout.inner(weights[:-1], weights[:-1]))
         self._drift = Drift(self._rows, layout.by_column(norms))
 
@@ -141,13 +138,13 @@ class Ascent:
         self._guard = _GUARD * float(report.movement.sum() / max(report.n_moved.sum(), 1)) + 1e-12
         mean_square = layout.by_problem(report.squared_movement) / max(share * summary.n_rows, 1)
         n_chances = len(mean_square)  # any one problem can make a row stubborn
-        stubborn = _STUBBORN * n_chances * rates * mean_square
+        stubborn = _STUBBORN * n_chances * mean_square
         self._stubborn_squares = layout.by_column(stubborn + 1 / _NEVER)
 
     def _objective_per_mass(self) -> float:
         """Near the optimum the objective is a steady multiple of the duals' mass."""
         loss, layout = self._problem.loss, self._layout
         if loss.family != "softplus":
-            return 0.6
+            return 0.6 if loss.family == "hinge" else 0.5
         n_classes = layout.n_columns if loss.is_joint else 2
-        return 0.5 * loss.margin + (1 + 0.5 * math.log(n_classes)) / loss.gamma
+        return 0.5 * loss.margin + (1.3 + 0.45 * math.log(n_classes)) / loss.gamma

@@ -7,8 +7,6 @@ certificate is worth its cost.
 
 import math
 
-import numpy as np
-
 from .._types import Floats
 from .ascent import Ascent
 from .monitor import Monitor, Patience
@@ -39,7 +37,7 @@ class CoordinateAscent:
         self._ascent = Ascent(problem, monitor, start)
         self._feature_steps: Floats | None = None
         self._hold, self._firmness = _HOLD, 0.0
-        self._optimism = 1.0
+        self._optimism = 0.85  # a failed certificate costs about as much as a pass
         self._work = self._work_at_check = 0.0
         self._next_review = _FIRST_REVIEW
 

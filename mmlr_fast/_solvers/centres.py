@@ -27,7 +27,7 @@ class HeldIntercept:
         self._problem, self._layout = problem, problem.rows.layout
         self._squared_norm = squared_norm
         self._centre = np.zeros(self._layout.width)
-        self._imbalance = np.zeros(self._layout.width)
+        self._imbalance: Floats = np.zeros(self._layout.width)
         self._boost: Floats = np.ones(1)
         self.is_absent = problem.intercept_penalty == ABSENT
         self.steps: Floats = np.zeros(self._layout.width)
@@ -64,7 +64,8 @@ class HeldIntercept:
         """Return, by column, the duals' pull on the intercept that nothing but the hold resists."""
         if self.is_absent:
             return self._imbalance
-        return (weights[-1] - self._centre) * (1 / self.steps - self._problem.intercept_penalty)
+        distance: Floats = weights[-1] - self._centre
+        return distance * (1 / self.steps - self._problem.intercept_penalty)
 
     def _steps_for(self, mass: Floats) -> Floats:
         problem, layout = self._problem, self._layout

@@ -25,9 +25,7 @@ class Certificate(NamedTuple):
     half_squared_norm: Floats  # of the weights, without the intercept
     row_gap: Floats
     distance_gap: Floats  # ½‖W - V‖²
-    dual_mass: Floats
     worst_violation: Floats
-    dual_weights: Floats | None
 
     @property
     def gap(self) -> Floats:
@@ -39,8 +37,6 @@ def certify(
     weights: Floats,
     negligible_gaps: Floats,
     distance: Floats | None = None,
-    *,
-    repairs: bool = True,
 ) -> Certificate:
     """Measure the weights against the rows' duals, in float64.
 
@@ -51,20 +47,18 @@ def certify(
     distance : by column, optional
         A proven bound on the distance from the weights to those of the duals. It spares
         accumulating the latter.
-    repairs : bool
-        If false, the gap proves nothing, but `dual_weights` are those of the duals as they are.
     """
     rows, layout = problem.rows, problem.rows.layout
-    repair = np.ones((3, layout.width))
-    repair[2] = 0
-    if problem.intercept_penalty == FREE and repairs:
-        repair = _balancing_repair(*rows.intercept_pulls(), is_joint=layout.is_joint)
+    is_free = problem.intercept_penalty == FREE
+    up, down = rows.intercept_pulls() if is_free else np.zeros((2, layout.width))
+    repair = _balancing_repair(up, down, layout.is_joint)
     measures = rows.measure(weights, repair, negligible_gaps, accumulate=distance is None)
 
     features = weights[:-1]
     half_squared_norm = 0.5 * layout.inner(features, features)
     objective = half_squared_norm + layout.by_problem(measures.loss)
     if measures.dual_weights is None:
+        assert distance is not None
         squared_distance = layout.by_problem((distance + measures.repair_length) ** 2)
     else:
         squared_distance = layout.squared_distance(features, measures.dual_weights[:-1])
@@ -80,9 +74,7 @@ def certify(
         half_squared_norm,
         layout.by_problem(measures.row_gap),
         0.5 * squared_distance,
-        layout.by_problem(measures.dual_mass),
         worst.max(keepdims=True) if layout.is_joint else worst,
-        measures.dual_weights,
     )
 
 

@@ -37,7 +37,11 @@ def solve_hard_margin(
         is_stuck = monitor.is_exhausted or not monitor.has_converged
         if (margin > 0).all():
             objective = monitor.half_squared_norm / margin**2
-            if is_stuck or monitor.tol < 1e-13 or (objective - monitor.bound <= tol * objective).all():
+            if (
+                is_stuck
+                or monitor.tol < 1e-13
+                or (objective - monitor.bound <= tol * objective).all()
+            ):
                 monitor.tol = tol
                 monitor.replace_best(monitor.weights / margin, objective)
                 return

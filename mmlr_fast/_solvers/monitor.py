@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._types import Floats
+from .._types import Array, Floats
 from .certificate import ROUNDING, Certificate, certify
 from .problem import Problem
 
@@ -124,12 +124,16 @@ class Monitor:
         )
         # A smooth fit ends on duals that prove it by themselves, so that a refit ends at once.
         is_hinge = self.problem.loss.family == "hinge"
-        gap = self.gap if is_hinge else np.fmax(self.gap, found.gap - found.objective + self.objective)
+        gap = (
+            self.gap
+            if is_hinge
+            else np.fmax(self.gap, found.gap - found.objective + self.objective)
+        )
         self._excess = float((gap / self.target).max())
         self._record(self.relative_gap, is_proven=True)
         return found
 
-    def _keep(self, weights: Floats, is_better: Floats) -> None:
+    def _keep(self, weights: Floats, is_better: Array) -> None:
         layout = self.problem.rows.layout
         if self.weights is None or is_better.all():
             self.weights = layout.exported(weights, self.weights)

@@ -16,8 +16,6 @@ from .newton import Newton
 from .primal import solve_primal
 from .problem import FREE, Problem, Start
 
-_GROWTH = 0.0
-
 
 class Solution(NamedTuple):
     weights: Floats  # float64, (features + 1, columns)
@@ -88,7 +86,8 @@ def _resume(monitor: Monitor, start: Start) -> Floats | None:
     """Give the rows duals that suit the start; return its weights, unless it is no help."""
     problem, rows = monitor.problem, monitor.problem.rows
     if start.dual_C is not None and start.dual_C != problem.C:
-        rows.scale_duals(min(1.0, start.dual_C / problem.C) ** (1 - _GROWTH))
+        # As C rises, duals stay as they are at small C and fall like 1 / C at large: go halfway.
+        rows.scale_duals(min(1.0, start.dual_C / problem.C) ** 0.5)
         return start.weights
     rows.set_precision(is_narrow=False)
     weights = rows.layout.copy_of(start.weights)

@@ -37,6 +37,9 @@ class Trainer:
         See `Columns`.
     """
 
+    _shard: Shard | None
+    _last: Start | None
+
     def __init__(
         self,
         X: Matrix,
@@ -110,8 +113,7 @@ class Trainer:
             self._weighs_own_side_only,
         )
         self.team = Team(thread_count(n_jobs, threads_that_pay(self.csr, self.columns.n_solved)))
-        self._shard: Shard | None = None
-        self._last: Start | None = None
+        self._shard = self._last = None
 
     def _problem(self, options: Options) -> Problem:
         loss, matrix = options.loss_function(self.columns.is_joint), self._features.matrix
@@ -131,11 +133,11 @@ class Trainer:
     def _start_from(self, init: Model) -> Start:
         assert self._shard is not None
         weights = initial_weights(init, self.columns, self.csr.shape[1], self.feature_names)
-        duals, dual_C = init.duals_hint or (None, None)
-        is_same_kind = init.options.loss_function(init.is_joint) == self._shard.loss._replace(
-            gamma=init.options.effective_gamma or 1.0
-        )
-        if is_same_kind and np.shape(duals) == (self.csr.shape[0], self.columns.n_solved):
-            self._shard.duals = duals
-            return Start(self._features.pack(weights), dual_C)
-        return Start(self._features.pack(weights), None)
+        dual_C = None
+        was_joint = init.is_joint and self.columns.n_solved > 1
+        old_loss, loss = init.options.loss_function(was_joint), self._shard.loss
+        if init.duals_hint is not None and old_loss._replace(gamma=loss.gamma) == loss:
+            duals, C = init.duals_hint
+            if duals.shape == (self.csr.shape[0], self.columns.n_solved):
+                self._shard.duals, dual_C = duals, C
+        return Start(self._features.pack(weights), dual_C)

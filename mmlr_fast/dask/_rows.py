@@ -58,6 +58,10 @@ class ClusterRows:
         total /= n_peers
         return total, report._replace(n_merges=report.n_merges + 1)
 
+    def dual_weights(self) -> tuple[Floats, Floats]:
+        weights, mass = self._ask("dual_weights")
+        return weights, mass
+
     def intercept_pulls(self) -> Floats:
         pulls: Floats = self._ask("intercept_pulls")
         return pulls
