@@ -1,10 +1,10 @@
 """LIBLINEAR's text model, for its classifiers."""
 
+import io
 import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import chain
 from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
@@ -45,7 +45,7 @@ _LABEL_RANGE = np.iinfo(np.int32)
 _LONGEST_HEADER_LINE = 1 << 24
 _BLOCK_BYTES = 1 << 19
 _BLOCK_WEIGHTS = 1 << 14
-_BLANKS_TO_LINE_ENDS = bytes.maketrans(b" \t\r", b"\n\n\n")
+_BLANKS_TO_LINE_ENDS = bytes.maketrans(b" \t", b"\n\n")
 
 
 def check_labels(classes: Array, is_multilabel: bool) -> None:
@@ -70,7 +70,7 @@ def order_of_labels(classes: Array, labels: Array) -> Array:
     return np.argsort(np.unique(labels, return_index=True)[1])
 
 
-def written_order(model: Model) -> Array:
+def _written_order(model: Model) -> Array:
     """Return the positions in ``classes_`` of the file's labels, chosen so that ties agree."""
     if model.label_order is not None:
         return model.label_order
@@ -80,7 +80,7 @@ def written_order(model: Model) -> Array:
 def write(model: Model, file: IO[bytes]) -> None:
     """Write a model that `check_model` has passed."""
     check_labels(model.classes_, model.is_multilabel)
-    solver, order, bias = _solver_for(model), written_order(model), _bias_for(model)
+    solver, order, bias = _solver_for(model), _written_order(model), _bias_for(model)
     labels = " ".join(str(int(label)) for label in model.classes_[order])
     file.write(
         f"solver_type {solver.name}\nnr_class {len(order)}\nlabel {labels}\n"
@@ -104,10 +104,14 @@ def write(model: Model, file: IO[bytes]) -> None:
         file.write(_ZERO_BASED_MARK + b"\n")
 
 
-def read(first_line: bytes, file: IO[bytes]) -> Model:
-    """Read a classifier whose first line has been taken from the file."""
-    lines = chain([first_line], iter(partial(file.readline, _LONGEST_HEADER_LINE), b""))
-    header, n_lines = _read_header(lines)
+def read(file: io.BufferedReader) -> Model:
+    """Read a classifier with LF, CRLF or CR line ends, and close the file."""
+    with io.TextIOWrapper(file, "utf-8-sig", "replace") as text:
+        return _read_text(text)
+
+
+def _read_text(file: IO[str]) -> Model:
+    header, n_lines = _read_header(iter(partial(file.readline, _LONGEST_HEADER_LINE), ""))
     (name,) = _field(header, "solver_type", str)
     if name not in _BY_NAME:
         raise ValueError(f"solver_type {name} is not one of LIBLINEAR's classifiers")
@@ -177,10 +181,10 @@ def _format_table(rows: Floats) -> bytes:
     return text.replace(b",", b" ")
 
 
-def _read_header(lines: Iterator[bytes]) -> tuple[dict[str, list[str]], int]:
+def _read_header(lines: Iterator[str]) -> tuple[dict[str, list[str]], int]:
     header: dict[str, list[str]] = {}
     for number, line in enumerate(lines, 1):
-        match line.decode("utf-8-sig", "replace").split():
+        match line.split():
             case []:
                 continue
             case ["w"]:
@@ -208,10 +212,10 @@ def _field(
         raise ValueError(f"the header's {name} is malformed: {error}") from error
 
 
-def _read_numbers(file: IO[bytes], line: int) -> tuple[Floats, bool]:
+def _read_numbers(file: IO[str], line: int) -> tuple[Floats, bool]:
     """Read to the end; return the numbers, and whether the mark of index 0 was among them."""
     values, is_zero_based = bytearray(), False
-    pieces = iter(partial(file.read, _BLOCK_BYTES), b"")
+    pieces = map(str.encode, iter(partial(file.read, _BLOCK_BYTES), ""))
     with closing(map_in_order(_parse_numbers, whole_lines(pieces))) as blocks:
         for text, block in blocks:
             if block.complaint:

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from mmlr_fast.formats._libsvm_text import MAX_WIDTH, ParsedBlock, format_rows
-from mmlr_fast.formats.atomic import atomic_write
-from mmlr_fast.formats.blocks import map_in_order, whole_lines
-from mmlr_fast.formats.compression import open_decompressed, through_compression
+from ._libsvm_text import MAX_WIDTH, ParsedBlock, format_rows
+from .atomic import atomic_write
+from .blocks import map_in_order, whole_lines
+from .compression import open_decompressed, through_compression
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 

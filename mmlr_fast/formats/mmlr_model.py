@@ -82,7 +82,9 @@ def write(model: Model, file: IO[bytes]) -> None:
 
 
 def read(file: IO[bytes]) -> Model:
-    """Read what follows the magic bytes."""
+    """Read a file that `write` wrote."""
+    if file.read(len(MAGIC)) != MAGIC:
+        raise ValueError("this is not a model, or it was cut short or damaged by a copy as text")
     content = bytearray()  # grown by what is there, whatever the file says of its size
     while piece := file.read(1 << 20):
         content += piece

@@ -11,7 +11,6 @@ from .atomic import atomic_write
 
 _WRITERS = {"mmlr": mmlr_model.write, "liblinear": liblinear_model.write}
 FORMATS = tuple(_WRITERS)
-_LONGEST_FIRST_LINE = 1 << 24
 
 
 def save_model(model: Model, path: str | os.PathLike[str], format: str = "mmlr") -> None:
@@ -44,10 +43,10 @@ def load(path: str | os.PathLike[str]) -> Model:
 def load_with_format(path: str | os.PathLike[str]) -> tuple[Model, str]:
     """Read a model, and name the format that it had."""
     with open(os.fspath(path), "rb") as file:
-        first_line = file.readline(_LONGEST_FIRST_LINE)
-        is_ours = first_line == mmlr_model.MAGIC
+        # A pipe may show only one byte, and no text begins with ours.
+        is_ours = file.peek(1)[:1] == mmlr_model.MAGIC[:1]
         try:
-            model = mmlr_model.read(file) if is_ours else liblinear_model.read(first_line, file)
+            model = mmlr_model.read(file) if is_ours else liblinear_model.read(file)
             check_model(model)
         except ValueError as error:
             raise ValueError(f"{os.fspath(path)}: {error}") from error

@@ -21,7 +21,12 @@ def path(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    [TEXT, "\ufeff" + TEXT, TEXT.replace("\n", "\r\n\r\n"), TEXT.replace(" ", "\t "), TEXT[:-1]],
+    [
+        *(TEXT.replace("\n", line_end) for line_end in ("\n", "\r", "\r\n\r\n")),
+        "\ufeff" + TEXT,
+        TEXT.replace(" ", "\t "),
+        TEXT[:-1],
+    ],
 )
 def test_classes_are_sorted_with_their_weights(path, text):
     path.write_bytes(text.encode())
@@ -56,8 +61,9 @@ def test_any_cut_is_detected(path):
         ("6.25", "1:2", "line 9: '1:2'"),
     ],
 )
-def test_a_fault_is_named(path, old, new, message):
-    path.write_text(TEXT.replace(old, new))
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_a_fault_is_named(path, old, new, message, line_end):
+    path.write_text(TEXT.replace(old, new), newline=line_end)
     with pytest.raises(ValueError, match=message):
         mmlr_fast.load(path)
 
