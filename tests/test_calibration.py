@@ -82,6 +82,31 @@ def test_a_class_of_no_weight_has_no_probability(n_classes):
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("is_balanced", [False, True])
+def test_class_weights_count_as_sample_weights(n_classes, is_balanced):
+    X, y = drawn(n_classes)
+    is_kept = (y > 0) | (np.arange(600) % 5 == 0)
+    X, y = X[is_kept], y[is_kept]
+    factors = len(y) / n_classes / np.bincount(y) if is_balanced else np.array([9, 1, 2])
+    class_weight = "balanced" if is_balanced else dict(enumerate(factors[:n_classes]))
+    by_class = mmlr_fast.fit(X, y, class_weight=class_weight, calibrate=True)
+    by_row = mmlr_fast.fit(X, y, sample_weight=factors[y], calibrate=True)
+    np.testing.assert_allclose(by_class.calibration_, by_row.calibration_, rtol=0.02)
+
+
+@pytest.mark.parametrize("is_multilabel", [False, True])
+def test_dividing_by_a_class_weight_restores_the_frequency(is_multilabel):
+    X, y = drawn(2, 4000)
+    is_kept = (y == 0) | (np.arange(4000) % 10 == 0)
+    X, y = X[is_kept], y[is_kept]
+    labels = np.column_stack([y, y]) if is_multilabel else y
+    class_weight = {0: 10, 1: 10} if is_multilabel else {1: 10}
+    model = mmlr_fast.fit(X, labels, class_weight=class_weight, calibrate=True)
+    weighted = model.predict_proba(X)[:, 1]
+    assert (weighted / (weighted + 10 * (1 - weighted))).mean() == pytest.approx(y.mean(), rel=0.1)
+
+
 def test_multilabel_probabilities_match_the_frequencies():
     X, y = drawn(3)
     Y = np.column_stack([y == 0, y == 1, y != 2])

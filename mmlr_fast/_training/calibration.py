@@ -1,6 +1,7 @@
 """Turns scores into probabilities with one temperature, fitted on out-of-fold scores.
 
 One positive factor, with no offset, is what keeps the ranking of classes and every prediction.
+Rows count as they do in the fit, class weights included, since no factor could undo their shift.
 """
 
 import dataclasses
@@ -10,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
+from .._checks.targets import class_factors
 from .._types import Floats
 from ..model import Model
-from .columns import CERTAIN
+from .columns import CERTAIN, ClassTotals
 from .cross_validation import HeldOut, cross_validate, stratified_folds
 from .trainer import Trainer
 
@@ -60,14 +62,16 @@ def evidence_of(trainer: Trainer, held_out: HeldOut) -> Evidence:
     if len(kept) > most:
         kept = np.random.default_rng(trainer.options.random_state).choice(kept, most, replace=False)
     rows, scores = held_out.rows[kept], held_out.scores[kept]
-    weights = trainer.sample_weight[rows]
+    weights, (on, off) = trainer.sample_weight[rows], _class_weights(trainer)
     if targets.is_multilabel:  # each label of each row is a choice between two classes
         entries: Any = (np.ones(len(targets.labels), np.int8), targets.labels, targets.label_starts)
         shape = (len(trainer.sample_weight), n_columns)
-        labels = scipy.sparse.csr_array(entries, shape=shape)[rows].toarray().ravel()
-        scores, weights = scores.reshape(-1, 1), np.repeat(weights, n_columns)
+        labels = scipy.sparse.csr_array(entries, shape=shape)[rows].toarray()
+        weights = (weights[:, None] * np.where(labels, on, off)).ravel()
+        scores, labels = scores.reshape(-1, 1), labels.ravel()
     else:
         labels = targets.labels[rows]
+        weights = weights * on[labels]
     by_class = np.vstack([np.zeros(len(scores)), scores.T]) if scores.shape[1] == 1 else scores.T
     own = by_class[labels, np.arange(len(labels))]
     # A class that the fold's training rows lacked says nothing about the scale of scores.
@@ -83,6 +87,17 @@ def calibrate_on(model: Model, evidence: Sequence[Evidence]) -> None:
     if informative := [part for part in evidence if len(part.weights)]:
         factor = _best_factor(*map(np.hstack, zip(*informative, strict=True)))
     model.calibration_ = np.repeat([[factor], [0.0]], len(model.coef_), axis=1)
+
+
+def _class_weights(trainer: Trainer) -> Floats:
+    """Return, up to one factor, each class's weight on its rows and a label's on the others."""
+    targets, class_weight = trainer.targets, trainer.options.class_weight
+    if isinstance(class_weight, str):
+        totals = np.array(ClassTotals.of(targets, trainer.sample_weight))
+        totals[totals == 0] = np.inf
+        balanced: Floats = totals.min() / totals  # 1 / totals could overflow
+        return balanced
+    return np.array([class_factors(class_weight, targets.classes), np.ones(len(targets.classes))])
 
 
 def _best_factor(leads: Floats, weights: Floats) -> float:
