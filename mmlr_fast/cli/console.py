@@ -3,7 +3,7 @@
 import os
 import sys
 from contextlib import AbstractContextManager
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from ..formats.atomic import atomic_write
 
@@ -12,6 +12,13 @@ _STDOUT = 1
 
 def warn(message: str) -> None:
     print(f"mmlr: warning: {message}", file=sys.stderr)
+
+
+def spell_label(label: Any) -> str:
+    if isinstance(label, int | float):
+        return f"{label:d}" if isinstance(label, int) else f"{label:.17g}"
+    text = label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+    return text if text.isprintable() else repr(text)  # a line break would add a row
 
 
 def shows_progress(is_quiet: bool) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..formats.models import load_with_format
 from ..model import Model
-from .predict import spell_label
+from .console import spell_label
 
 _LABELS_SHOWN = 20
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._types import Array
 from ..formats.models import load
-from .console import open_output
+from .console import open_output, spell_label
 from .rows import batches_for, shifted
 
 
@@ -42,13 +42,6 @@ def run(arguments: argparse.Namespace) -> None:
     # A LIBSVM file's labels are numbers, so they cannot be held against labels of text.
     if not arguments.quiet and n_rows and model.classes_.dtype.kind in "biuf":
         sys.stdout.write(f"Accuracy = {100 * n_right / n_rows:g}% ({n_right}/{n_rows})\n")
-
-
-def spell_label(label: Any) -> str:
-    if isinstance(label, int | float):
-        return f"{label:d}" if isinstance(label, int) else f"{label:.17g}"
-    text = label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
-    return text if text.isprintable() else repr(text)  # a line break would add a row
 
 
 def _spell_predictions(predicted: Array, names: dict[Any, str]) -> list[str]:

@@ -44,6 +44,8 @@ def read_training_rows(
         (X, y, _), is_zero_based = join_chunks(chunks), zero_based
     if 0 in X.shape:
         raise ValueError(f"{path} has no {'features' if X.shape[0] else 'rows'}")
+    if y.ndim > 1 and y.shape[1] < 2:  # `fit` would take one column for plain labels
+        raise ValueError(f"{path} has no label above 0, but --multilabel needs two or more")
     if y.ndim == 1 and ((np.abs(y) <= _LARGEST_EXACT_LABEL) & (y == np.round(y))).all():
         y = y.astype(np.int64)
     return TrainingRows(X, y, is_zero_based)

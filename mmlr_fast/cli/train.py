@@ -1,15 +1,14 @@
 """``mmlr train``: from a file to a saved model."""
 
 import argparse
-import dataclasses
 import os
 import sys
 
 import numpy as np
 
+from .._training.calibration import calibrate
 from .._training.result import progress_bar, warn_if_short
 from .._types import Floats
-from ..fitting import fit
 from ..formats.liblinear_model import check_labels
 from ..formats.models import load, write_model
 from ..model import Model
@@ -50,16 +49,13 @@ def _train(arguments: argparse.Namespace, recipe: Recipe, format: str) -> Model:
     X, y, is_zero_based = _read_rows(arguments)
     if format == "liblinear":
         check_labels(np.unique(y) if y.ndim == 1 else np.empty(0), is_multilabel=y.ndim > 1)
-    verbose = shows_progress(arguments.quiet)
-    if recipe.solver is None:
-        options = dataclasses.asdict(dataclasses.replace(recipe.options, verbose=verbose))
-        model = fit(X, y, sample_weight=sample_weight, init=init, **options)
-        model.options = recipe.options  # the file must not depend on whether anyone watched
-    else:
-        trainer = recipe.trainer(X, y, sample_weight)
-        with progress_bar(verbose) as on_progress:
-            model = trainer.fit(recipe.options_at(recipe.options.C, trainer), init, on_progress)
-        warn_if_short(model)
+    trainer = recipe.trainer(X, y, sample_weight)
+    with progress_bar(shows_progress(arguments.quiet)) as on_progress:
+        model = trainer.fit(recipe.options_at(recipe.options.C, trainer), init, on_progress)
+    if recipe.options.calibrate:
+        calibrate(trainer, [model])
+    warn_if_short(model)
+    if recipe.solver is not None:
         model = recipe.as_liblinear(model, trainer)
     model.zero_based = is_zero_based
     return model

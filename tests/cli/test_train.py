@@ -115,6 +115,7 @@ def test_search_reports_the_first_best_C(mmlr, make_files):
         ("empty old", "empty has no rows"),
         ("sets old", "pass --multilabel"),
         ("--multilabel -s 1 sets old", "multi-label"),
+        ("--multilabel lone old", "no label above 0"),
         ("--one-based huge old", "pass --zero-based"),
         ("-s 1 huge old", "32-bit"),
         ("train train", "would replace the input"),
@@ -128,6 +129,7 @@ def test_an_error_is_one_line_and_changes_no_file(mmlr, make_files, line, messag
     Path("bad").write_text("1 1:1\n2 1:x\n")
     Path("empty").write_text("")
     Path("sets").write_text("0,1 1:1\n1 2:1\n")
+    Path("lone").write_text("0 1:1\n 2:1\n")
     Path("huge").write_text("1 0:1\n4000000000 1:1\n")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     outcome = mmlr(f"train {line}", status=1)
