@@ -20,6 +20,7 @@ from ._threads import thread_count
 from ._types import Array, Floats, Matrix
 
 _SCORES_PER_BATCH = 1 << 20
+_TEXT = {"U", "S"}  # NumPy's kinds for str and bytes, which equal no other kind
 
 
 @dataclass(eq=False, repr=False)
@@ -216,11 +217,12 @@ class Model:
         width = len(targets.classes) if targets.is_multilabel else 1
         if width != (len(self.classes_) if self.is_multilabel else 1):
             raise ValueError(f"y has {width} column(s), unlike the y that the model was fitted on")
+        kinds = {targets.classes.dtype.kind, self.classes_.dtype.kind}
         if targets.is_multilabel:
             entries: Any = (np.ones(len(targets.labels)), targets.labels, targets.label_starts)
             truth = scipy.sparse.csr_array(entries, shape=predicted.shape).toarray()
             is_right = (predicted == truth).all(axis=1)
-        elif (targets.classes.dtype.kind in "US") != (self.classes_.dtype.kind in "US"):
+        elif len(kinds) > 1 and kinds & _TEXT:
             raise ValueError(f"y holds {targets.classes}, but the model predicts {self.classes_}")
         else:
             is_right = predicted == targets.classes[targets.labels]

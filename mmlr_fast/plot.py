@@ -60,7 +60,10 @@ def convergence(models: Any, *, ax: Axes | None = None) -> Axes:
     named = models if isinstance(models, Mapping) else {None: models}
     fits = {name: _model_of(model) for name, model in named.items()}
     if not fits or not all(model.history_ for model in fits.values()):
-        raise ValueError("there is no history to draw: the model was loaded, or needed no solver")
+        raise ValueError(
+            "there is no history to draw: the model came from LIBLINEAR's format, or needed no "
+            "solver"
+        )
     ax = _axes(ax)
     handles: list[Any] = []
     labels = []

@@ -140,3 +140,9 @@ def test_an_extra_is_not_imported_and_says_how_to_install_it(extra, package):
     )
     run = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert f'pip install ".[{extra}]"' in run.stderr
+
+
+@pytest.mark.parametrize("y", [[b"a", b"b"], [0, 1]])
+def test_labels_of_another_type_are_not_scored_as_wrong(y):
+    with pytest.raises(ValueError, match="but the model predicts"):
+        mmlr_fast.fit(np.eye(2), ["a", "b"]).score(np.eye(2), y)
