@@ -102,10 +102,9 @@ def _read(name: str, threads: int, path: Path) -> tuple[float, int]:
     read = mmlr_fast.read_libsvm if name == "mmlr_fast" else load_svmlight_file
     if not memory.SUPPORTED:
         return timed(lambda: read(str(path), zero_based=False))[0], 0
-    before = memory._status_bytes("VmRSS")
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak to the present size
+    before = memory.reset_peak()
     seconds, _ = timed(lambda: read(str(path), zero_based=False))
-    return seconds, memory._status_bytes("VmHWM") - before
+    return seconds, memory.status_bytes("VmHWM") - before
 
 
 def _size(X: sparse.csr_matrix) -> int:

@@ -16,7 +16,7 @@ from bench.datasets import Corpus, Dataset, Source
 from bench.objective import LOSSES, mmlr_objective_and_gradient, objective
 from bench.ours import pin_optimum, race_fit
 from bench.peers import Peers
-from bench.report import Measurement, duration
+from bench.report import Measurement, speed_up
 from bench.search import TARGET_ERROR, Case
 from bench.timing import median_seconds, timed
 
@@ -60,7 +60,7 @@ def defaults(sources: list[Source]) -> Iterator[Measurement]:
         seconds, model = statistics.median(time for time, _ in rounds), rounds[0][1]
         peer_seconds, peer = timed(partial(LinearSVC().fit, data.X, data.y))
         gains.append(peer_seconds / seconds)
-        yield Measurement(f"{_name(data)}, speed-up", _speed_up(seconds, peer_seconds))
+        yield Measurement(f"{_name(data)}, speed-up", speed_up(seconds, peer_seconds))
         if _has_test_split(source):
             test = source.load_test()
             scores = f"{model.score(*test):.2%} against {peer.score(*test):.2%}"
@@ -80,7 +80,7 @@ def gradient(sources: list[Source]) -> Iterator[Measurement]:
         )
         numpys = partial(mmlr_objective_and_gradient, flat, data)
         np.testing.assert_allclose(ours()[1], numpys()[1], atol=1e-6)
-        yield Measurement(name, _speed_up(*median_seconds(ours, numpys)), "at least 2.5x")
+        yield Measurement(name, speed_up(*median_seconds(ours, numpys)), "at least 2.5x")
 
 
 def gradient_descent(sources: list[Source]) -> Iterator[Measurement]:
@@ -96,7 +96,7 @@ def gradient_descent(sources: list[Source]) -> Iterator[Measurement]:
         seconds, model = timed(partial(race_fit, data, "mmlr", solver="gd"))
         peer_seconds, reached = timed(partial(_lbfgsb, data, n_weights, case.optimum))
         errors = case.error(objective(model.coef_, data, "mmlr")), case.error(reached)
-        measured = f"{_speed_up(seconds, peer_seconds)}; errors {errors[0]:.0e}, {errors[1]:.0e}"
+        measured = f"{speed_up(seconds, peer_seconds)}; errors {errors[0]:.0e}, {errors[1]:.0e}"
         yield Measurement(name, measured, "at least 3x")
 
 
@@ -125,14 +125,11 @@ def accuracy(sources: list[Source]) -> Iterator[Measurement]:
 
 def path(sources: list[Source]) -> Iterator[Measurement]:
     """The speed-up of fit_path over cold fits, for ten Cs from 0.01 to 10."""
-    if (fit_path := getattr(mmlr_fast, "fit_path", None)) is None:
-        yield Measurement("not measured", "this version has no fit_path")
-        return
     Cs = np.geomspace(0.01, 10, 10).tolist()
     for name, data in _ordinary(sources):
-        warm, _ = timed(partial(fit_path, data.X, data.y, Cs=Cs))
+        warm, _ = timed(partial(mmlr_fast.fit_path, data.X, data.y, Cs=Cs))
         cold = sum(timed(partial(mmlr_fast.fit, data.X, data.y, C=C))[0] for C in Cs)
-        yield Measurement(name, _speed_up(warm, cold), "above 1x")
+        yield Measurement(name, speed_up(warm, cold), "above 1x")
 
 
 def _ordinary(sources: list[Source]) -> Iterator[tuple[str, Dataset]]:
@@ -148,10 +145,6 @@ def _name(data: Dataset) -> str:
 
 def _has_test_split(source: Source) -> TypeGuard[Corpus]:
     return isinstance(source, Corpus) and source.file("test").exists()
-
-
-def _speed_up(seconds: float, other_seconds: float) -> str:
-    return f"{other_seconds / seconds:.1f}x ({duration(seconds)} against {duration(other_seconds)})"
 
 
 def _unsorted(X: sparse.csr_matrix) -> sparse.csr_matrix:

@@ -22,7 +22,6 @@ from scipy import sparse
 import mmlr_fast
 from bench import cache, memory
 from bench.datasets import Synthetic
-from bench.memory import _status_bytes
 from bench.ours import describe_setup
 from bench.report import Measurement, duration, table
 from bench.timing import median_seconds, timed
@@ -146,7 +145,7 @@ def _outcome(seconds: float, model: mmlr_fast.Model, reference: mmlr_fast.Model)
 def _fit_confined(folder: Path, size: int) -> Confined:
     X, y = mmlr_fast.open_dataset(folder)
     data_limit = max(int(DATA_SEGMENT_SHARE * size), LEAST_DATA_SEGMENT)
-    resource.setrlimit(resource.RLIMIT_DATA, (_status_bytes("VmData") + data_limit,) * 2)
+    resource.setrlimit(resource.RLIMIT_DATA, (memory.status_bytes("VmData") + data_limit,) * 2)
     maps = [_mapping_of(array) for array in (X.data, X.indices, X.indptr, y)]
     is_finished, cached = threading.Event(), [0]
 
@@ -170,7 +169,7 @@ def _fit_confined(folder: Path, size: int) -> Confined:
     threading.Thread(target=keep_cache_small, args=(read_before,), daemon=True).start()
     seconds, model = timed(lambda: mmlr_fast.fit(X, y, C=1 / OUT_OF_CORE_COPIES))
     is_finished.set()
-    peak = _status_bytes("VmHWM")
+    peak = memory.status_bytes("VmHWM")
     return Confined(seconds, model, _bytes_read() - read_before, peak, data_limit, cached[0])
 
 

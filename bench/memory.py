@@ -38,11 +38,10 @@ def _measure(load: Callable[[], Labelled], options: dict[str, Any]) -> Footprint
     # Loading left freed blocks with the allocator, and a fit could reuse them unseen.
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak to the present size
-    before = _status_bytes("VmRSS")
+    before = reset_peak()
     seconds, model = timed(lambda: mmlr_fast.fit(X, y, **options))
     return Footprint(
-        extra_bytes=_status_bytes("VmHWM") - before,
+        extra_bytes=status_bytes("VmHWM") - before,
         matrix_bytes=X.data.nbytes + X.indices.nbytes + X.indptr.nbytes,
         model_bytes=model.coef_.nbytes,
         seconds=seconds,
@@ -51,6 +50,12 @@ def _measure(load: Callable[[], Labelled], options: dict[str, Any]) -> Footprint
     )
 
 
-def _status_bytes(field: str) -> int:
+def reset_peak() -> int:
+    """Lower the process's peak to its present size, and return that in bytes."""
+    Path("/proc/self/clear_refs").write_text("5")
+    return status_bytes("VmRSS")
+
+
+def status_bytes(field: str) -> int:
     status = Path("/proc/self/status").read_text()
     return 1024 * int(re.findall(rf"{field}:\s*(\d+) kB", status)[0])

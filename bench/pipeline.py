@@ -17,10 +17,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
-from bench.corpus_targets import _speed_up
 from bench.datasets import Corpus
 from bench.ours import describe_setup
-from bench.report import Measurement, duration, table
+from bench.report import Measurement, duration, speed_up, table
 from bench.timing import median_seconds, timed
 from mmlr_fast.demo import read_tsv
 from mmlr_fast.sklearn import MMLRClassifier, MMLRClassifierCV
@@ -35,7 +34,7 @@ def search(folder: Path) -> Iterator[Measurement]:
         ours, peer = MMLRClassifierCV(Cs=GRID), GridSearchCV(LinearSVC(), {"C": GRID}, n_jobs=2)
         _start_workers()
         seconds = median_seconds(*(partial(e.fit, data.X, data.y) for e in (ours, peer)), repeats=1)
-        yield Measurement(f"{data.name}, speed-up", _speed_up(*seconds), "at least 10x")
+        yield Measurement(f"{data.name}, speed-up", speed_up(*seconds), "at least 10x")
         scores = (
             f"{ours.score(*test):.2%} (C={ours.C_:.3g}) against "
             f"{peer.score(*test):.2%} (C={peer.best_params_['C']:.3g})"
@@ -55,7 +54,7 @@ def multilabel(folder: Path) -> Iterator[Measurement]:
     _start_workers()
     peer_seconds, *seconds = median_seconds(*(partial(e.fit, X, Y) for e in (peer, *ours.values())))
     for loss, time in zip(ours, seconds, strict=True):
-        yield Measurement(f"{loss}, speed-up", _speed_up(time, peer_seconds), "at least 10x")
+        yield Measurement(f"{loss}, speed-up", speed_up(time, peer_seconds), "at least 10x")
     ours["mmlr, searched C"] = MMLRClassifierCV(scoring="f1_micro").fit(X, Y)
     for name, estimator in ours.items():
         scores = (f1_score(Y_test, e.predict(X_test), average="micro") for e in (estimator, peer))

@@ -74,6 +74,10 @@ def duration(seconds: float) -> str:
     return f"{seconds:.2f} s"
 
 
+def speed_up(seconds: float, other_seconds: float) -> str:
+    return f"{other_seconds / seconds:.1f}x ({duration(seconds)} against {duration(other_seconds)})"
+
+
 def markdown(results: list[Result]) -> str:
     sections = [""]
     for suite, title in TITLES.items():
