@@ -103,7 +103,7 @@ class Rows(Protocol):
         """Step the duals once, from these weights or zero; return the new weights."""
 
     def dual_weights(self) -> tuple[Floats, Floats]:
-        """Return the duals' weights in float64, and by column their mass, the sum of cost * dual."""
+        """Return the duals' weights in float64, and each column's sum of cost * dual."""
 
     def intercept_pulls(self) -> Floats:
         """Return the duals' pull on each intercept upwards, and downwards, as two rows."""

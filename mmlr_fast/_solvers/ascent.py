@@ -125,12 +125,13 @@ class Ascent:
         if self._monitor.weights is not None:
             self.objective = np.minimum(self._monitor.objective, 3 * self.objective)
 
-        # Rows were met at their stalest, so the gap now is about one pass's progress lower.
+        # Rows were met at their stalest, so the gap now is about one pass's progress lower;
+        # a little less than that with many columns.
         gap = np.maximum(layout.by_problem(report.gap), _TINY)
         rates = gap / (gap if self._row_gap is None else self._row_gap)
         self._row_gap = gap
         self._n_rises += bool(rates.min() > 1)
-        rates = np.minimum(np.maximum(rates, 0.1), 1)
+        rates = np.minimum(np.maximum(rates, 0.1), 1) ** (1 if layout.n_columns == 1 else 0.75)
         imbalance = layout.by_problem(np.abs(self._intercept.imbalance(self.weights)))
         repair_gap = (0.03 + 0.15 * self._problem.loss.margin) * imbalance
         self.forecast = gap * rates + self.holding_gap + repair_gap
