@@ -77,8 +77,8 @@ class Model:
     zero_based: bool | None = None
     intercept_scaling: float | None = None
     label_order: Array | None = None
-    # The duals and their C. They only speed up a refit, and are never pickled or saved.
-    duals_hint: tuple[Floats, float] | None = field(default=None, init=False)
+    # The duals, their C and labels. They only speed up a refit, and are never pickled or saved.
+    duals_hint: tuple[Floats, float | None, Array] | None = field(default=None, init=False)
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "duals_hint": None}

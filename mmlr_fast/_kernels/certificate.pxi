@@ -72,6 +72,16 @@ cdef class Certify(ExamplePass):
                 row.duals[b] += removed * self.shares[b]
             close_duals(row, row.duals)
 
+    cdef inline void allow_for_rounding(self, Row* row, Lanes* dual_values) noexcept nogil:
+        """At a hinge's corner a score's last bits count C times over, however small the dual."""
+        cdef int b
+        cdef Lanes doubt
+        for b in range(blocks_of(row)):
+            doubt = 2 * ROUNDING * (1 + magnitude(row.scores[b]))
+            if self.examples.loss.is_joint:
+                doubt = doubt * (1 - row.own[b])
+            dual_values[b] += if_less(magnitude(row.violations[b]), 1e-9, -doubt, 0)
+
     cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
                     Span[Lanes] sums) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
@@ -89,6 +99,8 @@ cdef class Certify(ExamplePass):
         for b in range(blocks):
             gaps[b] = row.duals[b] * row.violations[b]
         self.examples.loss.add_bonus(row, gaps)
+        if self.examples.loss.has_corner:
+            self.allow_for_rounding(row, gaps)
         for b in range(blocks):
             cost = magnitude(row.pulls[b])
             gaps[b] = cost * (row.terms[b] - gaps[b])

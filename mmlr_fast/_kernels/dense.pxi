@@ -169,7 +169,7 @@ def column_inner(Team team, left, right, bint of_difference=False):
 @cython.final
 cdef class AddScaled(DenseJob):
     cdef Span[Lanes] target, base, direction
-    cdef Bytes factors
+    cdef Span[Real] factors  # not aligned
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef int b, blocks = block_count(self.blocks)
@@ -178,7 +178,7 @@ cdef class AddScaled(DenseJob):
         for feature in range(start, stop):
             for b in range(blocks):
                 at = feature * blocks + b
-                memcpy(<void*>&factor, <Lanes*>self.factors.data + b, sizeof(Lanes))
+                factor = load(self.factors.slice(b * LANE_COUNT, LANE_COUNT).data)
                 self.target[at] = self.base[at] + factor * self.direction[at]
 
 
@@ -186,7 +186,7 @@ def add_scaled(Team team, target, base, factors, direction):
     """Set target = base + factors * direction, with one factor for each column."""
     cdef AddScaled job = AddScaled()
     job.target, job.base, job.direction = lanes_of(target), lanes_of(base), lanes_of(direction)
-    job.factors = memory_of(factors)
+    job.factors = memory_of(factors).view[Real]()
     job.run_features(team, target.shape[0], target.shape[1])
 
 

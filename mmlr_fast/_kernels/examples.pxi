@@ -46,6 +46,7 @@ cdef class Examples:
         self.C = C
         self.loss = LOSSES[loss.family, loss.is_joint]()
         self.loss.margin, self.loss.gamma = loss.margin, loss.gamma
+        self.loss.has_corner = loss.family == "hinge"
         self.matrix = csr_of(data.matrix.csr)
         self.norms = memory_of(data.matrix.squared_norms).view[double]()
         self.labels = memory_of(data.labels).view[int32_t]()

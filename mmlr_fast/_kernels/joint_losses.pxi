@@ -46,8 +46,10 @@ cdef class SimplexLoss(Loss):
         self.is_joint = True
 
     cdef void make_feasible(self, Row* row) noexcept nogil:
-        cdef Lanes mass = close_duals(row, row.duals)
         cdef int b
+        for b in range(blocks_of(row)):
+            row.duals[b] = greater(row.duals[b], 0)
+        cdef Lanes mass = close_duals(row, row.duals)
         if any_less(1, mass):
             for b in range(blocks_of(row)):
                 row.duals[b] = row.duals[b] / mass

@@ -25,7 +25,7 @@ cdef inline int blocks_of(Row* row) noexcept nogil:
 
 cdef class Loss:
     cdef double margin, gamma
-    cdef bint is_joint
+    cdef bint is_joint, has_corner
 
     cdef void step(self, Row* row) noexcept nogil:
         """Move the duals to their best value, given the stiffness. Terms estimate the old gap."""

@@ -37,6 +37,7 @@ cdef extern from "lanes.hpp" namespace "mmlr" nogil:
     Lanes sum_across(Lanes x)
     Lanes max_across(Lanes x)
     Lanes lane_numbers(int block)
+    Lanes load(const Real* source)
     Lanes load_float32 "mmlr::load"(const float* source)
     Lanes exponential(Lanes x)
     Lanes logarithm(Lanes x)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._rows.interface import SweepPlan, SweepReport
-from .._types import Floats
+from .._types import Array, Floats
 from .centres import HeldFeatures, HeldIntercept
 from .drift import Drift
 from .monitor import Monitor
@@ -15,6 +15,7 @@ _GUARD = 1.0  # times the mean movement of a score by its own row's step
 _STUBBORN = 2.2  # times the last pass's mean squared movement
 _REPLAY_SHARE = 0.5
 _LEAST_REST = 8
+_LAGGING_SHARE = 0.3  # of the rows' gap
 _NEVER = 1e30
 _TINY = 1e-300
 _SEED_SPACING = 0x9E3779B97F4A7C15
@@ -59,6 +60,7 @@ class Ascent:
         self._guard = math.inf
         self._row_gap: Floats | None = None
         self._n_rises = 0
+        self._is_intercept_lagging: Array = np.zeros(1, np.bool_)
         self.holding_gap: Floats = np.zeros(1)
 
     @property
@@ -112,7 +114,7 @@ class Ascent:
         self._drift = Drift(self._rows, layout.by_column(norms))
 
     def _move_centres(self) -> None:
-        self._intercept.move(self.weights, self.mass)
+        self._intercept.move(self.weights, self.mass, self._is_intercept_lagging)
         if self._features is not None:
             self.holding_gap = self._features.move(self.weights)
         aim = np.minimum(self._monitor.goal(self.objective), self.forecast)
@@ -133,7 +135,9 @@ class Ascent:
         self._n_rises += bool(rates.min() > 1)
         rates = np.minimum(np.maximum(rates, 0.1), 1) ** (1 if layout.n_columns == 1 else 0.75)
         imbalance = layout.by_problem(np.abs(self._intercept.imbalance(self.weights)))
+        # Balancing the duals will cost about this much, as measured on text.
         repair_gap = (0.03 + 0.15 * self._problem.loss.margin) * imbalance
+        self._is_intercept_lagging = repair_gap > _LAGGING_SHARE * gap
         self.forecast = gap * rates + self.holding_gap + repair_gap
 
         self._guard = _GUARD * float(report.movement.sum() / max(report.n_moved.sum(), 1)) + 1e-12
@@ -143,7 +147,10 @@ class Ascent:
         self._stubborn_squares = layout.by_column(stubborn + 1 / _NEVER)
 
     def _objective_per_mass(self) -> float:
-        """Near the optimum the objective is a steady multiple of the duals' mass."""
+        """Near the optimum the objective is a steady multiple of the duals' mass.
+
+        It is exactly 1/2 for the squared hinge; the others are right to a fifth on text.
+        """
         loss, layout = self._problem.loss, self._layout
         if loss.family != "softplus":
             return 0.6 if loss.family == "hinge" else 0.5

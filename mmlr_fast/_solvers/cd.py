@@ -17,12 +17,12 @@ _NARROW_STIFFNESS = (1e-2, 3e3)
 _HOLDING_STIFFNESS = 10.0  # below this a row's own curvature makes its steps effective
 _HOLD = 0.4  # times the mean dual, of which the columns' curvature is a multiple
 _HOLDING_SHARE = 0.5  # of the gap; more means that the hold is too firm
-_WORTH = 0.5
-_PLAIN_TRIAL = 15.0
+_WORTH = 0.5  # holding pays at once if it shrinks the rows' squared norms this much,
+_PLAIN_TRIAL = 15.0  # and otherwise after this many passes without it
 _PASS_OVERHEAD = 0.05  # what a pass costs with every row at rest
 _FIRST_REVIEW = 2.0
 _CHECK_INTERVAL = 30.0
-_PATIENCE = 1000
+_PATIENCE = 1000  # passes
 _TRIAL_SHARE = 0.15  # of the alternative's cost, spent before a projection is believed
 
 
@@ -46,7 +46,7 @@ class CoordinateAscent:
         monitor = self._monitor
         monitor.solver = "cd"
         patience = Patience(_PATIENCE)
-        milestone = (0.0, math.inf)
+        milestone = (0.0, math.inf)  # work and excess; a rate needs two, so none at first
         while True:
             ascent = self._ascent
             self._work += ascent.sweep(self._seed) + _PASS_OVERHEAD
@@ -62,7 +62,7 @@ class CoordinateAscent:
                     if has_tried and self._work_left(*milestone) > most_work_left:
                         return
                     milestone = (self._work, monitor.excess)
-            if self._work >= self._next_review:
+            if self._work >= self._next_review and self._ascent is ascent:  # it has swept
                 self._next_review = 1.6 * self._work
                 self._review()
 

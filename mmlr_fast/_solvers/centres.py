@@ -11,12 +11,14 @@ optimum does not change. For a free intercept this is the augmented Lagrangian m
 
 import numpy as np
 
-from .._types import Floats
+from .._types import Array, Floats
 from .problem import ABSENT, Problem
 
 _INTERCEPT_SHARE = 0.01  # of a row's squared norm; more would slow every other feature
 _INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the hold on the intercept
-_SLOW_RATE = 0.4
+# The part of an imbalance that outlasts a pass, and the factor that this puts on the step.
+_BOOST_BY_RATE = ((0.2, 0.45, 0.8), (0.7, 2.0, 4.0))
+_TINY = 1e-300
 _MOST_BOOST = 1e4
 
 
@@ -43,8 +45,11 @@ class HeldIntercept:
             return self._centre
         return self._centre + self.steps * (pull - self._problem.intercept_penalty * self._centre)
 
-    def move(self, weights: Floats, mass: Floats) -> None:
-        """Move the centre to the intercept, and suit the step to the duals' mass."""
+    def move(self, weights: Floats, mass: Floats, is_lagging: Array) -> None:
+        """Move the centre to the intercept, and suit the step to the duals' mass.
+
+        `is_lagging` says, by problem, whether the imbalance is a fair part of the gap.
+        """
         if self.is_absent:
             return
         intercept = weights[-1].astype(np.float64)
@@ -53,9 +58,10 @@ class HeldIntercept:
         # An imbalance that persists shows a flatter loss than the mass suggests. Otherwise the
         # step shrinks, since a large one slows the features.
         layout = self._layout
-        kept = layout.by_problem(imbalance * self._imbalance)
-        is_slow = kept > _SLOW_RATE * layout.by_problem(self._imbalance**2)
-        self._boost = np.clip(self._boost * np.where(is_slow, 2, 0.7), 1 / _MOST_BOOST, _MOST_BOOST)
+        before = layout.by_problem(self._imbalance**2) + _TINY
+        rate = layout.by_problem(imbalance * self._imbalance) / before
+        boost = self._boost * np.interp(rate * is_lagging, *_BOOST_BY_RATE)
+        self._boost = np.minimum(boost, _MOST_BOOST)
         self._centre, self._imbalance = intercept, imbalance
         self.steps = np.minimum(self._steps_for(mass), 4 * self.steps)
         weights[-1] = self.held(pull)
@@ -73,7 +79,9 @@ class HeldIntercept:
             mass = mass * (2 / layout.n_columns)
         least = _INTERCEPT_SPEED / (problem.sharpness * np.maximum(mass, 1e-9 * self._most_mass))
         free = _INTERCEPT_SHARE * self._squared_norm
-        steps = np.maximum(free, self._boost * np.maximum(free, least))
+        usual = np.maximum(free, least)
+        self._boost = np.maximum(self._boost, np.maximum(free / usual, 1 / _MOST_BOOST))
+        steps = self._boost * usual
         return layout.by_column(1 / np.maximum(1 / steps, problem.intercept_penalty))
 
 

@@ -22,7 +22,7 @@ class Certificate(NamedTuple):
     """Each value is by problem."""
 
     objective: Floats
-    half_squared_norm: Floats  # of the weights, without the intercept
+    half_squared_norm: Floats  # of what is penalised
     row_gap: Floats
     distance_gap: Floats  # ½‖W - V‖²
     worst_violation: Floats
@@ -56,7 +56,6 @@ def certify(
 
     features = weights[:-1]
     half_squared_norm = 0.5 * layout.inner(features, features)
-    objective = half_squared_norm + layout.by_problem(measures.loss)
     if measures.dual_weights is None:
         assert distance is not None
         squared_distance = layout.by_problem((distance + measures.repair_length) ** 2)
@@ -64,13 +63,13 @@ def certify(
         squared_distance = layout.squared_distance(features, measures.dual_weights[:-1])
     if (penalty := problem.intercept_penalty) not in (FREE, ABSENT):
         intercept = weights[-1].astype(np.float64)
-        objective += layout.by_problem(0.5 * penalty * intercept**2)
+        half_squared_norm += layout.by_problem(0.5 * penalty * intercept**2)
         squared_distance += layout.by_problem(
             (penalty * intercept - measures.net_pull) ** 2 / penalty
         )
     worst = measures.worst_violation[: layout.n_columns]
     return Certificate(
-        objective,
+        half_squared_norm + layout.by_problem(measures.loss),
         half_squared_norm,
         layout.by_problem(measures.row_gap),
         0.5 * squared_distance,

@@ -54,6 +54,11 @@ def solve_hard_margin(
         n_stalls = n_stalls + 1 if violations > (1 - 2 * _SEARCH_TOL) * last_violations else 0
         last_violations = violations
         widest = float((2 * monitor.bound.max()) ** -0.5)
+        if monitor.is_exhausted:
+            raise ValueError(
+                "C=inf found no hyperplane that separates the classes before max_iter ran out: "
+                "raise max_iter, or use a finite C"
+            )
         if is_stuck or n_stalls == 3 or widest < _NEGLIGIBLE_MARGIN * length:
             raise ValueError(
                 "C=inf needs classes that a hyperplane separates, and none was found: any such "

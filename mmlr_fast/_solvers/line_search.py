@@ -32,7 +32,7 @@ def search_line(
     high = np.full_like(low, np.inf)
     for trial in range(_MOST_TRIALS):
         value, slope = evaluate(steps)
-        has_fallen = (slope <= 0) | (value <= start_value * (1 + _VALUE_ROUNDING))
+        has_fallen = (slope <= 0) | (value - start_value <= _VALUE_ROUNDING * abs(start_value))
         is_open &= ~(has_fallen & (np.abs(slope) <= -flatness * start_slope))
         if not is_open.any():
             return steps

@@ -13,11 +13,11 @@ from .problem import Problem
 # A gap of this part of ½‖W‖² puts W within a tenth of its length of the optimum.
 _WEIGHT_TOLERANCE = 0.01
 # Sums over many rows cannot resolve a smaller relative gap.
-GAP_FLOOR = 1e-13
+_GAP_FLOOR = 1e-13
 # A bound outlives its weights, so the rounding in a huge gap must not leak into it.
 _GAP_ALLOWANCE = 1 + 1e-8
 # Rows left as they are may hold this part of the gap that is aimed for.
-NEGLIGIBLE_SHARE = 0.05
+_NEGLIGIBLE_SHARE = 0.05
 
 
 class Progress(NamedTuple):
@@ -66,7 +66,7 @@ class Monitor:
 
     @property
     def has_converged(self) -> bool:
-        return self.relative_gap <= max(self.tol, GAP_FLOOR)
+        return self.relative_gap <= max(self.tol, _GAP_FLOOR)
 
     @property
     def excess(self) -> float:
@@ -104,7 +104,7 @@ class Monitor:
     def negligible_gaps(self, gap: Floats) -> Floats:
         """Give, by column, the gap of one row that does not matter beside this total."""
         rows = self.problem.rows
-        return rows.layout.by_column(gap * (NEGLIGIBLE_SHARE / rows.summary.n_rows))
+        return rows.layout.by_column(gap * (_NEGLIGIBLE_SHARE / rows.summary.n_rows))
 
     def check(self, weights: Floats, distance: Floats | None = None) -> Certificate:
         """Certify the weights against the rows' duals, and keep whatever is the best so far."""
@@ -120,7 +120,7 @@ class Monitor:
         weight_target = _WEIGHT_TOLERANCE * self.half_squared_norm
         self.target = np.minimum(
             max(self.tol, 2 * ROUNDING) * self.objective,
-            np.maximum(weight_target, GAP_FLOOR * self.objective),
+            np.maximum(weight_target, _GAP_FLOOR * self.objective),
         )
         # A smooth fit ends on duals that prove it by themselves, so that a refit ends at once.
         is_hinge = self.problem.loss.family == "hinge"

@@ -16,6 +16,7 @@ from .monitor import Monitor, Patience
 from .problem import ABSENT, FREE, Problem
 
 _GAMMA_GROWTH = 3.0
+_SLOW_GROWTH = 1.3  # after a stage that took many iterations
 _FIRST_SMOOTH_GAMMA = 30.0
 # Most of text's Hessian is the penalty's identity, which a full diagonal would spoil.
 _DIAGONAL_SHARE = 0.01
@@ -48,7 +49,10 @@ class Point:
 
     def intercept_damping(self) -> Floats:
         """Give a free intercept curvature of its own, which fades as its gradient does."""
-        return np.abs(self.gradient[-1]).max(keepdims=True) / 10
+        layout = self.layout
+        pull = layout.by_problem(np.abs(self.gradient[-1]))
+        reach = 10 * (1 + layout.by_problem(np.abs(self.weights[-1])))  # of one step, at most
+        return layout.by_column(pull / reach)
 
     def inverse_diagonal(self) -> Floats:
         """Return a diagonal preconditioner for the Hessian here."""
@@ -87,9 +91,11 @@ class Point:
         self._penalty = 0.5 * self._penalty_inner(self.weights, self.weights)
         self.value = self._penalty + layout.by_problem(loss.value)
         self.smoothing_gap = np.maximum(layout.by_problem(loss.smoothing_gap), 0)
+        # About the true objective. The smoothed value alone can be negative.
+        self.size = np.abs(self.value) + self.smoothing_gap
         self.stage_gap = 0.5 * layout.inner(self.gradient[:-1], self.gradient[:-1])
         if problem.intercept_penalty != ABSENT:  # roughly what balancing the duals will cost
-            scale = problem.mean_squared_norm + problem.sharpness / self.value
+            scale = problem.mean_squared_norm + problem.sharpness / self.size
             self.stage_gap += 0.5 * scale * layout.by_problem(self.gradient[-1] ** 2)
             if problem.loss.family == "hinge" and problem.intercept_penalty == FREE:
                 self.stage_gap += 0.5 * layout.by_problem(np.abs(self.gradient[-1]))
@@ -120,13 +126,13 @@ def solve_primal(
     monitor.solver = method.name
     patience = Patience(method.patience)
     optimism, last_check, stage_length = 1.0, monitor.n_iter, 0
-    last_stage_gap = 0.0
+    last_gap = 0.0  # that smoothing left in the last stage, as a multiple of the goal
     while True:
         method.iterate()
         stage_length += 1
         estimate = point.stage_gap + point.smoothing_gap
-        monitor.count_iteration(float((estimate / point.value).max()))
-        goal = monitor.goal(point.value)
+        monitor.count_iteration(float((estimate / point.size).max()))
+        goal = monitor.goal(point.size)
         is_final = is_hinge or point.gamma == loss.gamma
         is_promising = is_final and (estimate <= optimism * goal).all()
         is_overdue = monitor.n_iter - last_check >= method.check_interval
@@ -142,11 +148,13 @@ def solve_primal(
         else:
             is_stage_over = (point.stage_gap <= point.value / point.gamma) & (not is_final)
         if is_stage_over.all():
-            # Sharpen while stages are cheap, unless the multipliers are closing the gap anyway.
-            gamma, gap = point.gamma, float((point.smoothing_gap / goal).max())
-            if not is_hinge or gap > max(0.2 * last_stage_gap, 0.5):
-                gamma *= _GAMMA_GROWTH if stage_length <= method.quick_stage else 1.3
-            last_stage_gap = gap
+            gap = max(float((point.smoothing_gap / goal).max()), 1e-300)
+            growth = _GAMMA_GROWTH if stage_length <= method.quick_stage else _SLOW_GROWTH
+            if is_hinge and gap < max(0.2 * last_gap, 0.5):
+                growth = 1  # the multipliers are closing the gap by themselves
+            elif is_hinge and stage_length == 1 and 0.95 * last_gap < gap < 1.05 * last_gap:
+                growth *= _GAMMA_GROWTH  # far too blunt to have any effect yet
+            gamma, last_gap = point.gamma * growth, gap
             point.begin_stage(min(gamma, 1e12 if is_hinge else loss.gamma))
             method, stage_length = method_type(point), 0
 

@@ -14,7 +14,7 @@ from .hard_margin import solve_hard_margin
 from .monitor import Monitor, OnProgress, Progress
 from .newton import Newton
 from .primal import solve_primal
-from .problem import FREE, Problem, Start
+from .problem import ABSENT, FREE, Problem, Start
 
 
 class Solution(NamedTuple):
@@ -69,6 +69,9 @@ def _minimise(monitor: Monitor, solver: str, seed: int, start: Start | None) -> 
         budget = _newton_cost(problem) if solver == "auto" else math.inf
         CoordinateAscent(problem, monitor, seed, weights).run(budget)
         weights = monitor.weights
+        if solver == "auto" and monitor.relative_gap > 0.5 and not monitor.is_done:
+            problem.rows.scale_duals(0)  # ascent got nowhere, and its state would only mislead
+            weights = None
     if solver != "cd" and not monitor.is_done:
         problem.rows.set_precision(is_narrow=False)
         layout = problem.rows.layout
@@ -85,14 +88,15 @@ def _newton_cost(problem: Problem) -> float:
 def _resume(monitor: Monitor, start: Start) -> Floats | None:
     """Give the rows duals that suit the start; return its weights, unless it is no help."""
     problem, rows = monitor.problem, monitor.problem.rows
+    if problem.intercept_penalty == ABSENT and start.weights[-1].any():
+        start = start._replace(weights=start.weights.copy())
+        start.weights[-1] = 0
     if start.dual_C is not None and start.dual_C != problem.C:
         # As C rises, duals stay as they are at small C and fall like 1 / C at large: go halfway.
         rows.scale_duals(min(1.0, start.dual_C / problem.C) ** 0.5)
         return start.weights
     rows.set_precision(is_narrow=False)
     weights = rows.layout.copy_of(start.weights)
-    if problem.intercept_penalty == math.inf:
-        weights[-1] = 0
     if start.dual_C is None:
         rows.scale_duals(0)
         rows.begin_stage(weights, problem.loss.gamma)

@@ -100,7 +100,8 @@ class Trainer:
         if self._shard is not None and self._last is not None:
             duals = self._shard.duals
             if duals.nbytes <= max(_KEPT_DUAL_BYTES, model.coef_.nbytes):
-                model.duals_hint = duals[:, : self.columns.n_solved], self._last.dual_C or 1.0
+                solved = duals[:, : self.columns.n_solved]
+                model.duals_hint = solved, self._last.dual_C, self._shard.data.labels
 
     def _weigh(self, sample_weight: Floats, n_jobs: int | None) -> None:
         targets = self.targets
@@ -137,7 +138,8 @@ class Trainer:
         was_joint = init.is_joint and self.columns.n_solved > 1
         old_loss, loss = init.options.loss_function(was_joint), self._shard.loss
         if init.duals_hint is not None and old_loss._replace(gamma=loss.gamma) == loss:
-            duals, C = init.duals_hint
-            if duals.shape == (self.csr.shape[0], self.columns.n_solved):
+            duals, C, labels = init.duals_hint
+            shape = (self.csr.shape[0], self.columns.n_solved)
+            if duals.shape == shape and np.array_equal(labels, self._shard.data.labels):
                 self._shard.duals, dual_C = duals, C
         return Start(self._features.pack(weights), dual_C)

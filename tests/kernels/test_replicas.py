@@ -19,6 +19,7 @@ from problems import (
 
 import mmlr_fast
 from mmlr_fast._checks.matrix import as_csr
+from mmlr_fast._rows.data import CheckedMatrix, TrainingData
 from mmlr_fast._rows.schedule import Schedule, threads_that_pay
 
 
@@ -44,7 +45,13 @@ def solved(loss, n_classes, multi_class, fit_intercept=True):
 @pytest.mark.parametrize("n_classes", [2, 3, 4])
 def test_these_matrices_are_large_enough_for_replicas(n_classes):
     csr = as_csr(many_rows(n_classes)[3])
-    assert Schedule(csr, n_classes, min(8, threads_that_pay(csr))).n_replicas == 8
+    labels, costs, ones = (
+        np.zeros(csr.shape[0], np.int32),
+        np.ones(csr.shape[0]),
+        np.ones(n_classes),
+    )
+    data = TrainingData(CheckedMatrix(csr, costs, False), labels, None, costs, ones, ones)
+    assert Schedule(data, min(8, threads_that_pay(csr))).n_replicas == 8
 
 
 @every_form

@@ -23,6 +23,8 @@ from problems import (
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import mmlr_fast
+from mmlr_fast._checks.options import Options
+from mmlr_fast._training.trainer import Trainer
 
 
 @every_loss
@@ -133,3 +135,26 @@ def test_the_hard_margin_does_not_depend_on_the_unit(scale):
     X, y = separable()
     plain, scaled = (mmlr_fast.fit(X * s, y, loss="hinge", C=math.inf) for s in (1, scale))
     assert scaled.objective_ * scale**2 == pytest.approx(plain.objective_, rel=2e-4)
+
+
+@every_loss
+@pytest.mark.parametrize("n_shifted", [1, 5])
+def test_features_far_from_zero(loss, n_shifted):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=200)
+    X = rng.normal(size=(200, 5)) + y[:, None]
+    X[:, :n_shifted] += 2000  # as a column of years is
+    fit_and_verify(X, y, loss=loss)
+
+
+def test_the_hard_margin_counts_a_penalised_intercept():
+    options = Options(loss="hinge", C=math.inf)
+    model = Trainer([[1], [2], [4], [5]], [0, 0, 1, 1], options, intercept_penalty=1.0).fit()
+    assert 5 <= model.objective_ <= 5 / (1 - model.duality_gap_) + 1e-12  # w = 1 and b = -3
+    assert model.converged_
+
+
+def test_the_hard_margin_names_max_iter_when_that_stops_it():
+    X, y = counts(60, 4, 2)
+    with pytest.raises(ValueError, match="max_iter"):
+        mmlr_fast.fit(X, y, loss="hinge", C=math.inf, max_iter=1)

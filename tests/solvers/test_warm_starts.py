@@ -138,3 +138,27 @@ def test_a_path_runs_over_one_option(options):
 def test_a_path_refuses_a_bad_value_before_it_reads_the_data():
     with pytest.raises(ValueError, match="C is -1"):
         mmlr_fast.fit_path(None, None, Cs=[1, -1])
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_a_start_fitted_on_other_labels_is_proven_afresh(fit_intercept):
+    X, y = documents(200, 20, 3, seed=6)
+    init = mmlr_fast.fit(X, y, loss="hinge", fit_intercept=fit_intercept)
+    assert (init.predict(X) != y).any()
+    fit_and_verify(X, init.predict(X), loss="hinge", fit_intercept=fit_intercept, init=init)
+
+
+@every_solver
+def test_a_start_with_an_intercept_leaves_none_where_none_is_wanted(solver):
+    X, y = documents(200, 20, 2)
+    y[:120] = 0
+    fit_and_verify(X, y, C=2, fit_intercept=False, init=mmlr_fast.fit(X, y), solver=solver)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_path_may_fall(seed):
+    rng = np.random.default_rng(seed)
+    y = rng.integers(3, size=40)
+    X = rng.normal(size=(40, 1)) + rng.normal(size=(3, 1))[y]
+    _, model = mmlr_fast.fit_path(X, y, Cs=[100, 1], loss="logistic")
+    assert_optimal(model, problem_of(X, y, loss="logistic"))
