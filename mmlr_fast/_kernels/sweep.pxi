@@ -8,73 +8,10 @@
 cdef int64_t WAS_QUIET = 1LL << 62  # a flag on a row number
 
 cdef enum:
-    GAP, MASS_CHANGE, MOVEMENT, SQUARED_MOVEMENT, N_MOVED, N_WRITES, PATH_LENGTH, STORED_SQUARES
-
-
-cdef inline Py_ssize_t random_below(uint64_t* state, Py_ssize_t limit) noexcept nogil:
-    """Draw from a SplitMix64 stream."""
-    state[0] += 0x9E3779B97F4A7C15ULL
-    cdef uint64_t bits = (state[0] ^ (state[0] >> 30)) * 0xBF58476D1CE4E5B9ULL
-    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
-    return <Py_ssize_t>(<int64_t>(bits >> 12) * (limit / 4503599627370496.0))
-
-
-cdef inline void shuffle(Span[int64_t] items, uint64_t* state) noexcept nogil:
-    cdef Py_ssize_t i, j
-    for i in range(1, items.size):
-        j = random_below(state, i + 1)
-        items[i], items[j] = items[j], items[i]
-
-
-cdef struct Queue:
-    # One replica's rows for this pass.
-    Py_ssize_t length, position
-    Py_ssize_t n_stubborn  # visited rows with an outsized step, moved to the front
-    double total_work, work_done
-
-
-@cython.final
-cdef class Shuffle(Job):
-    """Queue each replica's waking rows: runs in random order, mixed within windows.
-
-    Adjacent rows share cache lines and pages, while the mixing breaks up sorted classes.
-    """
-
-    cdef Examples examples
-    cdef Span[uint8_t] rests
-    cdef Span[int64_t] orders, all_runs
-    cdef Span[Queue] queues
-    cdef Py_ssize_t run_length
-    cdef Py_ssize_t window_runs  # whose rows are mixed; 0 leaves each run in order
-    cdef uint64_t seed
-
-    cdef void work_on_part(self, int part) noexcept nogil:
-        cdef Py_ssize_t n_runs = self.all_runs.size // self.parts
-        cdef Py_ssize_t room = n_runs * self.run_length
-        cdef Span[int64_t] runs = self.all_runs.slice(part * n_runs, n_runs)
-        cdef Span[int64_t] order = self.orders.slice(part * room, room)
-        cdef Span[uint8_t] rests = self.rests
-        cdef Span[double] costs = self.examples.costs
-        cdef Csr matrix = self.examples.matrix
-        cdef uint64_t state = self.seed + (<uint64_t>part << 48)
-        cdef Py_ssize_t run, index, length = 0, window = 0, work = 0, is_awake
-        cdef uint64_t dealer = ~self.seed  # the same stream in every part
-        for run in range(n_runs):
-            runs[run] = self.run_length * (
-                run * self.parts + (part + random_below(&dealer, self.parts)) % self.parts)
-        shuffle(runs, &state)
-        for run in range(n_runs):
-            for index in range(runs[run], min(runs[run] + self.run_length, matrix.n_rows)):
-                is_awake = (rests[index] == 0) & (costs[index] != 0)
-                rests[index] -= rests[index] != 0
-                order[length] = index
-                length += is_awake
-                work += is_awake * (matrix.length(index) + ROW_WORK)
-            if self.window_runs and ((run + 1) % self.window_runs == 0 or run + 1 == n_runs):
-                shuffle(order.slice(window, length - window), &state)
-                window = length
-        self.queues[part] = Queue(length=length, position=0, n_stubborn=0, total_work=work,
-                                  work_done=0)
+    # Estimates, which the replay leaves out, and then tallies that the certificate relies on.
+    GAP, MOVEMENT, SQUARED_MOVEMENT, N_MOVED
+    MASS_CHANGE, N_WRITES, PATH_LENGTH, STORED_SQUARES
+    N_REPORTED
 
 
 @cython.final
@@ -86,12 +23,11 @@ cdef class Sweep(Job):
     cdef Span[Lanes] replicas, duals, intercept_steps, negligible_gaps, stubborn_scales
     cdef Span[double] norms, feature_steps
     cdef bint prefetches_weights
-    cdef double damping, boost, reach_per_norm
+    cdef double damping, boost
     cdef double guard, typical_norm, longest_rest, least_negligible_gap
 
     cdef share_with(self, int n_replicas, plan):
         self.boost, self.damping = n_replicas * plan.n_peers, plan.damping(n_replicas)
-        self.reach_per_norm = self.damping / self.boost
 
     cdef void work_on_part(self, int part) noexcept nogil:
         cdef Row row
@@ -102,20 +38,17 @@ cdef class Sweep(Job):
         cdef Span[int64_t] order = self.orders.slice(part * room, queue.length)
         cdef Span[Lanes] weights = self.replica(part)
         cdef double goal = queue.total_work * (self.current_slice + 1) / self.n_slices
-        cdef int b, blocks = blocks_of(&row)
+        cdef double stubbornness
         while queue.position <= last and queue.work_done < goal:
             index = order[queue.position]
             self.look_ahead(order, queue.position)
             following = order[min(queue.position + 2, last)] if self.prefetches_weights else -1
             self.propose(index, following, &row, weights)
-            for b in range(blocks):
-                tallies[GAP * blocks + b] += row.terms[b]
-            if self.adopt(index, &row, tallies):
+            stubbornness = self.adopt(index, &row, tallies, tallies)
+            if stubbornness >= 0:
                 self.move_weights(index, following, row.spare, tallies, weights)
-                self.measure_movement(index, &row)
-                self.tally_movement(&row, tallies)
                 order[queue.n_stubborn] = index
-                queue.n_stubborn += self.stubbornness(&row) > 1
+                queue.n_stubborn += stubbornness > 1
             else:
                 self.rest(index, &row)
             queue.position += 1
@@ -149,6 +82,7 @@ cdef class Sweep(Job):
         cdef double stubbornness, total = 0
         cdef Row row
         cdef Lanes* tallies = self.examples.open_part(0, &row)
+        cdef Lanes* unreported = tallies + N_REPORTED * row.blocks
         cdef Py_ssize_t at, index, n_kept = 0
         cdef int part
         for at in range(length):
@@ -156,12 +90,11 @@ cdef class Sweep(Job):
             self.look_ahead(self.orders.slice(0, length), at)
             self.propose(index, self.orders[min(at + 1, length - 1)] & ~WAS_QUIET, &row,
                          self.replica(0))
-            if self.adopt(index, &row, tallies):
+            stubbornness = self.adopt(index, &row, tallies, unreported)
+            if stubbornness >= 0:
+                total += sqrt(stubbornness)
                 for part in range(self.parts):
                     self.move_weights(index, -1, row.spare, tallies, self.replica(part))
-            self.measure_movement(index, &row)
-            stubbornness = self.stubbornness(&row)
-            total += sqrt(stubbornness)
             # A row gets a second chance, since its rival may not have answered yet.
             if stubbornness > bar[0]:
                 self.orders[n_kept] = index
@@ -201,7 +134,7 @@ cdef class Sweep(Job):
 
     cdef inline void propose(self, Py_ssize_t index, Py_ssize_t following, Row* row,
                              Span[Lanes] weights) noexcept nogil:
-        """Find the row's best duals, and leave its share of the gap in its terms."""
+        """Find the row's best duals."""
         cdef int b, blocks = blocks_of(row)
         cdef Lanes norm
         row.duals = self.duals.slice(index * blocks, blocks).data
@@ -215,29 +148,44 @@ cdef class Sweep(Job):
             norm = (self.norms[index] + self.intercept_steps[b]) * self.damping
             row.stiffness[b] = greater(magnitude(row.pulls[b]) * norm, NEGLIGIBLE)
         self.examples.loss.step(row)
-        for b in range(blocks):
-            row.terms[b] = row.terms[b] * magnitude(row.pulls[b])
 
-    cdef inline bint adopt(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        """Take the fresh duals in the blocks whose gap matters, and say if there were any.
+    cdef inline double adopt(self, Py_ssize_t index, Row* row, Lanes* tallies,
+                             Lanes* estimates) noexcept nogil:
+        """Take the fresh duals in the blocks whose gap matters.
 
-        Leaves in row.spare the multiples of the row that the weights must gain.
+        Leaves in row.spare the multiples of the row that the weights must gain. Returns how far
+        that moves the row's scores, squared, as a multiple of what counts as stubborn; or -1 if
+        no block mattered.
         """
         cdef int b, blocks = blocks_of(row)
-        cdef bint has_moved = False
-        cdef double length = sqrt(self.norms[index])
-        self.examples.pool(row, row.terms)
+        cdef bint is_joint = LANE_COUNT > 1 and self.examples.loss.is_joint, has_moved = False
+        cdef Lanes norm = self.norms[index], length = sqrt(self.norms[index])
+        cdef Lanes cost, gap, amount, movement, stubborn, whole_gap = 0, total = 0, most = 0
+        if is_joint:
+            whole_gap = sum_of(row, row.terms) * magnitude(row.pulls[0])
         for b in range(blocks):
+            cost = magnitude(row.pulls[b])
+            gap = cost * row.terms[b]
+            estimates[GAP * blocks + b] += gap
             row.spare[b] = 0
-            if any_less(self.negligible_gaps[b], row.terms[b]):
-                has_moved = True
-                row.spare[b] = row.pulls[b] * (row.fresh[b] - row.duals[b])
-                tallies[MASS_CHANGE * blocks + b] += magnitude(row.pulls[b]) * (
-                    greater(row.fresh[b], 0) - greater(row.duals[b], 0))
-                tallies[PATH_LENGTH * blocks + b] += magnitude(row.spare[b]) * length
-                row.spare[b] = row.spare[b] * self.boost
-                row.duals[b] = row.fresh[b]
-        return has_moved
+            if not any_less(self.negligible_gaps[b], whole_gap if is_joint else gap):
+                continue
+            has_moved = True
+            amount = row.pulls[b] * (row.fresh[b] - row.duals[b])
+            movement = magnitude(amount) * (norm + self.intercept_steps[b]) * self.damping
+            stubborn = movement * movement * self.stubborn_scales[b]
+            total, most = total + stubborn, greater(most, stubborn)
+            estimates[MOVEMENT * blocks + b] += movement
+            estimates[SQUARED_MOVEMENT * blocks + b] += movement * movement
+            estimates[N_MOVED * blocks + b] += if_equal(amount, 0, 0, 1)
+            tallies[MASS_CHANGE * blocks + b] += cost * (
+                greater(row.fresh[b], 0) - greater(row.duals[b], 0))
+            tallies[PATH_LENGTH * blocks + b] += magnitude(amount) * length
+            row.spare[b] = amount * self.boost
+            row.duals[b] = row.fresh[b]
+        if not has_moved:
+            return -1
+        return lane_sum(total) if is_joint else lane_max(most)
 
     cdef inline void move_weights(self, Py_ssize_t index, Py_ssize_t following, Lanes* amounts,
                                   Lanes* tallies, Span[Lanes] weights) noexcept nogil:
@@ -251,31 +199,6 @@ cdef class Sweep(Job):
         for b in range(blocks):
             weights[weights.size - blocks + b] += self.intercept_steps[b] * amounts[b]
             tallies[N_WRITES * blocks + b] += if_equal(amounts[b], 0, 0, 1)
-
-    cdef inline void measure_movement(self, Py_ssize_t index, Row* row) noexcept nogil:
-        """Set the terms to how far the step in row.spare moved the row's own scores."""
-        cdef int b
-        for b in range(blocks_of(row)):
-            row.terms[b] = magnitude(row.spare[b]) * self.reach_per_norm * (
-                self.norms[index] + self.intercept_steps[b])
-
-    cdef inline void tally_movement(self, Row* row, Lanes* tallies) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
-        for b in range(blocks):
-            tallies[MOVEMENT * blocks + b] += row.terms[b]
-            tallies[SQUARED_MOVEMENT * blocks + b] += row.terms[b] * row.terms[b]
-            tallies[N_MOVED * blocks + b] += if_equal(row.terms[b], 0, 0, 1)
-
-    cdef inline double stubbornness(self, Row* row) noexcept nogil:
-        """The squared movement in the terms, as a multiple of what counts as stubborn."""
-        cdef int b
-        cdef Lanes most = 0
-        for b in range(blocks_of(row)):
-            row.terms[b] = row.terms[b] * row.terms[b]
-        self.examples.pool(row, row.terms)
-        for b in range(blocks_of(row)):
-            most = greater(most, row.terms[b] * self.stubborn_scales[b])
-        return lane_max(most)
 
     cdef inline void rest(self, Py_ssize_t index, Row* row) noexcept nogil:
         """Excuse a settled row for as many passes as its slack should last."""
@@ -342,4 +265,4 @@ def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
                   schedule.frequent_features if merge_number < n_merges else None)
     job.share_with(1, plan)
     work += job.replay(plan.replay_share * work / parts)
-    return np.add.reduce(examples.tallies(), dtype=np.float64), work, n_merges
+    return np.add.reduce(examples.tallies()[:, :N_REPORTED], dtype=np.float64), work, n_merges

@@ -49,10 +49,10 @@ class SweepReport(NamedTuple):
     """A pass's tallies, by column."""
 
     gap: Floats  # of each row as it was visited: an estimate
-    mass_change: Floats  # of the sum of cost * dual
     movement: Floats  # of each row's score by its own step
     squared_movement: Floats
     n_moved: Floats
+    mass_change: Floats  # of the sum of cost * dual
     n_writes: Floats  # steps added to any replica
     path_length: Floats  # the lengths of all steps, added up
     stored_squares: Floats  # the squares of all float32 weights written

@@ -1,9 +1,4 @@
-"""What the primal solvers share: descent with a line search, under Rennie's schedule.
-
-A loss with a sharp corner is approached through smoother ones, raising gamma in stages. For a
-hinge each stage is also centred on the duals of the last (the method of multipliers), so that
-gamma need not grow without bound. Every stage is certified against the true loss.
-"""
+"""What the primal solvers share: descent with a line search, stage by stage."""
 
 from typing import Protocol
 
@@ -14,10 +9,8 @@ from .._types import Floats
 from .line_search import search_line
 from .monitor import Monitor, Patience
 from .problem import ABSENT, FREE, Problem
+from .stages import Stages
 
-_GAMMA_GROWTH = 3.0
-_SLOW_GROWTH = 1.3  # after a stage that took many iterations
-_FIRST_SMOOTH_GAMMA = 30.0
 # Most of text's Hessian is the penalty's identity, which a full diagonal would spoil.
 _DIAGONAL_SHARE = 0.01
 
@@ -38,7 +31,6 @@ class Point:
         self.begin_stage(gamma)
 
     def begin_stage(self, gamma: float) -> None:
-        self.gamma = gamma
         self._absorb(*self.rows.begin_stage(self.weights, gamma))
 
     def penalise(self, target: Floats, vector: Floats, factor: Floats, data_part: Floats) -> None:
@@ -119,22 +111,18 @@ def solve_primal(
     problem: Problem, monitor: Monitor, weights: Floats, method_type: type[Method]
 ) -> None:
     """Descend from these float64 weights, and for a hinge from the rows' duals."""
-    loss = problem.loss
-    is_hinge = loss.family == "hinge"
-    point = Point(problem, weights, _first_gamma(problem))
+    stages = Stages(problem, method_type.quick_stage)
+    point = Point(problem, weights, stages.gamma)
     method = method_type(point)
     monitor.solver = method.name
     patience = Patience(method.patience)
-    optimism, last_check, stage_length = 1.0, monitor.n_iter, 0
-    last_gap = 0.0  # that smoothing left in the last stage, as a multiple of the goal
+    optimism, last_check = 1.0, monitor.n_iter
     while True:
         method.iterate()
-        stage_length += 1
         estimate = point.stage_gap + point.smoothing_gap
         monitor.count_iteration(float((estimate / point.size).max()))
         goal = monitor.goal(point.size)
-        is_final = is_hinge or point.gamma == loss.gamma
-        is_promising = is_final and (estimate <= optimism * goal).all()
+        is_promising = stages.can_finish and (estimate <= optimism * goal).all()
         is_overdue = monitor.n_iter - last_check >= method.check_interval
         if is_promising or is_overdue or monitor.is_exhausted:
             monitor.check(point.weights)
@@ -143,24 +131,6 @@ def solve_primal(
                 return
             if is_promising:
                 optimism /= 2
-        if is_hinge:
-            is_stage_over = point.stage_gap <= np.maximum(point.smoothing_gap, 0.1 * goal)
-        else:
-            is_stage_over = (point.stage_gap <= point.value / point.gamma) & (not is_final)
-        if is_stage_over.all():
-            gap = max(float((point.smoothing_gap / goal).max()), 1e-300)
-            growth = _GAMMA_GROWTH if stage_length <= method.quick_stage else _SLOW_GROWTH
-            if is_hinge and gap < max(0.2 * last_gap, 0.5):
-                growth = 1  # the multipliers are closing the gap by themselves
-            elif is_hinge and stage_length == 1 and 0.95 * last_gap < gap < 1.05 * last_gap:
-                growth *= _GAMMA_GROWTH  # far too blunt to have any effect yet
-            gamma, last_gap = point.gamma * growth, gap
-            point.begin_stage(min(gamma, 1e12 if is_hinge else loss.gamma))
-            method, stage_length = method_type(point), 0
-
-
-def _first_gamma(problem: Problem) -> float:
-    if problem.loss.family != "hinge":
-        return min(problem.loss.gamma, _FIRST_SMOOTH_GAMMA)
-    # Large costs sharpen a smoothed hinge by themselves.
-    return min(10.0, 1e3 / max(problem.stiffness, 1e-9))
+        if stages.move_on(point.stage_gap, point.smoothing_gap, point.size, goal):
+            point.begin_stage(stages.gamma)
+            method = method_type(point)

@@ -1,0 +1,67 @@
+# The order in which a sweep visits the rows.
+
+
+cdef inline Py_ssize_t random_below(uint64_t* state, Py_ssize_t limit) noexcept nogil:
+    """Draw from a SplitMix64 stream."""
+    state[0] += 0x9E3779B97F4A7C15ULL
+    cdef uint64_t bits = (state[0] ^ (state[0] >> 30)) * 0xBF58476D1CE4E5B9ULL
+    bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
+    return <Py_ssize_t>(<int64_t>(bits >> 12) * (limit / 4503599627370496.0))
+
+
+cdef inline void shuffle(Span[int64_t] items, uint64_t* state) noexcept nogil:
+    cdef Py_ssize_t i, j
+    for i in range(1, items.size):
+        j = random_below(state, i + 1)
+        items[i], items[j] = items[j], items[i]
+
+
+cdef struct Queue:
+    # One replica's rows for this pass.
+    Py_ssize_t length, position
+    Py_ssize_t n_stubborn  # visited rows with an outsized step, moved to the front
+    double total_work, work_done
+
+
+@cython.final
+cdef class Shuffle(Job):
+    """Queue each replica's waking rows: runs in random order, mixed within windows.
+
+    Adjacent rows share cache lines and pages, while the mixing breaks up sorted classes.
+    """
+
+    cdef Examples examples
+    cdef Span[uint8_t] rests
+    cdef Span[int64_t] orders, all_runs
+    cdef Span[Queue] queues
+    cdef Py_ssize_t run_length
+    cdef Py_ssize_t window_runs  # whose rows are mixed; 0 leaves each run in order
+    cdef uint64_t seed
+
+    cdef void work_on_part(self, int part) noexcept nogil:
+        cdef Py_ssize_t n_runs = self.all_runs.size // self.parts
+        cdef Py_ssize_t room = n_runs * self.run_length
+        cdef Span[int64_t] runs = self.all_runs.slice(part * n_runs, n_runs)
+        cdef Span[int64_t] order = self.orders.slice(part * room, room)
+        cdef Span[uint8_t] rests = self.rests
+        cdef Span[double] costs = self.examples.costs
+        cdef Csr matrix = self.examples.matrix
+        cdef uint64_t state = self.seed + (<uint64_t>part << 48)
+        cdef Py_ssize_t run, index, length = 0, window = 0, work = 0, is_awake
+        cdef uint64_t dealer = ~self.seed  # the same stream in every part
+        for run in range(n_runs):
+            runs[run] = self.run_length * (
+                run * self.parts + (part + random_below(&dealer, self.parts)) % self.parts)
+        shuffle(runs, &state)
+        for run in range(n_runs):
+            for index in range(runs[run], min(runs[run] + self.run_length, matrix.n_rows)):
+                is_awake = (rests[index] == 0) & (costs[index] != 0)
+                rests[index] -= rests[index] != 0
+                order[length] = index
+                length += is_awake
+                work += is_awake * (matrix.length(index) + ROW_WORK)
+            if self.window_runs and ((run + 1) % self.window_runs == 0 or run + 1 == n_runs):
+                shuffle(order.slice(window, length - window), &state)
+                window = length
+        self.queues[part] = Queue(length=length, position=0, n_stubborn=0, total_work=work,
+                                  work_done=0)
