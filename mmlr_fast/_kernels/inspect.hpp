@@ -48,7 +48,11 @@ inline double squared_norm(const Csr& matrix, Size row, Span<double> scales) {
         double sums[CHAINS] = {}, total = 0;
         Size k = 0;
         if (scales.data) {
-            for (; k < count; ++k) total += double(values[k]) * values[k] * scales[columns[k]];
+            for (; k < count; ++k) {
+                // Rounded apart from the sum, or a compiler fuses the two for some index types only.
+                const volatile double term = double(values[k]) * values[k] * scales[columns[k]];
+                total += term;
+            }
             return total;
         }
         for (; k + CHAINS <= count; k += CHAINS)

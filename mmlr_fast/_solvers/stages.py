@@ -53,7 +53,9 @@ class Stages:
             is_too_sharp = excess < 0.5 and self._length > 5 * self._quick_stage
             return is_too_sharp and self._begin(1 / _GROWTH**2)
         self._last_excess = excess
-        if excess < max(0.2 * last_excess, 0.5):
+        if excess < 0.5 and (noise > goal).any():
+            growth = 1 / _GROWTH
+        elif excess < max(0.2 * last_excess, 0.5):
             growth = 1  # the multipliers are closing the gap by themselves
         elif self._length == 1 and 0.95 * last_excess < excess < 1.05 * last_excess:
             growth *= _GROWTH  # far too blunt to have any effect yet
