@@ -57,7 +57,8 @@ constexpr Size CACHE_LINE = 64;
 
 MMLR_INLINE void prefetch_bytes(const void* first, Size size) {
     const char* bytes = static_cast<const char*>(first);
-    for (Size offset = 0; offset < size; offset += CACHE_LINE) __builtin_prefetch(bytes + offset);
+    for (Size offset = 0; offset < size; offset += CACHE_LINE)
+        __builtin_prefetch(bytes + offset);
 }
 
 MMLR_INLINE void prefetch_row_ends(const Csr& matrix, Size row) {

@@ -80,34 +80,42 @@ cdef class JointHinge(SimplexLoss):
     """Crammer-Singer, max u: no bonus."""
 
     cdef void step(self, Row* row) noexcept nogil:
-        # A projection on the simplex by Michelot's method: the threshold only rises, and each
-        # round drops the classes that fall under it.
-        cdef Lanes stiffness = row.stiffness[0], own_wish = 0, worst = 0, top = -ENORMOUS
-        cdef Lanes total, count, reach, threshold, count_before = ENORMOUS
+        # A projection on the simplex by Michelot's method. Any set of classes gives a lower bound
+        # on the threshold, and those above a bound give a better one. The classes that held mass
+        # before are nearly always the right set.
+        cdef Lanes stiffness = row.stiffness[0], worst = 0, top = -ENORMOUS
+        cdef Lanes total = 0, count = 0, level, threshold, better
         cdef Lanes* wishes = row.spare
         cdef int b
         for b in range(blocks_of(row)):
             wishes[b] = row.violations[b] + stiffness * row.duals[b]
-            own_wish += row.own[b] * wishes[b]
             top, worst = greater(top, wishes[b]), greater(worst, row.violations[b])
-        top, worst, own_wish = max_across(top), max_across(worst), sum_across(own_wish)
+        top, worst = max_across(top), max_across(worst)
         for b in range(blocks_of(row)):
             wishes[b] = wishes[b] - top
             row.terms[b] = worst * row.own[b] - row.duals[b] * row.violations[b]
-        threshold = greater(-stiffness, 0.5 * (own_wish - top))
+            level = row.duals[b] + row.own[b]
+            total += if_less(0, level, wishes[b], -stiffness * row.own[b])
+            count += if_less(0, level, 1, 0)
+        better = greater(sum_across(total) / sum_across(count), -stiffness)
         while True:
+            threshold = lesser(better, 0)
             total = count = 0
             for b in range(blocks_of(row)):
-                reach = wishes[b] + stiffness * row.own[b]
-                total += if_less(reach, threshold, -stiffness * row.own[b], wishes[b])
-                count += if_less(reach, threshold, 0, 1)
-            total, count = sum_across(total), sum_across(count)
-            if not any_less(count, count_before):
+                level = wishes[b] + stiffness * row.own[b]
+                total += if_less(level, threshold, -stiffness * row.own[b], wishes[b])
+                count += if_less(level, threshold, 0, 1)
+            better = lesser(sum_across(total) / sum_across(count), 0)
+            if not any_less(threshold, better):
                 break
-            threshold, count_before = lesser(total / count, 0), count
+        cdef Lanes give = 1 / stiffness
+        total = 0
         for b in range(blocks_of(row)):
-            row.fresh[b] = greater(wishes[b] - threshold, 0) / stiffness
-        close_duals(row, row.fresh)
+            row.fresh[b] = greater(wishes[b] - threshold, 0) * (give * (1 - row.own[b]))
+            total += row.fresh[b]
+        total = sum_across(total)
+        for b in range(blocks_of(row)):
+            row.fresh[b] += -total * row.own[b]
 
     cdef double slack(self, Row* row, double negligible_gap) noexcept nogil:
         return lead_of_top_class(row)

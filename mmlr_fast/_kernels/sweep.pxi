@@ -47,7 +47,8 @@ cdef class Sweep(Job):
             stubbornness = self.adopt(index, &row, tallies, tallies)
             if stubbornness >= 0:
                 self.move_weights(index, following, row.spare, tallies, weights)
-                order[queue.n_stubborn] = index
+                # Only the clearly stubborn get the replay's second chance.
+                order[queue.n_stubborn] = index if stubbornness > 4 else index | WAS_QUIET
                 queue.n_stubborn += stubbornness > 1
             else:
                 self.rest(index, &row)
@@ -144,7 +145,8 @@ cdef class Sweep(Job):
             prefetch_weights(self.examples.matrix, following, weights.data, blocks,
                              blocks * sizeof(Lanes))
         self.examples.find_violations(index, row)
-        for b in range(blocks):  # the floor gives an all-zero row its closed form
+        # A joint loss has one stiffness. The floor gives an all-zero row its closed form.
+        for b in range(1 if self.examples.loss.is_joint else blocks):
             norm = (self.norms[index] + self.intercept_steps[b]) * self.damping
             row.stiffness[b] = greater(magnitude(row.pulls[b]) * norm, NEGLIGIBLE)
         self.examples.loss.step(row)

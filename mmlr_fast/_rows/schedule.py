@@ -17,7 +17,7 @@ _WINDOW_RUNS = 64
 _LONGEST_RUN = 128
 _MERGE_COST = 2.5  # the work that one merge is worth, for each feature merged
 _FREQUENT_MERGE_COST = 24.0
-_FREQUENT = 128  # rows that share a feature
+_FREQUENT = 64  # rows that share a feature
 _FREQUENCY_SAMPLE = 1 << 17
 _MAPPED_RUN_VALUES = 1 << 17
 

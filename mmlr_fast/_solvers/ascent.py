@@ -11,8 +11,8 @@ from .drift import Drift
 from .monitor import Monitor
 from .problem import Problem
 
-_GUARD = 1.0  # times the mean movement of a score by its own row's step
-_STUBBORN = 2.2  # times the last pass's mean squared movement
+_GUARD = 0.7  # times the mean movement of a score by its own row's step
+_STUBBORN = 1.7  # times the last pass's mean squared movement
 _REPLAY_SHARE = 0.5
 _LEAST_REST = 8
 _LAGGING_SHARE = 0.3  # of the rows' gap
