@@ -11,6 +11,9 @@ cdef enum:
 cdef class Balance(ExamplePass):
     cdef Bytes duals
 
+    cdef bint reads_entries(self) noexcept nogil:
+        return False
+
     cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
                     Span[Lanes] sums) noexcept nogil:
         cdef int b, blocks = blocks_of(row)

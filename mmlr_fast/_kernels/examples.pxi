@@ -38,6 +38,7 @@ cdef class Examples:
     cdef Lanes* other_pulls
     cdef Lanes* padding  # far below zero in the columns that stand for no class
     cdef int blocks
+    cdef bint prefetches_sums
     cdef object data, columns, workspace
     cdef Span[Lanes] scratch
 
@@ -48,6 +49,7 @@ cdef class Examples:
         self.loss.margin, self.loss.gamma = loss.margin, loss.gamma
         self.loss.has_corner = loss.family == "hinge"
         self.matrix = csr_of(data.matrix.csr)
+        self.prefetches_sums = 8 * self.matrix.n_columns * width > 1 << 20
         self.norms = memory_of(data.matrix.squared_norms).view[double]()
         self.labels = memory_of(data.labels).view[int32_t]()
         self.label_starts = memory_of(data.label_starts).view[int64_t]()
@@ -139,7 +141,8 @@ cdef class Examples:
                                 Lanes* amounts) noexcept nogil:
         """Add the row, with its intercept's 1, to weight-shaped sums."""
         cdef int b, blocks = block_count(self.blocks)
-        add_row(self.matrix, index, -1, sums, blocks, amounts, NULL)
+        cdef bint prefetches = index + 1 < self.matrix.n_rows and self.prefetches_sums
+        add_row(self.matrix, index, index + 1 if prefetches else -1, sums, blocks, amounts, NULL)
         for b in range(blocks):
             sums[self.matrix.n_columns * blocks + b] += amounts[b]
 
@@ -170,6 +173,9 @@ cdef class ExamplePass(RowJob):
                     Span[Lanes] sums) noexcept nogil:
         pass
 
+    cdef bint reads_entries(self) noexcept nogil:
+        return True
+
     cdef inline Py_ssize_t next_row(self, Py_ssize_t index, Py_ssize_t stop) noexcept nogil:
         while index < stop and (self.examples.costs[index] == 0 or (
                 self.is_skipped.data != NULL and self.is_skipped[index])):
@@ -186,8 +192,8 @@ cdef class ExamplePass(RowJob):
             memset(<void*>sums.data, 0, size * sizeof(Lanes))
         while index < stop:
             following = self.next_row(index + 1, stop)
-            if index + 1 < following < stop:
-                prefetch_row(self.matrix, following)
+            if self.reads_entries() and following + 1 < stop:
+                prefetch_row(self.matrix, self.next_row(following + 1, stop - 1))
             self.examples.read_labels(index, &row)
             self.visit(index, &row, tallies, sums)
             index = following

@@ -76,7 +76,6 @@ class Kernels(Protocol):
         centres: Floats | None = None,
         duals: Floats | None = None,
         sums: Floats | None = None,
-        is_checked: bool = True,
     ) -> Floats: ...
     def curve(
         self,

@@ -10,26 +10,19 @@ cdef class Respond(ExamplePass):
     cdef Span[Lanes] scores, direction  # else from scores + steps * direction
     cdef Span[Lanes] steps, duals
     cdef Bytes centres
-    cdef bint is_checked, failed
 
-    cdef inline bint find_scores(self, Py_ssize_t index, Row* row) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
-        if self.weights.data == NULL:
-            for b in range(blocks):
-                row.scores[b] = (self.scores[index * blocks + b]
-                                 + self.steps[b] * self.direction[index * blocks + b])
-            return True
-        if not self.is_checked and row_layout(self.matrix, index) == OUT_OF_RANGE:
-            return False
-        self.examples.score(index, self.weights.view[Lanes](), row)
-        return isfinite((<Real*>row.scores)[0])
+    cdef bint reads_entries(self) noexcept nogil:
+        return self.all_sums.size > 0
 
     cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
                     Span[Lanes] sums) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
-        if not self.find_scores(index, row):
-            self.failed = True
-            return
+        if self.weights.data != NULL:
+            self.examples.score(index, self.weights.view[Lanes](), row)
+        else:
+            for b in range(blocks):
+                row.scores[b] = (self.scores[index * blocks + b]
+                                 + self.steps[b] * self.direction[index * blocks + b])
         self.examples.find_violations(index, row)
         if self.centres.data != NULL:
             read_duals(self.centres, index, row)
@@ -57,22 +50,20 @@ cdef class Respond(ExamplePass):
 
 
 def respond(Examples examples, *, weights=None, scores=None, direction=None,
-            steps=0.0, centres=None, duals=None, sums=None, bint is_checked=True):
+            steps=0.0, centres=None, duals=None, sums=None):
     """Evaluate the loss at the weights or at a point along a direction.
 
     With `sums`, minus the loss's gradient goes to sums[0]. With `duals`, the derivatives go
     there and the point's scores to `scores`. A hinge is smoothed around `centres`, or zero.
-    Returns the loss, its slope along the direction and the gap left by smoothing, as rows; or
-    None if a row is malformed or its score is not finite.
+    Returns the loss, its slope along the direction and the gap left by smoothing, as rows.
     """
     cdef Respond job = Respond()
     column_steps = aligned_empty((examples.width,), dtype)
     column_steps[:] = steps
-    job.weights, job.centres, job.is_checked = memory_of(weights), memory_of(centres), is_checked
+    job.weights, job.centres = memory_of(weights), memory_of(centres)
     job.scores, job.direction = lanes_of(scores), lanes_of(direction)
     job.steps, job.duals = lanes_of(column_steps), lanes_of(duals)
-    tallies = job.traverse(examples, sums)
-    return None if job.failed else np.add.reduce(tallies[:, :3])
+    return np.add.reduce(job.traverse(examples, sums)[:, :3])
 
 
 @cython.final
