@@ -1,5 +1,7 @@
 """Leaves a hashed matrix's empty columns out of the solve."""
 
+import mmap
+
 import numpy as np
 
 from .._rows.data import CheckedMatrix
@@ -35,6 +37,10 @@ class UsedFeatures:
     def unpack(self, weights: Floats) -> Floats:
         if self._rows is None:
             return weights
-        full = np.zeros((self._n_features + 1, weights.shape[1]))
+        # Untouched pages of a mapping cost nothing. NumPy's zeros would ask for huge pages, and
+        # scattered features would touch them all.
+        shape = (self._n_features + 1, weights.shape[1])
+        pages = mmap.mmap(-1, 8 * shape[0] * shape[1], flags=mmap.MAP_PRIVATE)
+        full: Floats = np.ndarray(shape, np.float64, pages)
         full[self._rows] = weights
         return full
