@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from ._checks.matrix import as_csr, column_names, refuse_rows
 from ._checks.options import Options
@@ -219,13 +218,11 @@ class Model:
             raise ValueError(f"y has {width} column(s), unlike the y that the model was fitted on")
         kinds = {targets.classes.dtype.kind, self.classes_.dtype.kind}
         if targets.is_multilabel:
-            entries: Any = (np.ones(len(targets.labels)), targets.labels, targets.label_starts)
-            truth = scipy.sparse.csr_array(entries, shape=predicted.shape).toarray()
-            is_right = (predicted == truth).all(axis=1)
+            is_right = (predicted == targets.as_given().toarray()).all(axis=1)
         elif len(kinds) > 1 and kinds & _TEXT:
             raise ValueError(f"y holds {targets.classes}, but the model predicts {self.classes_}")
         else:
-            is_right = predicted == targets.classes[targets.labels]
+            is_right = predicted == targets.as_given()
         weights = check_sample_weight(sample_weight, len(is_right))
         if not weights.any():
             raise ValueError("every row's weight is zero; at least one must be positive")

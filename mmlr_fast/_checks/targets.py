@@ -28,6 +28,14 @@ class Targets(NamedTuple):
     def is_multilabel(self) -> bool:
         return self.label_starts is not None
 
+    def as_given(self) -> Any:
+        """Return an array of labels or, for multi-label rows, a 0/1 CSR matrix."""
+        if self.label_starts is None:
+            return self.classes.take(self.labels)
+        entries = np.ones(len(self.labels), np.int8), self.labels, self.label_starts
+        shape = len(self.label_starts) - 1, len(self.classes)
+        return scipy.sparse.csr_array(entries, shape=shape)
+
     def class_totals(self, row_weights: Floats) -> Floats:
         """Add up the weights of each class's rows."""
         if self.label_starts is not None:

@@ -6,10 +6,9 @@ Rows count as they do in the fit, class weights included, since no factor could 
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from .._checks.targets import class_factors
 from .._types import Floats
@@ -64,9 +63,7 @@ def evidence_of(trainer: Trainer, held_out: HeldOut) -> Evidence:
     rows, scores = held_out.rows[kept], held_out.scores[kept]
     weights, (on, off) = trainer.sample_weight[rows], _class_weights(trainer)
     if targets.is_multilabel:  # each label of each row is a choice between two classes
-        entries: Any = (np.ones(len(targets.labels), np.int8), targets.labels, targets.label_starts)
-        shape = (len(trainer.sample_weight), n_columns)
-        labels = scipy.sparse.csr_array(entries, shape=shape)[rows].toarray()
+        labels = targets.as_given()[rows].toarray()
         weights = (weights[:, None] * np.where(labels, on, off)).ravel()
         scores, labels = scores.reshape(-1, 1), labels.ravel()
     else:

@@ -8,7 +8,7 @@ import numpy as np
 from dask.delayed import delayed
 
 from .._checks.targets import check_sample_weight, check_targets
-from ._parts import checked_block, plain_labels
+from ._parts import checked_block
 
 
 def check_row_blocks(X: Any) -> None:
@@ -34,7 +34,7 @@ def delayed_parts(X: Any, y: Any, sample_weight: Any) -> list[Any]:
     """Return, for each block that has rows, a task that gives its checked `Part`."""
     heights, (n_rows, n_features) = X.chunks[0], X.shape
     if not isinstance(y, da.Array):
-        y = plain_labels(check_targets(y, n_rows))
+        y = check_targets(y, n_rows).as_given()
     if not isinstance(sample_weight, da.Array) and np.ndim(sample_weight) > 0:
         sample_weight = check_sample_weight(sample_weight, n_rows)
     labels = _cut(y, heights, "y")

@@ -17,7 +17,7 @@ from .._types import Array, Floats, Matrix
 
 class Part(NamedTuple):
     matrix: CheckedMatrix
-    y: Any  # as `plain_labels` gives it
+    y: Any  # as `Targets.as_given` gives it
     sample_weight: Floats
 
     @property
@@ -45,19 +45,10 @@ def checked_block(number: int, n_features: int, X: Matrix, y: Any, sample_weight
         n_rows, width = csr.shape
         if width != n_features:
             raise ValueError(f"it has {width} columns, but the Dask array has {n_features}")
-        labels = plain_labels(check_targets(y, n_rows))
+        labels = check_targets(y, n_rows).as_given()
         return Part(check_rows(csr, Team(1)), labels, check_sample_weight(sample_weight, n_rows))
     except ValueError as error:
         raise ValueError(f"in block {number}, counting rows from its start: {error}") from error
-
-
-def plain_labels(targets: Targets) -> Any:
-    """Return an array of labels, or a CSR matrix of label sets."""
-    if targets.label_starts is None:
-        return targets.classes.take(targets.labels)
-    entries = np.ones(len(targets.labels), np.int8), targets.labels, targets.label_starts
-    shape = len(targets.label_starts) - 1, len(targets.classes)
-    return scipy.sparse.csr_array(entries, shape=shape)
 
 
 def joined_labels(pieces: Sequence[Any]) -> Any:
