@@ -131,7 +131,14 @@ def top_features(
         colour = ax.barh(rows, weights)[0].get_facecolor()
         place = ax.get_yaxis_transform()
         ax.text(
-            0.01, row, str(label), transform=place, va="center", c=colour, weight=700, **_AS_TYPED
+            0.01,
+            row,
+            str(label),
+            transform=place,
+            va="center",
+            c=colour,
+            weight="bold",
+            **_AS_TYPED,
         )
         ticks.update(zip(rows, map(str, features), strict=True))
         row = rows.stop

@@ -19,6 +19,7 @@ _MERGE_COST = 2.5  # the work that one merge is worth, for each feature merged
 _FREQUENT_MERGE_COST = 24.0
 _FREQUENT = 64  # rows that share a feature
 _FREQUENCY_SAMPLE = 1 << 17
+_SURELY_CACHED_BYTES = 1 << 28
 _MAPPED_RUN_VALUES = 1 << 17
 
 
@@ -60,6 +61,7 @@ class Schedule:
         is_mixed = n_rows >= _FEW_ROWS and _classes_are_mixed(data)
         self.window_runs = 0 if is_mixed else _WINDOW_RUNS
         self.run_length = min(max(16, n_rows // 2048), _LONGEST_RUN) if is_mixed else 16
+        self.may_be_on_disk = is_mapped(csr.data) and csr.data.nbytes > _SURELY_CACHED_BYTES
         if is_mapped(csr.data):  # long runs keep reads from the disk sequential
             self.run_length = max(16, min(_MAPPED_RUN_VALUES * n_rows // work, n_rows // 512))
 

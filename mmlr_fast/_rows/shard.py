@@ -11,7 +11,7 @@ from .._types import Array, Floats
 from .data import LossFunction, TrainingData
 from .interface import Measures, Response, Summary, SweepPlan, SweepReport
 from .layout import Layout
-from .schedule import Schedule, accumulators_that_pay, is_mapped, work_of
+from .schedule import Schedule, accumulators_that_pay, work_of
 
 _FLOAT64 = np.dtype(np.float64)
 # What `Shard.resume` is given or builds again, and `Shard.state` therefore leaves out.
@@ -115,7 +115,7 @@ class Shard:
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
         kernels = self.layout.kernels
         replicas = self._replicas_of(weights, plan.is_edited)
-        if is_mapped(self.data.matrix.csr.data):  # each replayed row could cost a disk's seek
+        if self._schedule.may_be_on_disk:  # each replayed row could cost a seek
             plan = plan._replace(replay_share=0.0)
         is_scaled = plan.feature_steps is not None
         norms = self._scaled_norms if is_scaled else self.data.matrix.squared_norms

@@ -198,9 +198,7 @@ def test_a_file_sorted_by_class_converges_like_a_shuffled_one(folder, loss, n_cl
     options = {"loss": loss, "solver": "cd", "tol": 1e-3, "n_jobs": 1}
     mapped = mmlr_fast.fit(*open_dataset(folder), **options)
     order = np.random.default_rng(0).permutation(len(y))
-    mmlr_fast.write_libsvm(folder.with_suffix(".svm"), X[order], y[order])
-    convert(folder.with_suffix(".svm"), folder.with_name("shuffled"))
-    shuffled = mmlr_fast.fit(*open_dataset(folder.with_name("shuffled")), **options)
+    shuffled = mmlr_fast.fit(X[order], y[order], **options)
     assert mapped.converged_
     assert mapped.objective_ == pytest.approx(shuffled.objective_, rel=1e-3)
     assert mapped.n_iter_ <= 2 * shuffled.n_iter_
