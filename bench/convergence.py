@@ -18,7 +18,6 @@ from bench.timing import median_seconds
 
 PANELS = (
     ("two", "imdb-bigrams", "hinge"),
-    ("two", "synthetic-rcv1", "logistic"),
     ("many", "20news-unigrams", "hinge"),
 )
 OUR_TOLERANCES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)
