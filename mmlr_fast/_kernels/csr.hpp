@@ -55,16 +55,22 @@ MMLR_INLINE void with_constant(int count, Use use) {
 
 constexpr Size CACHE_LINE = 64;
 
+// The empty statement counts as an effect. Without one GCC drops calls that only prefetch.
+MMLR_INLINE void prefetch(const void* address) {
+    __builtin_prefetch(address);
+    asm volatile("");
+}
+
 MMLR_INLINE void prefetch_bytes(const void* first, Size size) {
     const char* bytes = static_cast<const char*>(first);
     for (Size offset = 0; offset < size; offset += CACHE_LINE)
-        __builtin_prefetch(bytes + offset);
+        prefetch(bytes + offset);
 }
 
 MMLR_INLINE void prefetch_row_ends(const Csr& matrix, Size row) {
     for (const Size entry : {matrix.start(row), matrix.start(row + 1)})
         for (const Bytes* array : {&matrix.indices, &matrix.values})
-            __builtin_prefetch(static_cast<const char*>(array->data) + entry * array->item_size);
+            prefetch(static_cast<const char*>(array->data) + entry * array->item_size);
 }
 
 // Starts loading the head of a row. The hardware follows a long row by itself.

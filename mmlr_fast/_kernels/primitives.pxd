@@ -52,7 +52,7 @@ cdef extern from "csr.hpp" namespace "mmlr" nogil:
         Py_ssize_t start(Py_ssize_t row)
         Py_ssize_t length(Py_ssize_t row)
 
-    void prefetch "__builtin_prefetch"(const void* address)
+    void prefetch(const void* address)
     void prefetch_bytes(const void* first, Py_ssize_t size)
     void prefetch_row_ends(Csr& matrix, Py_ssize_t row)
     void prefetch_row(Csr& matrix, Py_ssize_t row)
