@@ -56,9 +56,10 @@ def kernel_builds() -> list[Extension]:
     builds = []
     for variant, (vector_bytes, flags) in VARIANTS.items():
         kinds = {
-            "scalar": ("double", 0),
-            "float64": ("double", vector_bytes),
-            "float32": ("float", vector_bytes),
+            "scalar64": ("double", 0),
+            "scalar32": ("float", 0),
+            "vector64": ("double", vector_bytes),
+            "vector32": ("float", vector_bytes),
         }
         for kind, (real, lane_bytes) in kinds.items():
             name = f"{variant}_{kind}"

@@ -1,7 +1,7 @@
 """The compiled kernels, and the choice among their builds.
 
 ``core.pyx`` is built once for each instruction set (a variant) and each kind of lanes:
-``scalar`` for one float64 column, ``float64`` and ``float32`` for vectors of columns.
+``scalar`` for one column and ``vector`` for several, in floats of 32 or 64 bits.
 """
 
 import functools
@@ -39,14 +39,14 @@ def _load(variant: str, lanes: str) -> "Kernels":
 @functools.cache
 def _choose(widest: str, n_columns: int, item_size: int, is_padded: bool) -> "Kernels":
     if n_columns == 1:
-        return _load(widest, "scalar")
+        return _load(widest, f"scalar{8 * item_size}")
     allowed = SUPPORTED_VARIANTS[: SUPPORTED_VARIANTS.index(widest) + 1]
     row_bytes = n_columns * item_size
     if is_padded:  # a few classes in wide vectors would be mostly padding
         variant = next((name for name in allowed if VECTOR_BYTES[name] >= row_bytes), widest)
     else:
         variant = next(name for name in reversed(allowed) if VECTOR_BYTES[name] <= row_bytes)
-    return _load(variant, f"float{8 * item_size}")
+    return _load(variant, f"vector{8 * item_size}")
 
 
 def kernels_for(n_columns: int, item_size: int = 8, *, is_padded: bool = True) -> "Kernels":

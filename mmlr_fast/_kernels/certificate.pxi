@@ -92,9 +92,6 @@ cdef class Certify(ExamplePass):
         cdef Lanes cost
         cdef Lanes* gaps = row.other_spare
         self.examples.score_widened(index, self.weights, row)
-        if index + 2 < self.n_items:
-            prefetch_weights(self.matrix, index + 2, self.weights.data, blocks,
-                             self.examples.width * self.weights.item_size)
         self.examples.find_violations(index, row)
         self.examples.loss.evaluate(row)
         read_duals(self.duals, index, row)

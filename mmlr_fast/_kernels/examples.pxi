@@ -38,7 +38,6 @@ cdef class Examples:
     cdef Lanes* other_pulls
     cdef Lanes* padding  # far below zero in the columns that stand for no class
     cdef int blocks
-    cdef bint prefetches_sums
     cdef object data, columns, workspace
     cdef Span[Lanes] scratch
 
@@ -49,7 +48,6 @@ cdef class Examples:
         self.loss.margin, self.loss.gamma = loss.margin, loss.gamma
         self.loss.has_corner = loss.family == "hinge"
         self.matrix = csr_of(data.matrix.csr)
-        self.prefetches_sums = 8 * self.matrix.n_columns * width > 1 << 20
         self.norms = memory_of(data.matrix.squared_norms).view[double]()
         self.labels = memory_of(data.labels).view[int32_t]()
         self.label_starts = memory_of(data.label_starts).view[int64_t]()
@@ -117,7 +115,7 @@ cdef class Examples:
     cdef inline void score_widened(self, Py_ssize_t index, Bytes weights, Row* row) noexcept nogil:
         """Score with weights that may be float32 in a float64 build."""
         cdef int b
-        if IS_FLOAT32 or LANE_COUNT == 1 or weights.item_size == sizeof(Real):
+        if IS_FLOAT32 or weights.item_size == sizeof(Real):
             self.score(index, weights.view[Lanes](), row)
             return
         score_row(self.matrix, index, weights.view[float](), self.width, <Real*>row.scores)
@@ -141,8 +139,11 @@ cdef class Examples:
                                 Lanes* amounts) noexcept nogil:
         """Add the row, with its intercept's 1, to weight-shaped sums."""
         cdef int b, blocks = block_count(self.blocks)
-        cdef bint prefetches = index + 1 < self.matrix.n_rows and self.prefetches_sums
-        add_row(self.matrix, index, index + 1 if prefetches else -1, sums, blocks, amounts, NULL)
+        cdef Py_ssize_t following = -1
+        if index + 1 < self.matrix.n_rows and outgrow_cache(sums):
+            following = index + 1
+        prefetch_weights(self.matrix, following, sums, blocks)
+        add_row(self.matrix, index, following, sums, blocks, amounts, NULL)
         for b in range(blocks):
             sums[self.matrix.n_columns * blocks + b] += amounts[b]
 

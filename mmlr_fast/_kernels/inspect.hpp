@@ -11,7 +11,7 @@ enum RowLayout { INCREASING, UNORDERED, OUT_OF_RANGE };
 
 inline RowLayout row_layout(const Csr& matrix, Size row) {
     const Size first = matrix.start(row), stop = matrix.start(row + 1);
-    if (first < 0 || stop < first || stop > matrix.indices.size / matrix.indices.item_size)
+    if (first < 0 || stop < first || stop > matrix.n_entries())
         return OUT_OF_RANGE;
     return matrix.with_row(row, [&](auto* columns, auto*, Size count) {
         using Index = std::decay_t<decltype(*columns)>;

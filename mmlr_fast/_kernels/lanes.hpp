@@ -21,14 +21,10 @@ namespace mmlr {
 using Real = MMLR_REAL;
 constexpr bool IS_FLOAT32 = sizeof(Real) == 4;
 using RealBits = std::conditional_t<IS_FLOAT32, std::uint32_t, std::uint64_t>;
-constexpr int MANTISSA_BITS = std::numeric_limits<Real>::digits - 1;
-constexpr int EXPONENT_BIAS = std::numeric_limits<Real>::max_exponent - 1;
 // Far enough inside the range of Real that products with ordinary numbers stay normal.
 constexpr double NEGLIGIBLE = IS_FLOAT32 ? 1e-24 : 1e-200;
-constexpr double LOG_NEGLIGIBLE = IS_FLOAT32 ? -55 : -460;
 constexpr double ENORMOUS = 1 / NEGLIGIBLE;
 constexpr double ROUNDING = std::numeric_limits<Real>::epsilon();
-constexpr double LOG_2 = 0.693147180559945309417;
 
 template <class To, class From>
 MMLR_INLINE To reinterpret(From from) {
@@ -38,44 +34,22 @@ MMLR_INLINE To reinterpret(From from) {
 }
 
 #if MMLR_VECTOR_BYTES == 0
-
 constexpr int LANE_COUNT = 1;
-using Lanes = Real;
-
-// Choices go through a vector, since a compiler would branch, and these branches are coin tosses.
-typedef Real Pair __attribute__((vector_size(2 * sizeof(Real))));
-MMLR_INLINE Lanes if_less(Lanes a, Lanes b, Lanes yes, Lanes no) {
-    return (Pair{a, a} < Pair{b, b} ? Pair{yes, yes} : Pair{no, no})[0];
-}
-MMLR_INLINE Lanes if_equal(Lanes a, Lanes b, Lanes yes, Lanes no) {
-    return (Pair{a, a} == Pair{b, b} ? Pair{yes, yes} : Pair{no, no})[0];
-}
-MMLR_INLINE bool any_less(Lanes a, Lanes b) { return a < b; }
-MMLR_INLINE Lanes magnitude(Lanes x) { return std::fabs(x); }
-MMLR_INLINE Lanes sum_across(Lanes x) { return x; }
-MMLR_INLINE Lanes max_across(Lanes x) { return x; }
-MMLR_INLINE double lane_sum(Lanes x) { return x; }
-MMLR_INLINE double lane_max(Lanes x) { return x; }
-MMLR_INLINE Lanes lane_numbers(int) { return 0; }
-MMLR_INLINE Lanes load(const Real* source) { return *source; }
-MMLR_INLINE Lanes load(const float* source) { return *source; }
-MMLR_INLINE Lanes exponential(Lanes x) { return x < LOG_NEGLIGIBLE ? 0 : std::exp(x); }
-MMLR_INLINE Lanes logarithm(Lanes x) { return std::log(x); }
-MMLR_INLINE Lanes high_word(Lanes x) { return std::int32_t(reinterpret<RealBits>(x) >> 32); }
-
+using Vector = Real;
+using VectorBits = RealBits;
 #else
-
 constexpr int LANE_COUNT = MMLR_VECTOR_BYTES / sizeof(Real);
 typedef Real Vector __attribute__((vector_size(MMLR_VECTOR_BYTES)));
 typedef RealBits VectorBits __attribute__((vector_size(MMLR_VECTOR_BYTES)));
-typedef float FloatPerLane __attribute__((vector_size(LANE_COUNT * 4)));
-typedef std::int32_t WordPerLane __attribute__((vector_size(LANE_COUNT * 4)));
+#endif
 
-// The wrapper lets a double stand wherever Lanes is wanted, as it does in the scalar build.
+// The wrapper lets a double stand wherever Lanes is wanted, without widening the arithmetic.
 struct Lanes {
     Vector v;
     Lanes() = default;
+#if MMLR_VECTOR_BYTES > 0
     MMLR_INLINE Lanes(Vector vector) : v(vector) {}
+#endif
     MMLR_INLINE Lanes(double number) : v(Real(number) - Vector{}) {}
 };
 
@@ -85,6 +59,36 @@ MMLR_INLINE Lanes operator*(Lanes a, Lanes b) { return a.v * b.v; }
 MMLR_INLINE Lanes operator/(Lanes a, Lanes b) { return a.v / b.v; }
 MMLR_INLINE Lanes operator-(Lanes a) { return -a.v; }
 MMLR_INLINE void operator+=(Lanes& a, Lanes b) { a.v += b.v; }
+
+MMLR_INLINE VectorBits bits_of(Lanes x) { return reinterpret<VectorBits>(x.v); }
+MMLR_INLINE Lanes from_bits(VectorBits bits) { return reinterpret<Vector>(bits); }
+
+#if MMLR_VECTOR_BYTES == 0
+
+// Choices go through a vector, since a compiler would branch, and these branches are coin tosses.
+typedef Real Register __attribute__((vector_size(16)));
+MMLR_INLINE Register filled(Lanes x) { return x.v - Register{}; }
+MMLR_INLINE Lanes if_less(Lanes a, Lanes b, Lanes yes, Lanes no) {
+    return (filled(a) < filled(b) ? filled(yes) : filled(no))[0];
+}
+MMLR_INLINE Lanes if_equal(Lanes a, Lanes b, Lanes yes, Lanes no) {
+    return (filled(a) == filled(b) ? filled(yes) : filled(no))[0];
+}
+MMLR_INLINE bool any_less(Lanes a, Lanes b) { return a.v < b.v; }
+MMLR_INLINE Lanes magnitude(Lanes x) { return std::fabs(x.v); }
+MMLR_INLINE Lanes sum_across(Lanes x) { return x; }
+MMLR_INLINE Lanes max_across(Lanes x) { return x; }
+MMLR_INLINE double lane_sum(Lanes x) { return x.v; }
+MMLR_INLINE double lane_max(Lanes x) { return x.v; }
+MMLR_INLINE Lanes lane_numbers(int) { return 0.0; }
+template <class Stored>
+MMLR_INLINE Lanes load(const Stored* source) { return *source; }
+MMLR_INLINE Lanes high_word(Lanes x) { return std::int32_t(bits_of(x) >> (8 * sizeof(Real) - 32)); }
+
+#else
+
+typedef float FloatPerLane __attribute__((vector_size(LANE_COUNT * 4)));
+typedef std::int32_t WordPerLane __attribute__((vector_size(LANE_COUNT * 4)));
 
 MMLR_INLINE Lanes if_less(Lanes a, Lanes b, Lanes yes, Lanes no) {
     return Vector(a.v < b.v ? yes.v : no.v);
@@ -154,49 +158,6 @@ MMLR_INLINE Lanes load(const Stored* source) {
     return __builtin_convertvector(stored, Vector);
 }
 
-// The sum of coefficient(k) x^k for k < TERMS, as two Horner chains that run side by side.
-template <int TERMS, class Coefficient>
-MMLR_INLINE Lanes series(Lanes x, Coefficient coefficient) {
-    static_assert(TERMS % 2 == 0);
-    const Lanes square = x * x;
-    Lanes even = coefficient(TERMS - 2), odd = coefficient(TERMS - 1);
-#pragma GCC unroll 8
-    for (int k = TERMS - 4; k >= 0; k -= 2) {
-        even = even * square + coefficient(k);
-        odd = odd * square + coefficient(k + 1);
-    }
-    return odd * x + even;
-}
-
-// exp(x) for x up to 80, to a few units in the last place.
-MMLR_INLINE Lanes exponential(Lanes x) {
-    constexpr double ROUNDER = 1.5 * double(RealBits(1) << MANTISSA_BITS) + EXPONENT_BIAS;
-    constexpr double LOG_2_HEAD = 0.693145751953125, LOG_2_TAIL = 1.42860682030941723212e-6;
-    static constexpr double FACTORIALS[] = {1,    1,     2,      6,       24,       120,
-                                            720,  5040,  40320,  362880,  3628800,  39916800,
-                                            479001600,   6227020800};
-    const Lanes shifted = x * (1 / LOG_2) + ROUNDER;  // the low bits now hold the exponent
-    const Lanes whole = shifted - ROUNDER;
-    const Lanes rest = x - whole * LOG_2_HEAD - whole * LOG_2_TAIL;
-    const Lanes power = Vector(VectorBits(shifted.v) << MANTISSA_BITS);
-    const Lanes taylor = series<IS_FLOAT32 ? 8 : 14>(rest, [](int k) { return 1 / FACTORIALS[k]; });
-    return if_less(x, LOG_NEGLIGIBLE, 0.0, taylor * power);
-}
-
-// log(x) for normal x > 0, to a few units in the last place.
-MMLR_INLINE Lanes logarithm(Lanes x) {
-    constexpr double INTEGER_ORIGIN = double(RealBits(1) << MANTISSA_BITS);
-    const RealBits one = reinterpret<RealBits>(Real(1));
-    const RealBits root_half = reinterpret<RealBits>(Real(0.70710678118654752));
-    const VectorBits biased = (VectorBits(x.v) + (one - root_half)) >> MANTISSA_BITS;
-    const Lanes exponent = Lanes(Vector(biased | reinterpret<RealBits>(Real(INTEGER_ORIGIN)))) -
-                           (INTEGER_ORIGIN + EXPONENT_BIAS);
-    const Lanes near_one = Vector(VectorBits(x.v) - (biased << MANTISSA_BITS) + one);
-    const Lanes s = (near_one - 1.0) / (near_one + 1.0);  // log(near_one) = 2 atanh(s)
-    return exponent * LOG_2 +
-           s * series<IS_FLOAT32 ? 4 : 10>(s * s, [](int k) { return 2.0 / (2 * k + 1); });
-}
-
 MMLR_INLINE Lanes high_word(Lanes x) {
     const VectorBits word = VectorBits(x.v) >> (8 * sizeof(Real) - 32);
     return __builtin_convertvector(__builtin_convertvector(word, WordPerLane), Vector);
@@ -207,18 +168,6 @@ MMLR_INLINE Lanes high_word(Lanes x) {
 MMLR_INLINE Lanes lesser(Lanes a, Lanes b) { return if_less(a, b, a, b); }
 MMLR_INLINE Lanes greater(Lanes a, Lanes b) { return if_less(b, a, a, b); }
 MMLR_INLINE void store(Real* target, Lanes x) { std::memcpy(target, &x, sizeof x); }
-
-// At most 0.06 above log(x) and never below: a float's bits are nearly its logarithm.
-MMLR_INLINE Lanes logarithm_from_above(Lanes x) {
-    constexpr double UNIT = IS_FLOAT32 ? 1 << 23 : 1 << 20;
-    return high_word(x) * (LOG_2 / UNIT) + (0.06 - EXPONENT_BIAS * LOG_2);
-}
-
-// log(1 + x), accurate for small x too.
-MMLR_INLINE Lanes logarithm_1p(Lanes x) {
-    const Lanes sum = greater(x + 1.0, NEGLIGIBLE);
-    return logarithm(sum) + (x - (sum - 1.0)) / greater(sum, 0.5);
-}
 
 // A constant in the scalar build, so that its loops over blocks vanish.
 MMLR_INLINE int block_count(int blocks) { return LANE_COUNT == 1 ? 1 : blocks; }

@@ -39,6 +39,9 @@ cdef extern from "lanes.hpp" namespace "mmlr" nogil:
     Lanes lane_numbers(int block)
     Lanes load(const Real* source)
     Lanes load_float32 "mmlr::load"(const float* source)
+
+
+cdef extern from "exp_log.hpp" namespace "mmlr" nogil:
     Lanes exponential(Lanes x)
     Lanes logarithm(Lanes x)
     Lanes logarithm_1p(Lanes x)
@@ -56,11 +59,17 @@ cdef extern from "csr.hpp" namespace "mmlr" nogil:
     void prefetch_bytes(const void* first, Py_ssize_t size)
     void prefetch_row_ends(Csr& matrix, Py_ssize_t row)
     void prefetch_row(Csr& matrix, Py_ssize_t row)
-    void prefetch_weights(
-        Csr& matrix, Py_ssize_t row, const void* weights, int blocks, Py_ssize_t bytes)
+
+
+cdef extern from "products.hpp" namespace "mmlr" nogil:
     Span[Real] reals_of(Span[Lanes] blocks)
+    bint outgrow_cache(Span[Lanes] weights)
+    void prefetch_weights(Csr& matrix, Py_ssize_t row, Span[Lanes] weights, int blocks)
     void score_row[Stored](
         Csr& matrix, Py_ssize_t row, Span[Stored] weights, Py_ssize_t width, Real* scores)
+    void score_shuffled_row(
+        Csr& matrix, Py_ssize_t row, Py_ssize_t coming, Span[Real] weights, Py_ssize_t width,
+        Real* scores)
     void add_row(
         Csr& matrix, Py_ssize_t row, Py_ssize_t following, Span[Lanes] weights, int blocks,
         const Lanes* amounts, Lanes* stored_squares)

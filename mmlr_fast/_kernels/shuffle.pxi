@@ -65,3 +65,18 @@ cdef class Shuffle(Job):
                 window = length
         self.queues[part] = Queue(length=length, position=0, n_stubborn=0, total_work=work,
                                   work_done=0)
+
+
+cdef tuple deal_rows(Examples examples, rests, int parts, uint64_t seed, schedule):
+    """Return the memory of every part's order of rows, and that of their queues."""
+    cdef Shuffle job = Shuffle()
+    job.team, job.parts, job.examples, job.seed = examples.team, parts, examples, seed
+    job.run_length, job.window_runs = schedule.run_length, schedule.window_runs
+    cdef Py_ssize_t n_runs = parts * (1 + examples.matrix.n_rows // (job.run_length * parts))
+    runs, orders = np.empty(n_runs, np.int64), np.empty(n_runs * job.run_length, np.int64)
+    queues = np.empty(parts * sizeof(Queue), np.uint8)
+    job.rests = memory_of(rests).view[uint8_t]()
+    job.all_runs, job.orders = memory_of(runs).view[int64_t](), memory_of(orders).view[int64_t]()
+    job.queues = memory_of(queues).view[Queue]()
+    job.run_slice()
+    return orders, queues

@@ -19,8 +19,7 @@ class Layout:
         self, team: Team, n_features: int, n_columns: int, is_joint: bool, is_narrow: bool = False
     ) -> None:
         self.team, self.n_features, self.n_columns = team, n_features, n_columns
-        self.is_joint = is_joint
-        self.is_narrow = is_narrow and n_columns > 1  # float32 pays only across classes
+        self.is_joint, self.is_narrow = is_joint, is_narrow
         self.kernels = kernels_for(n_columns, 4 if self.is_narrow else 8)
         lanes = self.kernels.lane_count
         self.width = -(-n_columns // lanes) * lanes

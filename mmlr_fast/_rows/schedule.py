@@ -11,7 +11,6 @@ from .data import Csr, TrainingData
 _ROW_WORK = 16  # a row's own arithmetic, in stored values
 _WORK_PER_THREAD = 100_000  # about 100 microseconds a pass, which is what a thread costs to start
 _MOST_REPLICAS = 8  # more need so much damping that they add passes as fast as speed
-_CACHED_BYTES = 1 << 20  # weights up to this size stay in a core's own cache
 _FEW_ROWS = 1 << 14
 _WINDOW_RUNS = 64
 _LONGEST_RUN = 128
@@ -57,7 +56,6 @@ class Schedule:
         work = work_of(csr)
         affordable = int(math.sqrt(work / (2 * (n_features + 1))))
         self.n_replicas = max(1, min(n_threads, _MOST_REPLICAS, affordable, n_rows // 1000))
-        self.prefetches_weights = 8 * n_features * n_columns > _CACHED_BYTES
         is_mixed = n_rows >= _FEW_ROWS and _classes_are_mixed(data)
         self.window_runs = 0 if is_mixed else _WINDOW_RUNS
         self.run_length = min(max(16, n_rows // 2048), _LONGEST_RUN) if is_mixed else 16

@@ -9,9 +9,7 @@ import numpy as np
 from .._rows.interface import Rows, SweepReport
 from .._types import Floats
 
-# Up to this many rows, float32 tallies are themselves right to an eighth.
-_MOST_NARROW_ROWS = 1 << 21
-_TALLY_ALLOWANCE = 1.25
+_TALLY_ALLOWANCE = 1.25  # float32 tallies are themselves right to a fifth
 _ROUNDINGS_IN_A_STEP = 8  # in forming amount * value, before it is added
 
 
@@ -23,10 +21,9 @@ class Drift:
         self._is_narrow = layout.is_narrow
         self._unit = _TALLY_ALLOWANCE * float(np.finfo(layout.kernels.dtype).eps) / 2
         # Entries of one column may cancel, and then round by more than the row's norm shows.
-        self._holds = not summary.has_duplicates and not (
-            layout.is_narrow and summary.n_rows > _MOST_NARROW_ROWS
-        )
+        self._holds = not summary.has_duplicates
         self._reach = start_norms  # no replica's column has ever been longer
+        self._stored_squares = start_norms**2
         self._bound = self._unit * start_norms
 
     @property
@@ -39,6 +36,9 @@ class Drift:
         # Each write is off by at most a unit of what it wrote, and a step writes a weight once.
         if self._is_narrow:  # by Cauchy-Schwarz over the writes to each weight
             writes = np.sqrt(sweep.n_writes * sweep.stored_squares) / sweep.n_replicas
+            # No weight is larger than the largest that was ever stored in its place.
+            self._stored_squares = self._stored_squares + sweep.stored_squares
+            self._reach = np.minimum(self._reach, np.sqrt(self._stored_squares))
         else:
             writes = sweep.n_writes * self._reach
         merges = (sweep.n_replicas > 1) * (sweep.n_replicas + 1) * sweep.n_merges * self._reach
