@@ -2,7 +2,7 @@
 
 cdef enum:
     N_ROW_ARRAYS = 10
-    N_TALLIES = 12
+    N_TALLIES = 13
 
 LOSSES = {
     ("hinge", False): Hinge,

@@ -3,7 +3,7 @@
 cdef enum:
     # Estimates, which a replay leaves out, and then tallies that the certificate relies on.
     GAP, MOVEMENT, SQUARED_MOVEMENT, N_MOVED
-    MASS_CHANGE, N_WRITES, PATH_LENGTH, STORED_SQUARES
+    MASS_CHANGE, PULL_CHANGE, N_WRITES, PATH_LENGTH, STORED_SQUARES
     N_REPORTED
 
 cdef enum:
@@ -130,6 +130,7 @@ cdef class Stepper:
             estimates[N_MOVED * blocks + b] += if_equal(amount, 0, 0, 1)
             tallies[MASS_CHANGE * blocks + b] += cost * (
                 greater(row.fresh[b], 0) - greater(row.duals[b], 0))
+            tallies[PULL_CHANGE * blocks + b] += amount
             tallies[PATH_LENGTH * blocks + b] += magnitude(amount) * length
             row.spare[b] = amount * self.boost
             row.duals[b] = row.fresh[b]

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
+
 from .._types import Array, Floats
 
 
@@ -63,3 +65,11 @@ class TrainingData:
     def largest_cost(self) -> float:
         factor = max(self.positive_weights.max(), self.negative_weights.max())
         return float(self.costs.max()) * float(factor)
+
+    def costs_by_side(self) -> tuple[Floats, Floats]:
+        """Return each column's weighted cost of its own rows, and that of the others."""
+        starts = self.label_starts
+        costs = self.costs if starts is None else np.repeat(self.costs, np.diff(starts))
+        own = np.bincount(self.labels + 1, costs, self.n_columns + 1)[1:]
+        others = np.maximum(self.costs.sum() - own, 0)
+        return own * self.positive_weights, others * self.negative_weights

@@ -16,6 +16,8 @@ class Summary(NamedTuple):
     n_rows: int  # that have a cost
     work: float  # of a full pass: the stored values, and a few more for each row
     total_cost: float
+    own_costs: Floats  # by real column, with its weights: of the rows that belong to it,
+    other_costs: Floats  # and of the others
     total_squared_norm: float  # of the rows, each times its cost
     has_duplicates: bool  # in any row
     n_peers: int = 1  # sets of rows that are swept apart, and meet only between passes
@@ -53,6 +55,7 @@ class SweepReport(NamedTuple):
     squared_movement: Floats
     n_moved: Floats
     mass_change: Floats  # of the sum of cost * dual
+    pull_change: Floats  # of the duals' pull on the intercept
     n_writes: Floats  # steps added to any replica
     path_length: Floats  # the lengths of all steps, added up
     stored_squares: Floats  # the squares of all float32 weights written

@@ -35,6 +35,7 @@ class Shard:
             int(np.count_nonzero(data.costs)),
             work_of(csr),
             float(data.costs.sum()),
+            *data.costs_by_side(),
             self._weighted_sum(norms),
             has_duplicates,
         )

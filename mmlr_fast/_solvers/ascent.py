@@ -55,6 +55,9 @@ class Ascent:
         self._drift = Drift(self._rows, np.zeros(layout.width))
         if centres is not None:
             self._derive_weights()
+        elif not self._intercept.is_absent:
+            self._weights = layout.zeros()
+            self._weights[-1] = self._intercept.value
         self._negligible_gaps: Floats = np.zeros(layout.width)
         self._stubborn_squares: Floats = np.full(layout.width, _NEVER)
         self._guard = math.inf
@@ -73,7 +76,7 @@ class Ascent:
         bound = self._drift.bound
         if bound is None or self._features is not None:
             return None
-        repair = np.abs(self._intercept.imbalance(self.weights)) * self._squared_norm**0.5
+        repair = np.abs(self._intercept.imbalance) * self._squared_norm**0.5
         cost = 0.5 * self._layout.by_problem((bound + 2 * repair) ** 2)
         return bound if (cost < allowance).all() else None
 
@@ -97,6 +100,7 @@ class Ascent:
         self._weights, report = self._rows.sweep(self._weights, plan)
         self._n_sweeps += 1
         self._drift.add(report)
+        self._intercept.pull += report.pull_change
         share = report.work / self._rows.summary.work
         self._learn_from(report, share)
         self._monitor.count_iteration(float((self.forecast / self.objective).max()))
@@ -106,7 +110,8 @@ class Ascent:
         layout = self._layout
         dual_weights, mass = self._rows.dual_weights()
         weights = self._weights = layout.copy_of(dual_weights)
-        weights[-1] = self._intercept.held(dual_weights[-1])
+        self._intercept.pull = dual_weights[-1].copy()
+        weights[-1] = self._intercept.value
         if self._features is not None:
             self._features.hold(weights)
         self.mass = layout.by_problem(mass)
@@ -114,7 +119,8 @@ class Ascent:
         self._drift = Drift(self._rows, layout.by_column(norms))
 
     def _move_centres(self) -> None:
-        self._intercept.move(self.weights, self.mass, self._is_intercept_lagging)
+        self._intercept.move(self.mass, self._is_intercept_lagging)
+        self.weights[-1] = self._intercept.value
         if self._features is not None:
             self.holding_gap = self._features.move(self.weights)
         aim = np.minimum(self._monitor.goal(self.objective), self.forecast)
@@ -134,10 +140,10 @@ class Ascent:
         self._row_gap = gap
         self._n_rises += bool(rates.min() > 1)
         rates = np.minimum(np.maximum(rates, 0.1), 1) ** (1 if layout.n_columns == 1 else 0.75)
-        imbalance = layout.by_problem(np.abs(self._intercept.imbalance(self.weights)))
-        # Balancing the duals will cost about this much, as measured on text.
-        repair_gap = (0.03 + 0.15 * self._problem.loss.margin) * imbalance
-        self._is_intercept_lagging = repair_gap > _LAGGING_SHARE * gap
+        imbalance = layout.by_problem(np.abs(self._intercept.imbalance))
+        repair_gap = self._repair_cost() * imbalance
+        gap_that_matters = np.maximum(gap, _LAGGING_SHARE * self._monitor.goal(self.objective))
+        self._is_intercept_lagging = repair_gap > _LAGGING_SHARE * gap_that_matters
         self.forecast = gap * rates + self.holding_gap + repair_gap
 
         self._guard = _GUARD * float(report.movement.sum() / max(report.n_moved.sum(), 1)) + 1e-12
@@ -145,6 +151,11 @@ class Ascent:
         n_chances = len(mean_square)  # any one problem can make a row stubborn
         stubborn = _STUBBORN * n_chances * mean_square
         self._stubborn_squares = layout.by_column(stubborn + 1 / _NEVER)
+
+    def _repair_cost(self) -> float:
+        """About what balancing the duals adds to the gap, for each unit of imbalance, on text."""
+        loss = self._problem.loss
+        return 0.03 if loss.family == "squared_hinge" else 0.03 + 0.15 * loss.margin
 
     def _objective_per_mass(self) -> float:
         """Near the optimum the objective is a steady multiple of the duals' mass.

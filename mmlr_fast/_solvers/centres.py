@@ -12,77 +12,96 @@ optimum does not change. For a free intercept this is the augmented Lagrangian m
 import numpy as np
 
 from .._types import Array, Floats
-from .problem import ABSENT, Problem
+from .problem import ABSENT, FREE, Problem
 
 _INTERCEPT_SHARE = 0.01  # of a row's squared norm; more would slow every other feature
 _INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the hold on the intercept
 # The part of an imbalance that outlasts a pass, and the factor that this puts on the step.
-_BOOST_BY_RATE = ((0.2, 0.45, 0.8), (0.7, 2.0, 4.0))
+_BOOST_BY_RATE = ((0.1, 0.3, 0.6), (0.8, 2.0, 4.0))
 _TINY = 1e-300
 _MOST_BOOST = 1e4
 
 
 class HeldIntercept:
-    """The intercept's step and centre, by column."""
+    """The intercept's step and centre, and the duals' pull on it, by column.
+
+    The pull is kept here, since a float32 intercept swallows the steps of many small duals.
+    """
 
     def __init__(self, problem: Problem, squared_norm: float, centre: Floats | None) -> None:
         self._problem, self._layout = problem, problem.rows.layout
         self._squared_norm = squared_norm
+        # Where the loss's own curvature limits a row's step, a larger share costs nothing.
+        self._share = _INTERCEPT_SHARE * (1 + 0.5 / max(problem.stiffness, 0.05))
         self._centre = np.zeros(self._layout.width)
-        self._imbalance: Floats = np.zeros(self._layout.width)
+        self._last_imbalance: Floats = np.zeros(self._layout.width)
         self._boost: Floats = np.ones(1)
+        self.pull: Floats = np.zeros(self._layout.width)
         self.is_absent = problem.intercept_penalty == ABSENT
         self.steps: Floats = np.zeros(self._layout.width)
         if not self.is_absent:
-            self._most_mass = problem.C * problem.rows.summary.total_cost / 2
+            summary, n_columns = problem.rows.summary, self._layout.n_columns
+            self._most_mass = problem.C * summary.total_cost / 2
             self.steps = self._steps_for(np.full(1, self._most_mass))
-            if centre is not None:
-                self._centre[: self._layout.n_columns] = centre[: self._layout.n_columns]
+            if centre is None:
+                centre = _featureless_intercept(problem)
+            self._centre[:n_columns] = centre[:n_columns]
 
-    def held(self, pull: Floats) -> Floats:
-        """Return the intercept that belongs to the centre and to this pull of the duals."""
+    @property
+    def value(self) -> Floats:
+        """The intercept that belongs to the centre and the pull."""
         if self.is_absent:
             return self._centre
-        return self._centre + self.steps * (pull - self._problem.intercept_penalty * self._centre)
+        resistance = self._problem.intercept_penalty * self._centre
+        return self._centre + self.steps * (self.pull - resistance)
 
-    def move(self, weights: Floats, mass: Floats, is_lagging: Array) -> None:
+    @property
+    def imbalance(self) -> Floats:
+        """The part of the pull that nothing but the hold resists."""
+        if self.is_absent:
+            return self._last_imbalance
+        return self.pull - self._problem.intercept_penalty * self.value
+
+    def move(self, mass: Floats, is_lagging: Array) -> None:
         """Move the centre to the intercept, and suit the step to the duals' mass.
 
         `is_lagging` says, by problem, whether the imbalance is a fair part of the gap.
         """
         if self.is_absent:
             return
-        intercept = weights[-1].astype(np.float64)
-        imbalance = self.imbalance(weights)
-        pull = imbalance + self._problem.intercept_penalty * intercept
         # An imbalance that persists shows a flatter loss than the mass suggests. Otherwise the
         # step shrinks, since a large one slows the features.
-        layout = self._layout
-        before = layout.by_problem(self._imbalance**2) + _TINY
-        rate = layout.by_problem(imbalance * self._imbalance) / before
+        layout, imbalance = self._layout, self.imbalance
+        before = layout.by_problem(self._last_imbalance**2) + _TINY
+        rate = layout.by_problem(imbalance * self._last_imbalance) / before
         boost = self._boost * np.interp(rate * is_lagging, *_BOOST_BY_RATE)
         self._boost = np.minimum(boost, _MOST_BOOST)
-        self._centre, self._imbalance = intercept, imbalance
+        self._centre, self._last_imbalance = self.value, imbalance
         self.steps = np.minimum(self._steps_for(mass), 4 * self.steps)
-        weights[-1] = self.held(pull)
-
-    def imbalance(self, weights: Floats) -> Floats:
-        """Return, by column, the duals' pull on the intercept that nothing but the hold resists."""
-        if self.is_absent:
-            return self._imbalance
-        distance: Floats = weights[-1] - self._centre
-        return distance * (1 / self.steps - self._problem.intercept_penalty)
 
     def _steps_for(self, mass: Floats) -> Floats:
         problem, layout = self._problem, self._layout
         if layout.is_joint:  # each unit of mass lies between two classes
             mass = mass * (2 / layout.n_columns)
         least = _INTERCEPT_SPEED / (problem.sharpness * np.maximum(mass, 1e-9 * self._most_mass))
-        free = _INTERCEPT_SHARE * self._squared_norm
+        free = self._share * self._squared_norm
         usual = np.maximum(free, least)
         self._boost = np.maximum(self._boost, np.maximum(free / usual, 1 / _MOST_BOOST))
         steps = self._boost * usual
         return layout.by_column(1 / np.maximum(1 / steps, problem.intercept_penalty))
+
+
+def _featureless_intercept(problem: Problem) -> Floats:
+    """Guess each column's intercept from the sizes of the classes alone."""
+    summary, loss = problem.rows.summary, problem.loss
+    own, others = summary.own_costs + _TINY, summary.other_costs + _TINY
+    if problem.intercept_penalty != FREE:
+        return np.zeros_like(own)
+    softness = 1 / loss.gamma if loss.family == "softplus" else 0.0
+    log_own = np.log(own)
+    if loss.is_joint:
+        return softness * (log_own - log_own.mean())
+    return loss.margin * (own - others) / (own + others) + softness * (log_own - np.log(others))
 
 
 class HeldFeatures:
