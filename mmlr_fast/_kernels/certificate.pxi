@@ -34,27 +34,6 @@ def intercept_pulls(Examples examples, duals):
 
 
 @cython.final
-cdef class Accumulate(ExamplePass):
-    cdef Bytes duals
-
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
-                    Span[Lanes] sums) noexcept nogil:
-        cdef int b
-        read_duals(self.duals, index, row)
-        for b in range(blocks_of(row)):
-            row.spare[b] = row.pulls[b] * row.duals[b]
-            tallies[b] += magnitude(row.pulls[b]) * greater(row.duals[b], 0)
-        self.examples.accumulate(index, sums, row.spare)
-
-
-def accumulate(Examples examples, duals, sums):
-    """Put the duals' weights in sums[0], and return each column's sum of cost * dual."""
-    cdef Accumulate job = Accumulate()
-    job.duals = memory_of(duals)
-    return np.add.reduce(job.traverse(examples, sums)[:, 0])
-
-
-@cython.final
 cdef class Certify(ExamplePass):
     cdef Bytes weights, duals
     cdef Span[Lanes] keep_up, keep_down, shares, negligible_gaps

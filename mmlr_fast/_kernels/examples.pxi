@@ -66,10 +66,13 @@ cdef class Examples:
         self.workspace = aligned_empty((team.size, per_part), dtype)
         self.scratch = lanes_of(self.workspace)
 
+    cdef inline Lanes* tallies_of(self, int part) noexcept nogil:
+        return &self.scratch[part * (self.scratch.size // self.team.size)]
+
     cdef Lanes* open_part(self, int part, Row* row) noexcept nogil:
         """Point the row at this part's scratch space, and return the part's tallies."""
         cdef int blocks = self.blocks
-        cdef Lanes* tallies = &self.scratch[part * (self.scratch.size // self.team.size)]
+        cdef Lanes* tallies = self.tallies_of(part)
         row.blocks = blocks
         row.own = tallies + N_TALLIES * blocks
         row.pulls = row.own + blocks
@@ -85,6 +88,14 @@ cdef class Examples:
 
     cdef clear_tallies(self):
         memset(<void*>self.scratch.data, 0, self.scratch.size * sizeof(Lanes))
+
+    cdef void bank(self, int part, Span[double] totals) noexcept nogil:
+        """Move a slice's reported tallies to its part's totals, before float32 loses terms."""
+        cdef Real* tallies = <Real*>self.tallies_of(part)
+        cdef Py_ssize_t at, size = N_REPORTED * self.width
+        for at in range(size):
+            totals[part * size + at] += tallies[at]
+            tallies[at] = 0
 
     cdef tallies(self):
         """Return each part's tallies, shaped (parts, N_TALLIES, width)."""
@@ -135,15 +146,15 @@ cdef class Examples:
                 row.violations[b] = (margin + (1 - 2 * row.own[b]) * row.scores[b]
                                      + self.padding[b])
 
-    cdef inline void accumulate(self, Py_ssize_t index, Span[Lanes] sums,
-                                Lanes* amounts) noexcept nogil:
+    cdef inline void accumulate(self, Py_ssize_t index, Span[Lanes] sums, Lanes* amounts,
+                                Lanes* stored_squares=NULL) noexcept nogil:
         """Add the row, with its intercept's 1, to weight-shaped sums."""
         cdef int b, blocks = block_count(self.blocks)
         cdef Py_ssize_t following = -1
         if index + 1 < self.matrix.n_rows and outgrow_cache(sums):
             following = index + 1
         prefetch_weights(self.matrix, following, sums, blocks)
-        add_row(self.matrix, index, following, sums, blocks, amounts, NULL)
+        add_row(self.matrix, index, following, sums, blocks, amounts, stored_squares)
         for b in range(blocks):
             sums[self.matrix.n_columns * blocks + b] += amounts[b]
 
@@ -199,12 +210,12 @@ cdef class ExamplePass(RowJob):
             self.visit(index, &row, tallies, sums)
             index = following
 
-    cdef traverse(self, Examples examples, sums):
-        """Make the pass and return each part's tallies. The total is left in sums[0]."""
+    cdef traverse(self, Examples examples, sums, int n_copies=1):
+        """Make the pass and return each part's tallies. The total is left in the first sums."""
         cdef int parts = examples.team.size if sums is None else len(sums)
         self.examples, self.matrix, self.all_sums = examples, examples.matrix, lanes_of(sums)
         examples.clear_tallies()
         self.run_rows(examples.team, parts, examples.blocks)
         if sums is not None and parts > 1:
-            merge(examples.team, sums, parts, 1, 1)
+            merge(examples.team, sums, parts, n_copies, 1)
         return examples.tallies()

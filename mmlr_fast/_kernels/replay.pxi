@@ -37,7 +37,7 @@ cdef class Replay(Job):
                 self.queue.size = self.n_kept
                 self.position = self.n_kept = 0
                 self.total_movement = 0
-        self.stepper.bank(part, tallies)
+        self.stepper.examples.bank(part, self.stepper.totals)
 
     cdef inline void step(self, Row* row, Lanes* tallies) noexcept nogil:
         cdef Py_ssize_t index = row_at(self.queue, self.position)

@@ -16,6 +16,14 @@ cdef inline Py_ssize_t row_at(Span[int64_t] queue, Py_ssize_t position) noexcept
     return queue[min(position, queue.size - 1)] & ~WAS_QUIET
 
 
+cdef inline void allow_for_length(Py_ssize_t length, Lanes* tallies, int blocks) noexcept nogil:
+    """Give up the bound on rounding if a row was too long for its squares to add up."""
+    cdef int b
+    if IS_FLOAT32 and length > LONGEST_SUM:
+        for b in range(blocks):
+            tallies[STORED_SQUARES * blocks + b] = ENORMOUS
+
+
 @cython.final
 cdef class Stepper:
     cdef Examples examples
@@ -44,13 +52,6 @@ cdef class Stepper:
     cdef inline Span[Lanes] replica(self, int part) noexcept nogil:
         cdef Py_ssize_t size = (self.examples.matrix.n_columns + 1) * self.examples.blocks
         return self.replicas.slice(part * size, size)
-
-    cdef void bank(self, int part, Lanes* tallies) noexcept nogil:
-        """Move a slice's tallies to the float64 totals, before they grow too long to add up."""
-        cdef Py_ssize_t at, size = N_REPORTED * self.examples.width
-        for at in range(size):
-            self.totals[part * size + at] += (<Real*>tallies)[at]
-            (<Real*>tallies)[at] = 0
 
     cdef inline Py_ssize_t look_ahead(self, Span[int64_t] queue,
                                       Py_ssize_t position) noexcept nogil:
@@ -150,6 +151,4 @@ cdef class Stepper:
         for b in range(blocks):
             weights[weights.size - blocks + b] += self.intercept_steps[b] * amounts[b]
             tallies[N_WRITES * blocks + b] += if_equal(amounts[b], 0, 0, 1)
-        if IS_FLOAT32 and self.examples.matrix.length(index) > LONGEST_SUM:
-            for b in range(blocks):
-                tallies[STORED_SQUARES * blocks + b] = ENORMOUS
+        allow_for_length(self.examples.matrix.length(index), tallies, blocks)

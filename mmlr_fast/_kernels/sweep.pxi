@@ -39,7 +39,7 @@ cdef class Sweep(Job):
             queue.position += 1
             queue.work_done += self.examples.matrix.length(index) + ROW_WORK
         self.queues[part] = queue
-        self.stepper.bank(part, tallies)
+        self.examples.bank(part, self.stepper.totals)
 
     cdef inline Span[int64_t] order_of(self, int part) noexcept nogil:
         return self.orders.slice(part * (self.orders.size // self.parts), self.queues[part].length)

@@ -27,6 +27,7 @@ class SweepPlan(NamedTuple):
     """How to make one pass of dual coordinate ascent."""
 
     seed: int
+    intercept: Floats  # by column, in place of the weights' own
     intercept_steps: Floats  # by column: the squared size of the intercept's virtual feature
     feature_steps: Floats | None  # as last given to `scale_features`
     negligible_gaps: Floats  # by column: a row with a smaller gap is left as it is
@@ -36,7 +37,7 @@ class SweepPlan(NamedTuple):
     typical_norm: float  # squared; longer rows get a wider guard
     longest_rest: int
     is_cautious: bool  # damp the replicas enough for ascent to be certain
-    is_edited: bool  # more than the intercept was changed since the last sweep returned
+    is_edited: bool  # the weights were changed since the last sweep returned
     n_peers: int = 1  # sets of rows swept side by side, whose weights the caller averages
 
     def damping(self, n_replicas: int) -> float:
@@ -93,8 +94,11 @@ class Rows(Protocol):
     def set_precision(self, is_narrow: bool) -> None:
         """Keep the duals, and expect the weights, in float32 or float64."""
 
-    def scale_duals(self, factor: float) -> None:
-        """Multiply the duals; 0 starts afresh."""
+    def forget_duals(self) -> None:
+        """Start afresh."""
+
+    def carry_duals(self, old_C: float) -> None:
+        """Turn the duals of this C into a guess at those of the present one."""
 
     def column_squares(self) -> Floats:
         """Return each feature's sum of value^2, each row counted by its cost times mean dual."""
@@ -105,8 +109,8 @@ class Rows(Protocol):
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
         """Step the duals once, from these weights or zero; return the new weights."""
 
-    def dual_weights(self) -> tuple[Floats, Floats]:
-        """Return the duals' weights in float64, and each column's sum of cost * dual."""
+    def rebuild(self) -> tuple[Floats, SweepReport]:
+        """Return the duals' weights, as if one sweep had led to them from zero."""
 
     def intercept_pulls(self) -> Floats:
         """Return the duals' pull on each intercept upwards, and downwards, as two rows."""

@@ -11,6 +11,7 @@ from .._types import Array, Floats
 from .data import LossFunction, TrainingData
 from .interface import Measures, Response, Summary, SweepPlan, SweepReport
 from .layout import Layout
+from .path import path_factors
 from .schedule import Schedule, accumulators_that_pay, work_of
 
 _FLOAT64 = np.dtype(np.float64)
@@ -20,7 +21,7 @@ _BINDINGS = ("data", "layout", "_examples", "_float64_examples", "_stage")
 
 # The methods that leave the state as it is.
 READING_METHODS = frozenset(
-    {"column_squares", "dual_weights", "intercept_pulls", "probe", "hessian_product"}
+    {"column_squares", "rebuild", "intercept_pulls", "probe", "hessian_product"}
 )
 
 
@@ -43,6 +44,8 @@ class Shard:
         self._rests: Array = np.zeros(csr.shape[0], np.uint8)
         self._scaled_norms = norms
         self._duals: Floats | None = None
+        self._earlier_duals: Floats | None = None
+        self._earlier_C: float | None = None
         self._replicas: Floats | None = None
         self._sums: Floats | None = None
         self._stage_loss: LossFunction | None = None
@@ -95,12 +98,19 @@ class Shard:
                 self.duals = self._duals
             self._bind()
 
-    def scale_duals(self, factor: float) -> None:
-        if factor == 0:
-            self._duals = None
-        else:
-            np.multiply(self.duals, factor, out=self.duals)
+    def forget_duals(self) -> None:
+        self._duals = self._earlier_duals = self._earlier_C = None
         self._rests.fill(0)
+
+    def carry_duals(self, old_C: float) -> None:
+        duals, guess = self.duals, self._earlier_duals
+        if guess is None:
+            guess = self.layout.zeros(duals.shape)
+        elif guess.dtype != duals.dtype:
+            guess = self.layout.copy_of(guess)
+        factor, earlier_factor = path_factors(self._earlier_C, old_C, self.C)
+        self.layout.kernels.extrapolate(self._examples, duals, factor, guess, earlier_factor)
+        self._duals, self._earlier_duals, self._earlier_C = guess, duals, old_C
 
     def column_squares(self) -> Floats:
         csr = self.data.matrix.csr
@@ -116,6 +126,7 @@ class Shard:
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
         kernels = self.layout.kernels
         replicas = self._replicas_of(weights, plan.is_edited)
+        replicas[:, -1] = plan.intercept
         if self._schedule.may_be_on_disk:  # each replayed row could cost a seek
             plan = plan._replace(replay_share=0.0)
         is_scaled = plan.feature_steps is not None
@@ -125,10 +136,12 @@ class Shard:
         )
         return replicas[0], SweepReport._make((*tallies, work, n_merges, len(replicas)))
 
-    def dual_weights(self) -> tuple[Floats, Floats]:
-        sums = self._sum_buffers()
-        kernels = self.layout.float64_kernels
-        return sums[0], kernels.accumulate(self._float64_examples, self.duals, sums)
+    def rebuild(self) -> tuple[Floats, SweepReport]:
+        replicas = self._replica_buffers()
+        tallies = self.layout.kernels.rebuild(self._examples, self.duals, replicas)
+        n_parts = len(replicas)  # they are summed, not averaged, which magnifies their rounding
+        tallies[SweepReport._fields.index("stored_squares")] *= n_parts**2
+        return replicas[0], SweepReport._make((*tallies, self.summary.work, 1, n_parts))
 
     def intercept_pulls(self) -> Floats:
         return self.layout.float64_kernels.intercept_pulls(self._float64_examples, self.duals)
@@ -191,21 +204,20 @@ class Shard:
     def _weighted_sum(self, by_row: Floats) -> float:
         return float(np.einsum("i,i", self.data.costs, by_row))  # not BLAS, for repeatable bits
 
-    def _replicas_of(self, weights: Floats | None, is_edited: bool) -> Floats:
-        layout = self.layout
-        shape = (self._schedule.n_replicas, *layout.shape)
-        if weights is None:
-            self._replicas = layout.zeros(shape)
-            return self._replicas
+    def _replica_buffers(self) -> Floats:
         if self._replicas is None:
-            self._replicas = layout.empty(shape)
-        replicas = self._replicas
+            self._replicas = self.layout.empty((self._schedule.n_replicas, *self.layout.shape))
+        return self._replicas
+
+    def _replicas_of(self, weights: Floats | None, is_edited: bool) -> Floats:
+        layout, replicas = self.layout, self._replica_buffers()
+        if weights is None:
+            layout.kernels.clear(layout.team, replicas)
+            return replicas
         if not np.may_share_memory(weights, replicas):
             replicas[0], is_edited = weights, True
-        if len(replicas) > 1:
-            if is_edited:
-                layout.kernels.spread(layout.team, replicas)
-            replicas[1:, -1] = weights[-1]
+        if is_edited and len(replicas) > 1:
+            layout.kernels.spread(layout.team, replicas)
         return replicas
 
     def _sum_buffers(self) -> Floats:

@@ -52,12 +52,11 @@ class Ascent:
         self._squared_norm, self._n_sweeps = squared_norm + _TINY, 0
         self._weights: Floats | None = None
         self.mass: Floats = np.zeros(1)
-        self._drift = Drift(self._rows, np.zeros(layout.width))
+        self._drift = Drift(self._rows)
         if centres is not None:
-            self._derive_weights()
-        elif not self._intercept.is_absent:
-            self._weights = layout.zeros()
-            self._weights[-1] = self._intercept.value
+            self._absorb(*self._rows.rebuild())
+            if self._features is not None:
+                self._features.hold(self.weights)
         self._negligible_gaps: Floats = np.zeros(layout.width)
         self._stubborn_squares: Floats = np.full(layout.width, _NEVER)
         self._guard = math.inf
@@ -77,7 +76,8 @@ class Ascent:
         if bound is None or self._features is not None:
             return None
         repair = np.abs(self._intercept.imbalance) * self._squared_norm**0.5
-        cost = 0.5 * self._layout.by_problem((bound + 2 * repair) ** 2)
+        repair *= 2 if self._layout.is_joint else 1  # what one class gives up, others take
+        cost = 0.5 * self._layout.by_problem((bound + repair) ** 2)
         return bound if (cost < allowance).all() else None
 
     def sweep(self, seed: int) -> float:
@@ -86,6 +86,7 @@ class Ascent:
             self._move_centres()
         plan = SweepPlan(
             seed=(seed * _SEED_SPACING + self._monitor.n_iter) % 2**64,
+            intercept=self._intercept.value,
             intercept_steps=self._intercept.steps,
             feature_steps=None if self._features is None else self._features.steps,
             negligible_gaps=self._negligible_gaps,
@@ -97,30 +98,22 @@ class Ascent:
             is_cautious=self._n_rises >= 2,
             is_edited=self._features is not None,
         )
-        self._weights, report = self._rows.sweep(self._weights, plan)
+        weights, report = self._rows.sweep(self._weights, plan)
         self._n_sweeps += 1
-        self._drift.add(report)
-        self._intercept.pull += report.pull_change
+        self._absorb(weights, report)
         share = report.work / self._rows.summary.work
         self._learn_from(report, share)
         self._monitor.count_iteration(float((self.forecast / self.objective).max()))
         return share
 
-    def _derive_weights(self) -> None:
-        layout = self._layout
-        dual_weights, mass = self._rows.dual_weights()
-        weights = self._weights = layout.copy_of(dual_weights)
-        self._intercept.pull = dual_weights[-1].copy()
-        weights[-1] = self._intercept.value
-        if self._features is not None:
-            self._features.hold(weights)
-        self.mass = layout.by_problem(mass)
-        norms = np.sqrt(layout.inner(weights[:-1], weights[:-1]))
-        self._drift = Drift(self._rows, layout.by_column(norms))
+    def _absorb(self, weights: Floats, report: SweepReport) -> None:
+        self._weights = weights
+        self._drift.add(report)
+        self._intercept.pull += report.pull_change
+        self.mass = self.mass + self._layout.by_problem(report.mass_change)
 
     def _move_centres(self) -> None:
         self._intercept.move(self.mass, self._is_intercept_lagging)
-        self.weights[-1] = self._intercept.value
         if self._features is not None:
             self.holding_gap = self._features.move(self.weights)
         aim = np.minimum(self._monitor.goal(self.objective), self.forecast)
@@ -128,7 +121,6 @@ class Ascent:
 
     def _learn_from(self, report: SweepReport, share: float) -> None:
         layout, summary = self._layout, self._rows.summary
-        self.mass = self.mass + layout.by_problem(report.mass_change)
         self.objective = np.maximum(self._objective_per_mass() * self.mass, _TINY)
         if self._monitor.weights is not None:
             self.objective = np.minimum(self._monitor.objective, 3 * self.objective)

@@ -7,6 +7,8 @@ certificate is worth its cost.
 
 import math
 
+import numpy as np
+
 from .._types import Floats
 from .ascent import Ascent
 from .monitor import Monitor, Patience
@@ -74,7 +76,8 @@ class CoordinateAscent:
     def _check(self, was_promising: bool) -> None:
         monitor, ascent = self._monitor, self._ascent
         self._work_at_check = self._work
-        bound = ascent.distance_bound(0.2 * monitor.goal(ascent.objective))
+        goal = monitor.goal(ascent.objective)
+        bound = ascent.distance_bound(np.maximum(0.2 * goal, 0.8 * goal - ascent.forecast))
         found = monitor.check(ascent.weights, bound)
         if was_promising:
             accuracy = float(ascent.forecast.sum() / found.gap.sum())

@@ -14,17 +14,17 @@ _ROUNDINGS_IN_A_STEP = 8  # in forming amount * value, before it is added
 
 
 class Drift:
-    """Follows sweeps that start from the duals' own weights, of the given column norms."""
+    """Follows sweeps that start from zero."""
 
-    def __init__(self, rows: Rows, start_norms: Floats) -> None:
+    def __init__(self, rows: Rows) -> None:
         layout, summary = rows.layout, rows.summary
         self._is_narrow = layout.is_narrow
         self._unit = _TALLY_ALLOWANCE * float(np.finfo(layout.kernels.dtype).eps) / 2
         # Entries of one column may cancel, and then round by more than the row's norm shows.
         self._holds = not summary.has_duplicates
-        self._reach = start_norms  # no replica's column has ever been longer
-        self._stored_squares = start_norms**2
-        self._bound = self._unit * start_norms
+        self._reach: Floats = np.zeros(layout.width)  # no replica's column has ever been longer
+        self._stored_squares: Floats = np.zeros(layout.width)
+        self._bound: Floats = np.zeros(layout.width)
 
     @property
     def bound(self) -> Floats | None:

@@ -70,7 +70,7 @@ def _minimise(monitor: Monitor, solver: str, seed: int, start: Start | None) -> 
         CoordinateAscent(problem, monitor, seed, weights).run(budget)
         weights = monitor.weights
         if solver == "auto" and monitor.relative_gap > 0.5 and not monitor.is_done:
-            problem.rows.scale_duals(0)  # ascent got nowhere, and its state would only mislead
+            problem.rows.forget_duals()  # ascent got nowhere, and its state would only mislead
             weights = None
     if solver != "cd" and not monitor.is_done:
         problem.rows.set_precision(is_narrow=False)
@@ -92,17 +92,16 @@ def _resume(monitor: Monitor, start: Start) -> Floats | None:
         start = start._replace(weights=start.weights.copy())
         start.weights[-1] = 0
     if start.dual_C is not None and start.dual_C != problem.C:
-        # As C rises, duals stay as they are at small C and fall like 1 / C at large: go halfway.
-        rows.scale_duals(min(1.0, start.dual_C / problem.C) ** 0.5)
+        rows.carry_duals(start.dual_C)
         return start.weights
     rows.set_precision(is_narrow=False)
     weights = rows.layout.copy_of(start.weights)
     if start.dual_C is None:
-        rows.scale_duals(0)
+        rows.forget_duals()
         rows.begin_stage(weights, problem.loss.gamma)
     found = monitor.check(weights)
     if not found.gap.sum() < 0.9 * found.objective.sum():  # these duals prove next to nothing,
-        rows.scale_duals(0)
+        rows.forget_duals()
         monitor.check(rows.layout.zeros())  # and weights of zero may be better too
         return monitor.weights
     return weights

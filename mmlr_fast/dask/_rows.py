@@ -42,8 +42,11 @@ class ClusterRows:
         self._tell("set_precision", is_narrow)
         self.layout = self.layout.with_precision(is_narrow)
 
-    def scale_duals(self, factor: float) -> None:
-        self._tell("scale_duals", factor)
+    def forget_duals(self) -> None:
+        self._tell("forget_duals")
+
+    def carry_duals(self, old_C: float) -> None:
+        self._tell("carry_duals", old_C)
 
     def column_squares(self) -> Floats:
         squares: Floats = self._ask("column_squares")
@@ -58,9 +61,9 @@ class ClusterRows:
         total /= n_peers
         return total, report._replace(n_merges=report.n_merges + 1)
 
-    def dual_weights(self) -> tuple[Floats, Floats]:
-        weights, mass = self._ask("dual_weights")
-        return weights, mass
+    def rebuild(self) -> tuple[Floats, SweepReport]:
+        weights, report = self._ask("rebuild")
+        return weights, report
 
     def intercept_pulls(self) -> Floats:
         pulls: Floats = self._ask("intercept_pulls")
