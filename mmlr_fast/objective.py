@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._checks.matrix import as_csr, refuse_rows
+from ._checks.matrix import as_csr, check_rows, refuse_rows
 from ._checks.options import Options
 from ._checks.targets import check_sample_weight, check_targets
 from ._kernels.machine import Team
@@ -58,18 +58,16 @@ def objective_and_gradient(
     weights[:-1, :n_columns] = coef.reshape(n_columns, n_features).T
     weights[-1] = weights[:, n_columns:] = 0
     penalty = 0.5 * layout.inner(weights, weights).sum()
-    # Scoring checks the rows. As a pass of its own it also has the cache to itself.
-    scores = layout.empty((n_rows, layout.width))
-    is_finite = layout.kernels.score(team, csr, weights, weights[-1], scores, False)
-    if not (is_finite and np.isfinite(penalty)):
-        refuse_rows(csr, team)
-
+    if not costs.all():  # the pass checks only the rows that it reads
+        check_rows(csr, team)
     ones = np.ones(n_columns)
     matrix = CheckedMatrix(csr, squared_norms=np.empty(0), has_duplicates=True)  # neither is read
     data = TrainingData(matrix, labels, label_starts, costs, ones, ones)
     examples = layout.kernels.Examples(team, data, function, C, layout.width)
     sums = layout.empty((accumulators_that_pay(csr, team.size), *layout.shape))
-    tallies = layout.kernels.respond(examples, scores=scores, direction=scores, sums=sums)
+    losses = layout.kernels.loss_and_pull(examples, weights, sums)
+    if losses is None or not np.isfinite(penalty):
+        refuse_rows(csr, team)
     layout.add_scaled(weights, weights, np.full(1, -1.0), sums[0])  # now the gradient
-    value = penalty + layout.by_problem(tallies[0]).sum()
+    value = penalty + layout.by_problem(losses).sum()
     return float(value), weights[:-1, :n_columns].T.reshape(coef.shape)

@@ -11,11 +11,7 @@ cdef enum:
 cdef class Balance(ExamplePass):
     cdef Bytes duals
 
-    cdef bint reads_entries(self) noexcept nogil:
-        return False
-
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
-                    Span[Lanes] sums) noexcept nogil:
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
         cdef Lanes pull
         read_duals(self.duals, index, row)
@@ -35,7 +31,7 @@ def intercept_pulls(Examples examples, duals):
 
 @cython.final
 cdef class Certify(ExamplePass):
-    cdef Bytes weights, duals
+    cdef Bytes duals
     cdef Span[Lanes] keep_up, keep_down, shares, negligible_gaps
     cdef Span[uint8_t] rests
 
@@ -64,13 +60,11 @@ cdef class Certify(ExamplePass):
                 doubt = doubt * (1 - row.own[b])
             dual_values[b] += if_less(magnitude(row.violations[b]), 1e-9, -doubt, 0)
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
-                    Span[Lanes] sums) noexcept nogil:
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
         cdef double length = sqrt(self.examples.norms[index])
         cdef Lanes cost
         cdef Lanes* gaps = row.other_spare
-        self.examples.score_widened(index, self.weights, row)
         self.examples.find_violations(index, row)
         self.examples.loss.evaluate(row)
         read_duals(self.duals, index, row)
@@ -83,16 +77,14 @@ cdef class Certify(ExamplePass):
         for b in range(blocks):
             cost = magnitude(row.pulls[b])
             gaps[b] = cost * (row.terms[b] - gaps[b])
-            row.spare[b] = row.pulls[b] * row.duals[b]
+            row.scores[b] = row.pulls[b] * row.duals[b]
             tallies[LOSS * blocks + b] += cost * row.terms[b]
             tallies[ROW_GAP * blocks + b] += gaps[b]
-            tallies[NET_PULL * blocks + b] += row.spare[b]
+            tallies[NET_PULL * blocks + b] += row.scores[b]
             tallies[REPAIR_LENGTH * blocks + b] += length * cost * magnitude(
                 row.duals[b] - block_at(self.duals, index * blocks + b))
             tallies[WORST_VIOLATION * blocks + b] = greater(
                 tallies[WORST_VIOLATION * blocks + b], row.violations[b])
-        if sums.size:
-            self.examples.accumulate(index, sums, row.spare)
         if self.rests.data != NULL and self.rests[index]:
             self.examples.pool(row, gaps)
             for b in range(blocks):

@@ -1,4 +1,4 @@
-# Rows with their labels and costs, and the pass that visits them in order.
+# Rows with their labels and costs.
 
 cdef enum:
     N_ROW_ARRAYS = 10
@@ -117,22 +117,6 @@ cdef class Examples:
             row.pulls[b] = cost * (row.own[b] * self.own_pulls[b]
                                    + (1 - row.own[b]) * self.other_pulls[b])
 
-    cdef inline void score(self, Py_ssize_t index, Span[Lanes] weights, Row* row) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
-        score_row(self.matrix, index, reals_of(weights), self.width, <Real*>row.scores)
-        for b in range(blocks):
-            row.scores[b] += weights[weights.size - blocks + b]
-
-    cdef inline void score_widened(self, Py_ssize_t index, Bytes weights, Row* row) noexcept nogil:
-        """Score with weights that may be float32 in a float64 build."""
-        cdef int b
-        if IS_FLOAT32 or weights.item_size == sizeof(Real):
-            self.score(index, weights.view[Lanes](), row)
-            return
-        score_row(self.matrix, index, weights.view[float](), self.width, <Real*>row.scores)
-        for b in range(blocks_of(row)):
-            row.scores[b] += block_at(weights, self.matrix.n_columns * blocks_of(row) + b)
-
     cdef inline void find_violations(self, Py_ssize_t index, Row* row) noexcept nogil:
         cdef Lanes margin = self.loss.margin, own_score
         cdef int b
@@ -146,18 +130,6 @@ cdef class Examples:
                 row.violations[b] = (margin + (1 - 2 * row.own[b]) * row.scores[b]
                                      + self.padding[b])
 
-    cdef inline void accumulate(self, Py_ssize_t index, Span[Lanes] sums, Lanes* amounts,
-                                Lanes* stored_squares=NULL) noexcept nogil:
-        """Add the row, with its intercept's 1, to weight-shaped sums."""
-        cdef int b, blocks = block_count(self.blocks)
-        cdef Py_ssize_t following = -1
-        if index + 1 < self.matrix.n_rows and outgrow_cache(sums):
-            following = index + 1
-        prefetch_weights(self.matrix, following, sums, blocks)
-        add_row(self.matrix, index, following, sums, blocks, amounts, stored_squares)
-        for b in range(blocks):
-            sums[self.matrix.n_columns * blocks + b] += amounts[b]
-
     cdef inline void pool(self, Row* row, Lanes* gaps) noexcept nogil:
         """Give every column of a joint loss the whole row's gap."""
         cdef Lanes total
@@ -166,56 +138,3 @@ cdef class Examples:
             total = sum_of(row, gaps)
             for b in range(blocks_of(row)):
                 gaps[b] = total
-
-
-cdef inline void read_duals(Bytes duals, Py_ssize_t index, Row* row) noexcept nogil:
-    cdef int b
-    for b in range(blocks_of(row)):
-        row.duals[b] = block_at(duals, index * blocks_of(row) + b)
-
-
-cdef class ExamplePass(RowJob):
-    """Visits each row that has a cost, and may add rows to weight-shaped sums."""
-
-    cdef Examples examples
-    cdef Span[uint8_t] is_skipped  # optional
-    cdef Span[Lanes] all_sums      # optional: one array for each part
-
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
-                    Span[Lanes] sums) noexcept nogil:
-        pass
-
-    cdef bint reads_entries(self) noexcept nogil:
-        return True
-
-    cdef inline Py_ssize_t next_row(self, Py_ssize_t index, Py_ssize_t stop) noexcept nogil:
-        while index < stop and (self.examples.costs[index] == 0 or (
-                self.is_skipped.data != NULL and self.is_skipped[index])):
-            index += 1
-        return index
-
-    cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Row row
-        cdef Lanes* tallies = self.examples.open_part(part, &row)
-        cdef Py_ssize_t size = self.all_sums.size // self.parts
-        cdef Span[Lanes] sums = self.all_sums.slice(part * size, size)
-        cdef Py_ssize_t index = self.next_row(start, stop), following
-        if size and self.current_slice == 0:
-            memset(<void*>sums.data, 0, size * sizeof(Lanes))
-        while index < stop:
-            following = self.next_row(index + 1, stop)
-            if self.reads_entries() and following + 1 < stop:
-                prefetch_row(self.matrix, self.next_row(following + 1, stop - 1))
-            self.examples.read_labels(index, &row)
-            self.visit(index, &row, tallies, sums)
-            index = following
-
-    cdef traverse(self, Examples examples, sums, int n_copies=1):
-        """Make the pass and return each part's tallies. The total is left in the first sums."""
-        cdef int parts = examples.team.size if sums is None else len(sums)
-        self.examples, self.matrix, self.all_sums = examples, examples.matrix, lanes_of(sums)
-        examples.clear_tallies()
-        self.run_rows(examples.team, parts, examples.blocks)
-        if sums is not None and parts > 1:
-            merge(examples.team, sums, parts, n_copies, 1)
-        return examples.tallies()

@@ -27,6 +27,25 @@ inline RowLayout row_layout(const Csr& matrix, Size row) {
     });
 }
 
+// Says whether these rows can be read. Many at once are checked much faster than each by itself.
+inline bool rows_are_in_range(const Csr& matrix, Size first_row, Size stop_row) {
+    const Size first = matrix.start(first_row), stop = matrix.start(stop_row);
+    bool is_wrong = first < 0 || stop > matrix.n_entries();
+    for (Size row = first_row; row < stop_row; ++row)
+        is_wrong |= matrix.start(row + 1) < matrix.start(row);
+    if (is_wrong) return false;
+    const auto are_columns = [&](auto indices) {
+        std::decay_t<decltype(indices[0])> lowest = 0, highest = -1;
+        for (Size k = first; k < stop; ++k) {
+            lowest = std::min(lowest, indices[k]);
+            highest = std::max(highest, indices[k]);
+        }
+        return lowest == 0 && highest < matrix.n_columns;
+    };
+    return matrix.indices.item_size == 4 ? are_columns(matrix.indices.view<std::int32_t>())
+                                         : are_columns(matrix.indices.view<std::int64_t>());
+}
+
 // False only if no column occurs twice. `stamps` has a power-of-two size and is never cleared:
 // a stale or colliding stamp merely sends the row to merged_squared_norm.
 inline bool may_repeat_columns(const Csr& matrix, Size row, Span<std::uint16_t> stamps) {

@@ -80,11 +80,10 @@ class Kernels(Protocol):
         duals: Floats | None = None,
         sums: Floats | None = None,
     ) -> Floats: ...
-    def curve(
-        self,
-        examples: object,
-        duals: Floats,
-        is_flat: Array,
-        direction: Floats | None,
-        sums: Floats,
+    def loss_and_pull(self, examples: object, weights: Floats, sums: Floats) -> Floats | None: ...
+    def hessian_product(
+        self, examples: object, duals: Floats, is_flat: Array, direction: Floats, sums: Floats
+    ) -> None: ...
+    def hessian_diagonal(
+        self, examples: object, duals: Floats, is_flat: Array, sums: Floats
     ) -> None: ...

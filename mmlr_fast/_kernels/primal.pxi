@@ -4,22 +4,14 @@ cdef enum:
     VALUE, SLOPE, SMOOTHING_GAP
 
 
-@cython.final
 cdef class Respond(ExamplePass):
-    cdef Bytes weights                  # the scores come from these if given,
-    cdef Span[Lanes] scores, direction  # else from scores + steps * direction
+    cdef Span[Lanes] scores, direction  # with no weights, the point is scores + steps * direction
     cdef Span[Lanes] steps, duals
     cdef Bytes centres
 
-    cdef bint reads_entries(self) noexcept nogil:
-        return self.all_sums.size > 0
-
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
-                    Span[Lanes] sums) noexcept nogil:
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
-        if self.weights.data != NULL:
-            self.examples.score(index, self.weights.view[Lanes](), row)
-        else:
+        if self.weights.data == NULL:
             for b in range(blocks):
                 row.scores[b] = (self.scores[index * blocks + b]
                                  + self.steps[b] * self.direction[index * blocks + b])
@@ -28,14 +20,14 @@ cdef class Respond(ExamplePass):
             read_duals(self.centres, index, row)
         self.examples.loss.respond(row)
         for b in range(blocks):
-            row.spare[b] = row.pulls[b] * row.fresh[b]
             tallies[VALUE * blocks + b] += magnitude(row.pulls[b]) * row.terms[b]
             if self.direction.data != NULL:
-                tallies[SLOPE * blocks + b] += -row.spare[b] * self.direction[index * blocks + b]
-        if sums.size:
-            self.examples.accumulate(index, sums, row.spare)
+                tallies[SLOPE * blocks + b] += (
+                    -row.pulls[b] * row.fresh[b] * self.direction[index * blocks + b])
         if self.duals.data != NULL:
             self.commit(index, row, tallies)
+        for b in range(blocks):
+            row.scores[b] = row.pulls[b] * row.fresh[b]
 
     cdef inline void commit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
@@ -66,51 +58,69 @@ def respond(Examples examples, *, weights=None, scores=None, direction=None,
     return np.add.reduce(job.traverse(examples, sums)[:, :3])
 
 
+def loss_and_pull(Examples examples, weights, sums):
+    """As `respond` with weights and sums, for rows that nobody has checked.
+
+    Returns each column's loss, or None if a row is malformed or a score is not a number.
+    """
+    cdef CheckedRespond job = CheckedRespond()
+    job.weights, job.checks_rows = memory_of(weights), True
+    tallies = job.traverse(examples, sums)
+    return None if job.has_failed else np.add.reduce(tallies[:, VALUE])
+
+
 @cython.final
-cdef class Curve(ExamplePass):
-    cdef Bytes direction, duals
-    cdef Span[uint8_t] is_flat
+cdef class CheckedRespond(Respond):
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
+        if not isfinite((<Real*>row.scores)[0]):  # any NaN or infinity shows in every score
+            self.has_failed = True
+        Respond.visit(self, index, row, tallies)
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
-                    Span[Lanes] sums) noexcept nogil:
-        read_duals(self.duals, index, row)
-        if self.direction.data == NULL:
-            self.add_diagonal(index, row, sums)
-        else:
-            self.add_product(index, row, sums)
 
-    cdef inline void add_product(self, Py_ssize_t index, Row* row,
-                                 Span[Lanes] sums) noexcept nogil:
+@cython.final
+cdef class HessianProduct(ExamplePass):
+    cdef Bytes duals
+
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
         cdef int b
-        self.examples.score(index, self.direction.view[Lanes](), row)
+        read_duals(self.duals, index, row)
         self.examples.loss.curve(row, row.scores)
         for b in range(blocks_of(row)):
             row.scores[b] = row.scores[b] * magnitude(row.pulls[b])
-        self.examples.accumulate(index, sums, row.scores)
 
-    cdef inline void add_diagonal(self, Py_ssize_t index, Row* row,
-                                  Span[Lanes] sums) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
+
+def hessian_product(Examples examples, duals, is_flat, direction, sums):
+    """Put the loss's Hessian at the duals, times the direction, in sums[0]."""
+    cdef HessianProduct job = HessianProduct()
+    job.weights, job.duals = memory_of(direction), memory_of(duals)
+    job.is_skipped = memory_of(is_flat).view[uint8_t]()
+    job.traverse(examples, sums)
+
+
+@cython.final
+cdef class HessianDiagonal(ExamplePass):
+    cdef Bytes duals
+    cdef Span[uint8_t] is_flat
+
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
+        cdef int b
         cdef Lanes most = 0
+        read_duals(self.duals, index, row)
         self.examples.loss.curvature(row)
-        for b in range(blocks):
-            row.terms[b] = row.terms[b] * magnitude(row.pulls[b])
-            most = greater(most, row.terms[b])
-            sums[sums.size - blocks + b] += row.terms[b]
+        for b in range(blocks_of(row)):
+            row.scores[b] = row.terms[b] * magnitude(row.pulls[b])
+            most = greater(most, row.scores[b])
         # A row whose curvature is nothing beside the penalty's is left out of the products.
         self.is_flat[index] = lane_max(most) * (self.examples.norms[index] + 1) < 1e-9
+
+    cdef void add(self, Py_ssize_t index, Py_ssize_t following, Lanes* amounts, Lanes* tallies,
+                  Span[Lanes] sums) noexcept nogil:
         if not self.is_flat[index]:
-            add_squared_row(self.matrix, index, sums, blocks, row.terms)
+            add_squared_row(self.matrix, index, sums, self.examples.blocks, amounts)
 
 
-def curve(Examples examples, duals, is_flat, direction, sums):
-    """Put the loss's Hessian at the duals, times the direction, in sums[0].
-
-    With no direction, put its diagonal there, and mark the rows that products may skip.
-    """
-    cdef Curve job = Curve()
-    job.direction, job.duals = memory_of(direction), memory_of(duals)
-    job.is_flat = memory_of(is_flat).view[uint8_t]()
-    if direction is not None:
-        job.is_skipped = job.is_flat
+def hessian_diagonal(Examples examples, duals, is_flat, sums):
+    """Put the diagonal of that Hessian in sums[0], and mark the rows that products may skip."""
+    cdef HessianDiagonal job = HessianDiagonal()
+    job.duals, job.is_flat = memory_of(duals), memory_of(is_flat).view[uint8_t]()
     job.traverse(examples, sums)

@@ -85,6 +85,7 @@ cdef extern from "inspect.hpp" namespace "mmlr" nogil:
         INCREASING, UNORDERED, OUT_OF_RANGE
 
     RowLayout row_layout(Csr& matrix, Py_ssize_t row)
+    bint rows_are_in_range(Csr& matrix, Py_ssize_t first_row, Py_ssize_t stop_row)
     bint may_repeat_columns(Csr& matrix, Py_ssize_t row, Span[uint16_t] stamps)
     double squared_norm(Csr& matrix, Py_ssize_t row, Span[double] scales)
     double merged_squared_norm(Csr& matrix, Py_ssize_t row, Span[double] scales, bool* repeated)

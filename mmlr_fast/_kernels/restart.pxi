@@ -6,11 +6,7 @@ cdef class Extrapolate(ExamplePass):
     cdef Span[Lanes] duals, earlier
     cdef double factor, earlier_factor
 
-    cdef bint reads_entries(self) noexcept nogil:
-        return False
-
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
-                    Span[Lanes] sums) noexcept nogil:
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
         row.duals = self.earlier.slice(index * blocks, blocks).data
         for b in range(blocks):
@@ -38,18 +34,22 @@ cdef class Rebuild(ExamplePass):
         ExamplePass.work(self, part, start, stop)
         self.examples.bank(part, self.totals)
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies,
-                    Span[Lanes] sums) noexcept nogil:
+    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
         cdef Lanes dual, length = sqrt(self.examples.norms[index])
         for b in range(blocks):
             dual = self.duals[index * blocks + b]
-            row.spare[b] = row.pulls[b] * dual
+            row.scores[b] = row.pulls[b] * dual
             tallies[MASS_CHANGE * blocks + b] += magnitude(row.pulls[b]) * greater(dual, 0)
-            tallies[PULL_CHANGE * blocks + b] += row.spare[b]
-            tallies[PATH_LENGTH * blocks + b] += magnitude(row.spare[b]) * length
-            tallies[N_WRITES * blocks + b] += if_equal(row.spare[b], 0, 0, 1)
-        self.examples.accumulate(index, sums, row.spare, tallies + STORED_SQUARES * blocks)
+            tallies[PULL_CHANGE * blocks + b] += row.scores[b]
+            tallies[PATH_LENGTH * blocks + b] += magnitude(row.scores[b]) * length
+            tallies[N_WRITES * blocks + b] += if_equal(row.scores[b], 0, 0, 1)
+
+    cdef void add(self, Py_ssize_t index, Py_ssize_t following, Lanes* amounts, Lanes* tallies,
+                  Span[Lanes] sums) noexcept nogil:
+        cdef int blocks = self.examples.blocks
+        add_row(self.matrix, index, following, sums, blocks, amounts,
+                tallies + STORED_SQUARES * blocks)
         allow_for_length(self.matrix.length(index), tallies, blocks)
 
 

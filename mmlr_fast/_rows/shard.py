@@ -1,6 +1,6 @@
 """Rows in this process's memory: the one caller of the training kernels."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -185,10 +185,14 @@ class Shard:
         return self._commit(direction=self._direction, steps=steps)
 
     def hessian_diagonal(self) -> Floats:
-        return self._curve(None)
+        sums = self._sum_buffers()
+        self.layout.kernels.hessian_diagonal(self._stage, self.duals, self._is_flat, sums)
+        return cast(Floats, sums[0])
 
     def hessian_product(self, direction: Floats) -> Floats:
-        return self._curve(direction)
+        sums = self._sum_buffers()
+        self.layout.kernels.hessian_product(self._stage, self.duals, self._is_flat, direction, sums)
+        return cast(Floats, sums[0])
 
     def _bind(self) -> None:
         layout = self.layout
@@ -245,12 +249,6 @@ class Shard:
             sums=sums,
         )
         return Response(*tallies), sums[0]
-
-    def _curve(self, direction: Floats | None) -> Floats:
-        sums = self._sum_buffers()
-        self.layout.kernels.curve(self._stage, self.duals, self._is_flat, direction, sums)
-        total: Floats = sums[0]
-        return total
 
 
 def _suits(layout: Layout, by_row: Floats) -> bool:
