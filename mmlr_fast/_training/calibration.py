@@ -10,10 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._checks.targets import class_factors
 from .._types import Floats
 from ..model import Model
-from .columns import CERTAIN, ClassTotals
+from .columns import CERTAIN
 from .cross_validation import HeldOut, cross_validate, stratified_folds
 from .trainer import Trainer
 
@@ -61,7 +60,7 @@ def evidence_of(trainer: Trainer, held_out: HeldOut) -> Evidence:
     if len(kept) > most:
         kept = np.random.default_rng(trainer.options.random_state).choice(kept, most, replace=False)
     rows, scores = held_out.rows[kept], held_out.scores[kept]
-    weights, (on, off) = trainer.sample_weight[rows], _class_weights(trainer)
+    weights, (on, off) = trainer.sample_weight[rows], trainer.columns.class_factors
     if targets.is_multilabel:  # each label of each row is a choice between two classes
         labels = targets.as_given()[rows].toarray()
         weights = (weights[:, None] * np.where(labels, on, off)).ravel()
@@ -84,17 +83,6 @@ def calibrate_on(model: Model, evidence: Sequence[Evidence]) -> None:
     if informative := [part for part in evidence if len(part.weights)]:
         factor = _best_factor(*map(np.hstack, zip(*informative, strict=True)))
     model.calibration_ = np.repeat([[factor], [0.0]], len(model.coef_), axis=1)
-
-
-def _class_weights(trainer: Trainer) -> Floats:
-    """Return, up to one factor, each class's weight on its rows and a label's on the others."""
-    targets, class_weight = trainer.targets, trainer.options.class_weight
-    if isinstance(class_weight, str):
-        totals = np.array(ClassTotals.of(targets, trainer.sample_weight))
-        totals[totals == 0] = np.inf
-        balanced: Floats = totals.min() / totals  # 1 / totals could overflow
-        return balanced
-    return np.array([class_factors(class_weight, targets.classes), np.ones(len(targets.classes))])
 
 
 def _best_factor(leads: Floats, weights: Floats) -> float:

@@ -39,6 +39,11 @@ class Columns:
     ----------
     weighs_own_side_only : bool
         LIBLINEAR's rule: in one-vs-rest a class weight applies in that class's problem only.
+
+    Attributes
+    ----------
+    class_factors : pair of arrays
+        Each class's weight on its own rows and, for multi-label rows, on the others.
     """
 
     def __init__(
@@ -52,8 +57,9 @@ class Columns:
         if len(classes) < 2:
             raise ValueError(f"y has only one class, {classes[0].item()!r}; at least 2 are needed")
         self.classes, self.is_multilabel = classes, is_multilabel
-        self._factors, off_factors = _class_factors(classes, totals, is_multilabel, options)
-        self._is_ever_on = totals.on * self._factors > 0
+        self.class_factors = _class_factors(classes, totals, is_multilabel, options)
+        on_factors, off_factors = self.class_factors
+        self._is_ever_on = totals.on * on_factors > 0
         if not (totals.off.any() or totals.on.any() if is_multilabel else self._is_ever_on.any()):
             raise ValueError("every row's weight is zero; at least one must be positive")
 
@@ -69,8 +75,8 @@ class Columns:
             weighs_own_side_only and not self.is_joint and not self._is_pair
         )
         ones = np.ones(len(classes))
-        self._row_factors = ones if is_per_column else self._factors
-        self._positive_weights = (self._factors if is_per_column else ones)[self._solved]
+        self._row_factors = ones if is_per_column else on_factors
+        self._positive_weights = (on_factors if is_per_column else ones)[self._solved]
         self._negative_weights = off_factors[self._solved]
 
     @property
@@ -120,7 +126,6 @@ class Columns:
 def _class_factors(
     classes: Array, totals: ClassTotals, is_multilabel: bool, options: Options
 ) -> tuple[Floats, Floats]:
-    """Return each class's factor on its own rows and, for multi-label, on the others."""
     ones = np.ones(len(classes))
     if not isinstance(options.class_weight, str):
         return class_factors(options.class_weight, classes), ones
