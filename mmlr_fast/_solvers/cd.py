@@ -6,6 +6,7 @@ certificate is worth its cost.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,13 @@ _PATIENCE = 1000  # passes
 _TRIAL_SHARE = 0.15  # of the alternative's cost, spent before a projection is believed
 
 
+class Limits(NamedTuple):
+    """Past either of these, another method is better."""
+
+    n_passes: float = math.inf
+    work_left: float = math.inf  # in full passes, projected from the progress so far
+
+
 class CoordinateAscent:
     """Starts from the rows' duals and these weights, or from zero."""
 
@@ -43,9 +51,10 @@ class CoordinateAscent:
         self._work = self._work_at_check = 0.0
         self._next_review = _FIRST_REVIEW
 
-    def run(self, most_work_left: float = math.inf) -> None:
-        """Go on until done, or stalled, or until more passes than this seem to remain."""
+    def run(self, limits: Limits) -> None:
+        """Go on until done, or stalled, or past a limit."""
         monitor = self._monitor
+        last_pass = monitor.n_iter + limits.n_passes
         monitor.solver = "cd"
         patience = Patience(_PATIENCE)
         milestone = (0.0, math.inf)  # work and excess; a rate needs two, so none at first
@@ -55,13 +64,14 @@ class CoordinateAscent:
             goal = monitor.goal(ascent.objective)
             is_promising = bool((ascent.forecast <= self._optimism * goal).all())
             is_overdue = self._work - self._work_at_check > max(_CHECK_INTERVAL, self._work / 3)
-            if is_promising or is_overdue or monitor.is_exhausted:
+            is_last = monitor.is_exhausted or monitor.n_iter >= last_pass
+            if is_promising or is_overdue or is_last:
                 self._check(is_promising)
-                if monitor.is_done or patience.has_run_out(monitor):
+                if is_last or monitor.is_done or patience.has_run_out(monitor):
                     return
                 if self._work > max(_CHECK_INTERVAL, 1.5 * milestone[0]):
-                    has_tried = self._work > _TRIAL_SHARE * most_work_left
-                    if has_tried and self._work_left(*milestone) > most_work_left:
+                    has_tried = self._work > _TRIAL_SHARE * limits.work_left
+                    if has_tried and self._work_left(*milestone) > limits.work_left:
                         return
                     milestone = (self._work, monitor.excess)
             if self._work >= self._next_review and self._ascent is ascent:  # it has swept

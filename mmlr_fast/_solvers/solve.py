@@ -8,7 +8,7 @@ import numpy as np
 
 from .._checks.options import Options
 from .._types import Floats
-from .cd import CoordinateAscent
+from .cd import CoordinateAscent, Limits
 from .gd import QuasiNewton
 from .hard_margin import solve_hard_margin
 from .monitor import Monitor, OnProgress, Progress
@@ -66,8 +66,8 @@ def _minimise(monitor: Monitor, solver: str, seed: int, start: Start | None) -> 
     monitor.solver = "cd" if solver == "auto" else solver
     weights = None if start is None else _resume(monitor, start)
     if solver in ("auto", "cd") and not monitor.is_done:
-        budget = _newton_cost(problem) if solver == "auto" else math.inf
-        CoordinateAscent(problem, monitor, seed, weights).run(budget)
+        limits = _limits_of_ascent(problem) if solver == "auto" else Limits()
+        CoordinateAscent(problem, monitor, seed, weights).run(limits)
         weights = monitor.weights
         if solver == "auto" and monitor.relative_gap > 0.5 and not monitor.is_done:
             problem.rows.forget_duals()  # ascent got nowhere, and its state would only mislead
@@ -79,10 +79,16 @@ def _minimise(monitor: Monitor, solver: str, seed: int, start: Start | None) -> 
         solve_primal(problem, monitor, weights, QuasiNewton if solver == "gd" else Newton)
 
 
-def _newton_cost(problem: Problem) -> float:
-    """Guess, in passes, what Newton's method needs on a problem that is hard for ascent."""
-    n_steps = 40 if problem.loss.family == "hinge" else 10
-    return n_steps * min(problem.rows.layout.n_features + 1, 250)
+def _limits_of_ascent(problem: Problem) -> Limits:
+    """Say when ascent should give way to Newton's method, whose steps are many for a hinge."""
+    is_hinge = problem.loss.family == "hinge"
+    if problem.rows.summary.n_peers > 1:
+        # Ascent gains most in its first rounds. Then it crawls, since dual mass crosses between
+        # peers very slowly along the directions that all rows share. Conjugate gradients settle
+        # those first, in rounds whose number does not depend on the peers'.
+        return Limits(n_passes=40 if is_hinge else 8)
+    n_steps = 40 if is_hinge else 10
+    return Limits(work_left=n_steps * min(problem.rows.layout.n_features + 1, 250))
 
 
 def _resume(monitor: Monitor, start: Start) -> Floats | None:

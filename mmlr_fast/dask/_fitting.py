@@ -23,7 +23,6 @@ from ._parts import join
 from ._peer import first_step, training_fields
 from ._placement import place
 from ._rows import ClusterRows
-from ._strategy import solve_in_few_rounds
 from ._workers import Workers, current_client
 
 _EVENT_TOPIC = "mmlr_fast"
@@ -91,9 +90,8 @@ def _fit_on(
         del parts  # lets the workers free the labels
         loss = options.loss_function(columns.is_joint)
         problem = Problem(rows, loss, float(options.C), FREE if options.fit_intercept else ABSENT)
-        strategy = solve if len(workers) == 1 else solve_in_few_rounds
         with progress_bar(options.verbose) as on_progress:
-            solution = strategy(problem, options, start, on_progress)
+            solution = solve(problem, options, start, on_progress)
         traffic = {
             "workers": len(workers),
             "rounds": rows.n_rounds,
