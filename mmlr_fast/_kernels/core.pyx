@@ -11,7 +11,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memset
 from libcpp cimport bool
 
-from .machine cimport Team
+from .machine cimport ROW_WORK, Team
 from .primitives cimport *
 
 import numpy as np

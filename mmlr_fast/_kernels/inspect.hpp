@@ -68,7 +68,7 @@ inline double squared_norm(const Csr& matrix, Size row, Span<double> scales) {
         Size k = 0;
         if (scales.data) {
             for (; k < count; ++k) {
-                // Rounded apart from the sum, or a compiler fuses the two for some index types only.
+                // Rounded by itself, or a compiler fuses it with the sum for some index types only.
                 const volatile double term = double(values[k]) * values[k] * scales[columns[k]];
                 total += term;
             }

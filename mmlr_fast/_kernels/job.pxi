@@ -3,7 +3,6 @@
 cdef enum:
     # Work is counted in blocks of weights touched.
     SLICE_WORK = 1 << 22
-    ROW_WORK = 16  # a row's own arithmetic, in stored values
 
 
 cdef Bytes memory_of(array) except *:

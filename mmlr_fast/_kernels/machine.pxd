@@ -7,6 +7,10 @@ cdef extern from "team.hpp" namespace "mmlr" nogil:
         void run(Task task, void* context, int parts)
 
 
+cdef enum:
+    ROW_WORK = 16  # a row's own arithmetic, in stored values
+
+
 cdef class Team:
     cdef ThreadTeam* threads
     cdef readonly int size

@@ -1,5 +1,7 @@
 def vector_bytes() -> int: ...
 
+row_work: int
+
 class Team:
     @property
     def size(self) -> int: ...

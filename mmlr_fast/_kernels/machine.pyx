@@ -3,6 +3,8 @@
 cdef extern from "team.hpp" namespace "mmlr":
     int widest_vector_bytes()
 
+row_work = ROW_WORK
+
 
 def vector_bytes():
     """Return the size of the widest usable vector register."""

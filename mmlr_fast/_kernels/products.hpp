@@ -89,7 +89,9 @@ inline void score_blocks(const Csr& matrix, Size row, bool reads_on, Span<Stored
             with_constant<GROUP>(n_blocks - first, [&](auto group) {
                 constexpr int LAST = group - 1;
                 const Size last = std::min<Size>((first + LAST) * LANE_COUNT, width - LANE_COUNT);
-                const auto offset = [&](int b) { return b < LAST ? (first + b) * LANE_COUNT : last; };
+                const auto offset = [&](int b) {
+                    return b < LAST ? (first + b) * LANE_COUNT : last;
+                };
                 Lanes sums[LAST + 1] = {};
                 for (Size k = 0; k < count; ++k) {
                     if (k < n_leading) {

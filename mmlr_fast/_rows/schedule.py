@@ -5,10 +5,10 @@ import mmap
 
 import numpy as np
 
+from .._kernels.machine import row_work
 from .._types import Array
 from .data import Csr, TrainingData
 
-_ROW_WORK = 16  # a row's own arithmetic, in stored values
 _WORK_PER_THREAD = 100_000  # about 100 microseconds a pass, which is what a thread costs to start
 _MOST_REPLICAS = 8  # more need so much damping that they add passes as fast as speed
 _FEW_ROWS = 1 << 14
@@ -23,7 +23,7 @@ _MAPPED_RUN_VALUES = 1 << 17
 
 
 def work_of(csr: Csr) -> int:
-    return len(csr.data) + _ROW_WORK * csr.shape[0]
+    return len(csr.data) + row_work * csr.shape[0]
 
 
 def threads_that_pay(csr: Csr, n_columns: int = 1) -> int:
@@ -57,11 +57,12 @@ class Schedule:
         affordable = int(math.sqrt(work / (2 * (n_features + 1))))
         self.n_replicas = max(1, min(n_threads, _MOST_REPLICAS, affordable, n_rows // 1000))
         is_mixed = n_rows >= _FEW_ROWS and _classes_are_mixed(data)
-        self.window_runs = 0 if is_mixed else _WINDOW_RUNS
+        self.window_runs = 0 if is_mixed else _WINDOW_RUNS * n_columns  # to hold every class
         self.run_length = min(max(16, n_rows // 2048), _LONGEST_RUN) if is_mixed else 16
         self.may_be_on_disk = is_mapped(csr.data) and csr.data.nbytes > _SURELY_CACHED_BYTES
-        if is_mapped(csr.data):  # long runs keep reads from the disk sequential
+        if is_mapped(csr.data):  # long runs keep reads sequential, and a window must fit in memory
             self.run_length = max(16, min(_MAPPED_RUN_VALUES * n_rows // work, n_rows // 512))
+            self.window_runs = min(self.window_runs, _WINDOW_RUNS)
 
         self.frequent_features: Array | None = None
         self._work_per_merge = _MERGE_COST * n_features + _WORK_PER_THREAD

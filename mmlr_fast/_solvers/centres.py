@@ -33,7 +33,7 @@ class HeldIntercept:
         self._squared_norm = squared_norm
         # Where the loss's own curvature limits a row's step, a larger share costs nothing.
         self._share = _INTERCEPT_SHARE * (1 + 0.5 / max(problem.stiffness, 0.05))
-        self._centre = np.zeros(self._layout.width)
+        self._centre: Floats = np.zeros(self._layout.width)
         self._last_imbalance: Floats = np.zeros(self._layout.width)
         self._boost: Floats = np.ones(1)
         self.pull: Floats = np.zeros(self._layout.width)
