@@ -98,3 +98,18 @@ def test_bad_arguments_are_refused(change, message):
     X, y = documents()
     with pytest.raises(ValueError, match=message):
         objective_and_gradient(**{"coef": np.zeros(12), "X": X, "y": y, **change})
+
+
+@pytest.mark.parametrize("n_classes", [2, 20])
+@pytest.mark.parametrize("weight", [0, 1])
+@pytest.mark.parametrize("row", [0, 40, 79])
+@pytest.mark.parametrize(
+    ("array", "value"), [("indices", 12), ("indices", -1), ("data", np.nan), ("data", np.inf)]
+)
+def test_a_bad_row_is_named(n_classes, weight, row, array, value):
+    X, y = documents(n_classes=n_classes)
+    getattr(X, array)[X.indptr[row]] = value
+    weights = np.where(np.arange(len(y)) == row, weight, 1)
+    coef = np.zeros((1 if n_classes == 2 else n_classes, 12))
+    with pytest.raises(ValueError, match=f"row {row}\\b"):
+        objective_and_gradient(coef, X, y, sample_weight=weights)

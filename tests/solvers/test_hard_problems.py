@@ -158,3 +158,12 @@ def test_the_hard_margin_names_max_iter_when_that_stops_it():
     X, y = counts(60, 4, 2)
     with pytest.raises(ValueError, match="max_iter"):
         mmlr_fast.fit(X, y, loss="hinge", C=math.inf, max_iter=1)
+
+
+@pytest.mark.parametrize("C", [0.02, 0.2])
+def test_a_rare_class_does_not_stall_the_intercept(C):
+    X, _ = documents(20_000, 300, length=30)
+    y = np.arange(20_000) == 7
+    model = mmlr_fast.fit(X, y, C=C)
+    assert model.converged_
+    assert model.n_iter_ < 30

@@ -101,7 +101,7 @@ def test_an_unfit_init_is_refused():
 def test_each_model_of_a_path_is_optimal(loss, n_classes, multi_class, solver):
     X, y = documents(n_classes=n_classes)
     options = {"loss": loss, "multi_class": multi_class, "sample_weight": uneven_weights(len(y))}
-    Cs = [0.01, 1, 10, 10, 0.1]
+    Cs = [0.01, 1, 2, 4, 10, 10, 0.1]
     for C, model in zip(Cs, mmlr_fast.fit_path(X, y, Cs=Cs, solver=solver, **options), strict=True):
         assert model.options.C == C
         assert_optimal(model, problem_of(X, y, C=C, **options))
@@ -123,7 +123,7 @@ def test_a_path_takes_fewer_passes_than_cold_fits(n_classes):
     Cs = np.logspace(-1, 1, 10)
     warm = mmlr_fast.fit_path(X, y, Cs=Cs)
     cold = [mmlr_fast.fit(X, y, C=C) for C in Cs]
-    assert sum(model.n_iter_ for model in warm) < sum(model.n_iter_ for model in cold)
+    assert sum(model.n_iter_ for model in warm) < 0.7 * sum(model.n_iter_ for model in cold)
     assert_array_equal(warm[0].coef_, cold[0].coef_)
 
 
