@@ -72,7 +72,7 @@ def draw(axes: Axes, case: Case) -> None:
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(ticker.NullFormatter())
-    axes.legend(frameon=False, fontsize=8, loc="upper right")
+    axes.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.16))
 
 
 def main() -> None:
@@ -89,7 +89,7 @@ def main() -> None:
     for name in missing_peers():
         print(f"Not installed: {name}")
 
-    figure = Figure(figsize=(4.2 * len(panels), 3.8), layout="constrained")
+    figure = Figure(figsize=(4.2 * len(panels), 4.2), layout="constrained")
     row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
     for axes, (source, loss) in zip(row, panels, strict=True):
         draw(axes, Case(source.load(), loss))

@@ -124,12 +124,20 @@ def accuracy(sources: list[Source]) -> Iterator[Measurement]:
 
 
 def path(sources: list[Source]) -> Iterator[Measurement]:
-    """The speed-up of fit_path over cold fits, for ten Cs from 0.01 to 10."""
-    Cs = np.geomspace(0.01, 10, 10).tolist()
+    """The speed-up of fit_path over cold fits, for ten Cs in a wide range and in a narrower one."""
     for name, data in _ordinary(sources):
-        warm, _ = timed(partial(mmlr_fast.fit_path, data.X, data.y, Cs=Cs))
-        cold = sum(timed(partial(mmlr_fast.fit, data.X, data.y, C=C))[0] for C in Cs)
-        yield Measurement(name, speed_up(warm, cold), "above 1x")
+        gains = []
+        for low, high in ((0.01, 10), (0.1, 10)):
+            Cs = np.geomspace(low, high, 10).tolist()
+            warm, cold = median_seconds(
+                partial(mmlr_fast.fit_path, data.X, data.y, Cs=Cs), partial(_cold_fits, data, Cs)
+            )
+            gains.append(f"{low} to {high}: {cold / warm:.2f}")
+        yield Measurement(name, ", ".join(gains), "well above 1")
+
+
+def _cold_fits(data: Dataset, Cs: list[float]) -> list[mmlr_fast.Model]:
+    return [mmlr_fast.fit(data.X, data.y, C=C) for C in Cs]
 
 
 def _ordinary(sources: list[Source]) -> Iterator[tuple[str, Dataset]]:
