@@ -66,7 +66,7 @@ def objective_and_gradient(
     examples = layout.kernels.Examples(team, data, function, C, layout.width)
     sums = layout.empty((accumulators_that_pay(csr, team.size), *layout.shape))
     losses = layout.kernels.loss_and_pull(examples, weights, sums)
-    if losses is None or not np.isfinite(penalty):
+    if losses is None or not np.isfinite(penalty + losses.sum()):
         refuse_rows(csr, team)
     layout.add_scaled(weights, weights, np.full(1, -1.0), sums[0])  # now the gradient
     value = penalty + layout.by_problem(losses).sum()

@@ -6,6 +6,7 @@ import scipy.optimize
 from numpy.testing import assert_allclose, assert_array_equal
 from problems import documents, every_form, every_loss, problem_of, stored_as, uneven_weights
 
+import mmlr_fast
 from mmlr_fast import objective_and_gradient
 
 
@@ -113,3 +114,14 @@ def test_a_bad_row_is_named(n_classes, weight, row, array, value):
     coef = np.zeros((1 if n_classes == 2 else n_classes, 12))
     with pytest.raises(ValueError, match=f"row {row}\\b"):
         objective_and_gradient(coef, X, y, sample_weight=weights)
+
+
+@pytest.mark.parametrize("column", range(3))
+def test_an_overflow_in_any_class_is_refused(column):
+    X, y = documents(n_classes=3)
+    model = mmlr_fast.fit(X, y)
+    model.coef_[column] = 1e150
+    with pytest.raises(ValueError, match="too large a scale"):
+        objective_and_gradient(model.coef_, X * 1e160, y)
+    with pytest.raises(ValueError, match="too large a scale"):
+        model.predict(X * 1e160)

@@ -2,7 +2,15 @@
 
 cdef enum:
     N_ROW_ARRAYS = 10
-    N_TALLIES = 13
+
+cdef enum:
+    # A sweep's tallies, in the order of `SweepReport`. No other pass keeps as many.
+    GAP, MOVEMENT, SQUARED_MOVEMENT, N_MOVED
+    N_ESTIMATES
+    MASS_CHANGE = N_ESTIMATES
+    PULL_CHANGE, N_WRITES, PATH_LENGTH, STORED_SQUARES
+    N_REPORTED
+    N_TALLIES = N_REPORTED + N_ESTIMATES  # a replay's estimates go unreported
 
 LOSSES = {
     ("hinge", False): Hinge,
@@ -55,8 +63,8 @@ cdef class Examples:
 
         self.columns = aligned_empty((3, width), dtype)
         self.columns.fill(0)
-        self.columns[0, :data.n_columns] = -C if loss.is_joint else C * data.positive_weights
-        self.columns[1, :data.n_columns] = -C if loss.is_joint else -C * data.negative_weights
+        self.columns[0, :data.n_columns] = -1 if loss.is_joint else data.positive_weights
+        self.columns[1, :data.n_columns] = -1 if loss.is_joint else -data.negative_weights
         self.columns[2, data.n_columns:] = -ENORMOUS
         self.own_pulls = lanes_of(self.columns).data
         self.other_pulls = self.own_pulls + self.blocks
@@ -102,7 +110,7 @@ cdef class Examples:
         return self.workspace[:, :N_TALLIES * self.width].reshape(-1, N_TALLIES, self.width)
 
     cdef inline void read_labels(self, Py_ssize_t index, Row* row) noexcept nogil:
-        cdef double cost = self.costs[index]
+        cdef double cost = self.C * self.costs[index]  # either alone may be beyond float32
         cdef Py_ssize_t at
         cdef int b
         if self.label_starts.data == NULL:

@@ -55,6 +55,7 @@ cdef class Score(RowJob):
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t item, row, column, width = self.intercepts.size
         cdef Real* scores
+        cdef int is_finite
         for item in range(start, stop):
             row = item if self.rows.data == NULL else self.rows[item]
             if not self.is_checked and row_layout(self.matrix, row) == OUT_OF_RANGE:
@@ -62,9 +63,11 @@ cdef class Score(RowJob):
                 return
             scores = self.scores.slice(item * width, width).data
             score_row(self.matrix, row, self.weights, width, scores)
+            is_finite = True
             for column in range(width):
                 scores[column] += self.intercepts[column]
-            if not isfinite(scores[0]):  # any NaN or infinity in the row shows in every score
+                is_finite &= isfinite(scores[column])
+            if not is_finite:
                 self.failed = True
 
 

@@ -1,13 +1,7 @@
 # One row's step of dual coordinate ascent, on one of the threads' replicas of the weights.
 
 cdef enum:
-    # Estimates, which a replay leaves out, and then tallies that the certificate relies on.
-    GAP, MOVEMENT, SQUARED_MOVEMENT, N_MOVED
-    MASS_CHANGE, PULL_CHANGE, N_WRITES, PATH_LENGTH, STORED_SQUARES
-    N_REPORTED
-
-cdef enum:
-    LONGEST_SUM = 1 << 21  # of this many terms, a float32 sum is still right to an eighth
+    LONGEST_SUM = 1 << 21  # of this many terms, a float32 sum is within what `Drift` allows for
 
 cdef int64_t WAS_QUIET = 1LL << 62  # a flag on a row number in a queue
 

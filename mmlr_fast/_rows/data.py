@@ -62,14 +62,22 @@ class TrainingData:
         return len(self.positive_weights)
 
     @property
+    def largest_column_weight(self) -> float:
+        return float(max(self.positive_weights.max(), self.negative_weights.max()))
+
+    @property
     def largest_cost(self) -> float:
-        factor = max(self.positive_weights.max(), self.negative_weights.max())
-        return float(self.costs.max()) * float(factor)
+        return float(self.costs.max()) * self.largest_column_weight
 
     def costs_by_side(self) -> tuple[Floats, Floats]:
         """Return each column's weighted cost of its own rows, and that of the others."""
         starts = self.label_starts
         costs = self.costs if starts is None else np.repeat(self.costs, np.diff(starts))
-        own = np.bincount(self.labels + 1, costs, self.n_columns + 1)[1:]
-        others = np.maximum(self.costs.sum() - own, 0)
+        by_label = np.bincount(self.labels + 1, costs, self.n_columns + 1)
+        own = by_label[1:]
+        if starts is None:  # the labels before and after, since a difference could cancel
+            others = np.cumsum(by_label)[:-1] + np.append(np.cumsum(own[:0:-1])[::-1], 0)
+        else:
+            total = self.costs.sum()
+            others = np.maximum(total - own, np.finfo(np.float64).eps * total)
         return own * self.positive_weights, others * self.negative_weights

@@ -19,6 +19,7 @@ class Summary(NamedTuple):
     own_costs: Floats  # by real column, with its weights: of the rows that belong to it,
     other_costs: Floats  # and of the others
     total_squared_norm: float  # of the rows, each times its cost
+    largest_column_weight: float
     has_duplicates: bool  # in any row
     n_peers: int = 1  # sets of rows that are swept apart, and meet only between passes
 

@@ -38,6 +38,7 @@ class Shard:
             float(data.costs.sum()),
             *data.costs_by_side(),
             self._weighted_sum(norms),
+            data.largest_column_weight,
             has_duplicates,
         )
         self._schedule = Schedule(data, team.size)
@@ -139,9 +140,7 @@ class Shard:
     def rebuild(self) -> tuple[Floats, SweepReport]:
         replicas = self._replica_buffers()
         tallies = self.layout.kernels.rebuild(self._examples, self.duals, replicas)
-        n_parts = len(replicas)  # they are summed, not averaged, which magnifies their rounding
-        tallies[SweepReport._fields.index("stored_squares")] *= n_parts**2
-        return replicas[0], SweepReport._make((*tallies, self.summary.work, 1, n_parts))
+        return replicas[0], SweepReport._make((*tallies, self.summary.work, 1, len(replicas)))
 
     def intercept_pulls(self) -> Floats:
         return self.layout.float64_kernels.intercept_pulls(self._float64_examples, self.duals)

@@ -9,7 +9,7 @@ from .._types import Array, Floats
 from .centres import HeldFeatures, HeldIntercept
 from .drift import Drift
 from .monitor import Monitor
-from .problem import Problem
+from .problem import TINY, Problem
 
 _GUARD = 0.7  # times the mean movement of a score by its own row's step
 _STUBBORN = 1.7  # times the last pass's mean squared movement
@@ -17,7 +17,6 @@ _REPLAY_SHARE = 0.5
 _LEAST_REST = 8
 _LAGGING_SHARE = 0.3  # of the rows' gap
 _NEVER = 1e30
-_TINY = 1e-300
 _SEED_SPACING = 0x9E3779B97F4A7C15
 
 
@@ -49,12 +48,14 @@ class Ascent:
         self._intercept = HeldIntercept(
             problem, squared_norm, None if centres is None else centres[-1]
         )
-        self._squared_norm, self._n_sweeps = squared_norm + _TINY, 0
+        self._squared_norm, self._n_sweeps = squared_norm + TINY, 0
         self._weights: Floats | None = None
         self.mass: Floats = np.zeros(1)
         self._drift = Drift(self._rows)
         if centres is not None:
-            self._absorb(*self._rows.rebuild())
+            weights, report = self._rows.rebuild()
+            self._drift.add_rebuild(report)
+            self._absorb(weights, report)
             if self._features is not None:
                 self._features.hold(self.weights)
         self._negligible_gaps: Floats = np.zeros(layout.width)
@@ -100,6 +101,7 @@ class Ascent:
         )
         weights, report = self._rows.sweep(self._weights, plan)
         self._n_sweeps += 1
+        self._drift.add(report)
         self._absorb(weights, report)
         share = report.work / self._rows.summary.work
         self._learn_from(report, share)
@@ -108,7 +110,6 @@ class Ascent:
 
     def _absorb(self, weights: Floats, report: SweepReport) -> None:
         self._weights = weights
-        self._drift.add(report)
         self._intercept.pull += report.pull_change
         self.mass = self.mass + self._layout.by_problem(report.mass_change)
 
@@ -121,13 +122,13 @@ class Ascent:
 
     def _learn_from(self, report: SweepReport, share: float) -> None:
         layout, summary = self._layout, self._rows.summary
-        self.objective = np.maximum(self._objective_per_mass() * self.mass, _TINY)
+        self.objective = np.maximum(self._objective_per_mass() * self.mass, TINY)
         if self._monitor.weights is not None:
             self.objective = np.minimum(self._monitor.objective, 3 * self.objective)
 
         # Rows were met at their stalest, so the gap now is about one pass's progress lower;
         # a little less than that with many columns.
-        gap = np.maximum(layout.by_problem(report.gap), _TINY)
+        gap = np.maximum(layout.by_problem(report.gap), TINY)
         rates = gap / (gap if self._row_gap is None else self._row_gap)
         self._row_gap = gap
         self._n_rises += bool(rates.min() > 1)

@@ -17,6 +17,7 @@ from .problem import Problem
 
 _NARROW_GAP = 2e-5  # the relative gap that float32 weights can be trusted to reach
 _NARROW_STIFFNESS = (1e-2, 3e3)
+_NARROW_SCALE = 1e6
 _HOLDING_STIFFNESS = 10.0  # below this a row's own curvature makes its steps effective
 _HOLD = 0.4  # times the mean dual, of which the columns' curvature is a multiple
 _HOLDING_SHARE = 0.5  # of the gap; more means that the hold is too firm
@@ -36,14 +37,22 @@ class Limits(NamedTuple):
     work_left: float = math.inf  # in full passes, projected from the progress so far
 
 
+def _suits_float32(problem: Problem, tol: float) -> bool:
+    low, high = _NARROW_STIFFNESS
+    return (
+        tol >= _NARROW_GAP
+        and low < problem.stiffness < high
+        and 1 / _NARROW_SCALE < problem.mean_cost < _NARROW_SCALE
+        and problem.rows.summary.largest_column_weight < _NARROW_SCALE
+    )
+
+
 class CoordinateAscent:
     """Starts from the rows' duals and these weights, or from zero."""
 
     def __init__(self, problem: Problem, monitor: Monitor, seed: int, start: Floats | None) -> None:
         self._problem, self._rows, self._monitor, self._seed = problem, problem.rows, monitor, seed
-        low, high = _NARROW_STIFFNESS
-        is_moderate = low < problem.stiffness < high and 1e-6 < problem.mean_cost < 1e6
-        self._rows.set_precision(is_narrow=is_moderate and monitor.tol >= _NARROW_GAP)
+        self._rows.set_precision(is_narrow=_suits_float32(problem, monitor.tol))
         self._ascent = Ascent(problem, monitor, start)
         self._feature_steps: Floats | None = None
         self._hold, self._firmness = _HOLD, 0.0

@@ -12,13 +12,12 @@ optimum does not change. For a free intercept this is the augmented Lagrangian m
 import numpy as np
 
 from .._types import Array, Floats
-from .problem import ABSENT, FREE, Problem
+from .problem import ABSENT, FREE, TINY, Problem
 
 _INTERCEPT_SHARE = 0.01  # of a row's squared norm; more would slow every other feature
 _INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the hold on the intercept
 # The part of an imbalance that outlasts a pass, and the factor that this puts on the step.
 _BOOST_BY_RATE = ((0.1, 0.3, 0.6), (0.8, 2.0, 4.0))
-_TINY = 1e-300
 _MOST_BOOST = 1e4
 
 
@@ -59,7 +58,7 @@ class HeldIntercept:
     def imbalance(self) -> Floats:
         """The part of the pull that nothing but the hold resists."""
         if self.is_absent:
-            return self._last_imbalance
+            return np.zeros_like(self.pull)
         return self.pull - self._problem.intercept_penalty * self.value
 
     def move(self, mass: Floats, is_lagging: Array) -> None:
@@ -72,7 +71,7 @@ class HeldIntercept:
         # An imbalance that persists shows a flatter loss than the mass suggests. Otherwise the
         # step shrinks, since a large one slows the features.
         layout, imbalance = self._layout, self.imbalance
-        before = layout.by_problem(self._last_imbalance**2) + _TINY
+        before = layout.by_problem(self._last_imbalance**2) + TINY
         rate = layout.by_problem(imbalance * self._last_imbalance) / before
         boost = self._boost * np.interp(rate * is_lagging, *_BOOST_BY_RATE)
         self._boost = np.minimum(boost, _MOST_BOOST)
@@ -94,7 +93,7 @@ class HeldIntercept:
 def _featureless_intercept(problem: Problem) -> Floats:
     """Guess each column's intercept from the sizes of the classes alone."""
     summary, loss = problem.rows.summary, problem.loss
-    own, others = summary.own_costs + _TINY, summary.other_costs + _TINY
+    own, others = summary.own_costs + TINY, summary.other_costs + TINY
     if problem.intercept_penalty != FREE:
         return np.zeros_like(own)
     softness = 1 / loss.gamma if loss.family == "softplus" else 0.0

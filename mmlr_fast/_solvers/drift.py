@@ -9,7 +9,7 @@ import numpy as np
 from .._rows.interface import Rows, SweepReport
 from .._types import Floats
 
-_TALLY_ALLOWANCE = 1.25  # float32 tallies are themselves right to a fifth
+_TALLY_ALLOWANCE = 1.25  # float32 tallies fall short by less than this
 _ROUNDINGS_IN_A_STEP = 8  # in forming amount * value, before it is added
 
 
@@ -21,7 +21,8 @@ class Drift:
         self._is_narrow = layout.is_narrow
         self._unit = _TALLY_ALLOWANCE * float(np.finfo(layout.kernels.dtype).eps) / 2
         # Entries of one column may cancel, and then round by more than the row's norm shows.
-        self._holds = not summary.has_duplicates
+        # Peers' weights are combined where no tally follows them.
+        self._holds = not summary.has_duplicates and summary.n_peers == 1
         self._reach: Floats = np.zeros(layout.width)  # no replica's column has ever been longer
         self._stored_squares: Floats = np.zeros(layout.width)
         self._bound: Floats = np.zeros(layout.width)
@@ -30,6 +31,10 @@ class Drift:
     def bound(self) -> Floats | None:
         """By column, if there is one."""
         return self._bound if self._holds else None
+
+    def add_rebuild(self, report: SweepReport) -> None:
+        """Its parts are summed, not averaged, which magnifies their rounding."""
+        self.add(report._replace(stored_squares=report.stored_squares * report.n_replicas**2))
 
     def add(self, sweep: SweepReport) -> None:
         self._reach = self._reach + sweep.n_replicas * sweep.path_length

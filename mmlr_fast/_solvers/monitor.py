@@ -110,7 +110,7 @@ class Monitor:
         """Certify the weights against the rows' duals, and keep whatever is the best so far."""
         found = certify(self.problem, weights, self.negligible_gaps(self.target), distance)
         self.bound = np.fmax(self.bound, found.objective - found.gap * _GAP_ALLOWANCE)
-        is_better = found.objective <= self.objective
+        is_better = (found.objective <= self.objective) & np.isfinite(found.gap)
         if is_better.any():
             self._keep(weights, is_better)
         np.copyto(self.objective, found.objective, where=is_better)

@@ -10,6 +10,7 @@ from .._types import Floats
 
 FREE = 0.0
 ABSENT = math.inf
+TINY = 1e-300  # keeps a quotient or a logarithm finite
 
 
 class Start(NamedTuple):

@@ -15,7 +15,7 @@ from .._types import Floats
 # Calls and fields whose arrays run over the features. All others end in the padded columns.
 _BY_FEATURE = frozenset({"column_squares", "scale_features", "feature_steps"})
 # Fields that are the peers' largest. All others are their sum.
-_LARGEST = frozenset({"worst_violation", "n_merges", "has_duplicates"})
+_LARGEST = frozenset({"worst_violation", "n_merges", "has_duplicates", "largest_column_weight"})
 
 
 class Call(NamedTuple):

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from problems import (
     SOLVERS,
     assert_honest,
+    assert_optimal,
     counts,
     documents,
     every_form,
@@ -167,3 +168,28 @@ def test_a_rare_class_does_not_stall_the_intercept(C):
     model = mmlr_fast.fit(X, y, C=C)
     assert model.converged_
     assert model.n_iter_ < 30
+
+
+@every_loss
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("weight", [1e-44, 3e38, 1e44])
+def test_a_scale_may_be_split_between_C_and_the_weights(loss, n_classes, weight):
+    X, y = documents(200, 20, n_classes)
+    model = mmlr_fast.fit(X, y, loss=loss, C=1 / weight, sample_weight=np.full(len(y), weight))
+    assert_optimal(model, problem_of(X, y, loss=loss))
+
+
+@every_loss
+def test_a_label_may_weigh_more_than_float32_holds(loss):
+    X, y = documents(200, 20, 3)
+    model = fit_quietly(X, y[:, None] == np.arange(3), loss=loss, class_weight={0: 1e40})
+    assert np.isfinite(model.intercept_).all()
+    assert 0 < model.duality_gap_ <= 1
+
+
+@pytest.mark.parametrize("light_class", [0, 1])
+def test_either_class_may_weigh_next_to_nothing(light_class):
+    X, y = documents(200, 20)
+    model = mmlr_fast.fit(X, y, loss="logistic", class_weight={light_class: 1e-17})
+    assert model.converged_
+    assert (model.predict(X) != light_class).all()
