@@ -3,6 +3,7 @@
 cdef enum:
     # Work is counted in blocks of weights touched.
     SLICE_WORK = 1 << 22
+    BATCH_ROWS = 32  # that a pass in order takes through each of its stages together
 
 
 cdef Bytes memory_of(array) except *:

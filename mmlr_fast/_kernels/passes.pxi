@@ -3,9 +3,6 @@
 # It takes a batch of rows through each stage in turn: scoring, arithmetic, adding to sums. The
 # arithmetic of one row is a long chain of waits, and this way those of several rows overlap.
 
-cdef enum:
-    BATCH_ROWS = 32
-
 
 cdef inline void read_duals(Bytes duals, Py_ssize_t index, Row* row) noexcept nogil:
     cdef int b

@@ -54,13 +54,17 @@ cdef class Score(RowJob):
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t item, row, column, width = self.intercepts.size
+        cdef Py_ssize_t first_checked = 0, unchecked = 0
         cdef Real* scores
         cdef int is_finite
         for item in range(start, stop):
             row = item if self.rows.data == NULL else self.rows[item]
-            if not self.is_checked and row_layout(self.matrix, row) == OUT_OF_RANGE:
-                self.failed = True
-                return
+            if not self.is_checked and not first_checked <= row < unchecked:
+                first_checked = row
+                unchecked = row + (min(BATCH_ROWS, stop - item) if self.rows.data == NULL else 1)
+                if not rows_are_in_range(self.matrix, row, unchecked):
+                    self.failed = True
+                    return
             scores = self.scores.slice(item * width, width).data
             score_row(self.matrix, row, self.weights, width, scores)
             is_finite = True
