@@ -12,6 +12,7 @@ from .._types import Floats
 from .primal import Point, ratio
 
 _MEMORY = 8
+_DIAGONAL_SHARE = 0.1
 
 
 class QuasiNewton:
@@ -22,7 +23,7 @@ class QuasiNewton:
 
     def __init__(self, point: Point) -> None:
         self._point, self._layout = point, point.layout
-        self._inverse_diagonal = point.inverse_diagonal()
+        self._inverse_diagonal = point.inverse_diagonal(_DIAGONAL_SHARE)
         self._n_iter, self._next_diagonal = 0, 16
         self._scale: Floats = np.ones_like(point.value)
         # Each entry is a step, the gradient's change over it, and 1 / their inner product.
@@ -33,7 +34,7 @@ class QuasiNewton:
         point, layout = self._point, self._layout
         self._n_iter += 1
         if self._n_iter == self._next_diagonal:
-            self._inverse_diagonal = point.inverse_diagonal()
+            self._inverse_diagonal = point.inverse_diagonal(_DIAGONAL_SHARE)
             self._next_diagonal *= 4
         step, change = self._spare
         self._find_direction(step)

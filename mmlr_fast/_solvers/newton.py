@@ -10,6 +10,7 @@ from .._rows.layout import Layout
 from .._types import Floats
 from .primal import Point, ratio
 
+_DIAGONAL_SHARE = 0.01
 _RESIDUAL_SHARE = 0.1  # of its first norm, at which a direction is good enough
 _MOST_PRODUCTS = 500
 # With few unknowns, as with dense unscaled features, the solve is made all but exact.
@@ -53,7 +54,7 @@ class Newton:
 
     def _find_direction(self) -> Floats:
         point, layout = self._point, self._point.layout
-        inverse_diagonal = point.inverse_diagonal()
+        inverse_diagonal = point.inverse_diagonal(_DIAGONAL_SHARE)
         damping = point.intercept_damping()
         one = np.ones(1)
         direction, residual, search, product, scaled = layout.zeros((5, *layout.shape))

@@ -11,9 +11,6 @@ from .monitor import Monitor, Patience
 from .problem import ABSENT, FREE, Problem
 from .stages import Stages
 
-# Most of text's Hessian is the penalty's identity, which a full diagonal would spoil.
-_DIAGONAL_SHARE = 0.01
-
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
     """Divide, giving zero for a problem that has nothing left to do."""
@@ -46,9 +43,12 @@ class Point:
         reach = 10 * (1 + layout.by_problem(np.abs(self.weights[-1])))  # of one step, at most
         return layout.by_column(pull / reach)
 
-    def inverse_diagonal(self) -> Floats:
-        """Return a diagonal preconditioner for the Hessian here."""
-        diagonal = np.multiply(self.rows.hessian_diagonal(), _DIAGONAL_SHARE, self.layout.empty())
+    def inverse_diagonal(self, share: float) -> Floats:
+        """Return a preconditioner for the Hessian here, with this share of the loss's diagonal.
+
+        Most of text's Hessian is the penalty's identity, which the full diagonal would spoil.
+        """
+        diagonal = np.multiply(self.rows.hessian_diagonal(), share, self.layout.empty())
         diagonal[:-1] += 1
         diagonal[-1] += self.problem.intercept_penalty + self.intercept_damping() + 1e-100
         return np.reciprocal(diagonal, out=diagonal)
