@@ -125,7 +125,7 @@ class Peers:
         listener = build.PRINT_STRING_FUN(messages.append)
         build.liblinear.set_print_string_function(listener)
         if os.name == "posix":
-            ctypes.CDLL(None).srand(1)  # it shuffles with rand(): let a setting mean one result
+            ctypes.CDLL(None).srand(1)  # the plain build then gives one result for a setting
 
         train = Stopwatch(build.liblinear.train)
         model = build.toPyModel(train(self._liblinear_problems[build], parameter))

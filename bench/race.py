@@ -17,13 +17,14 @@ import numpy as np
 
 from bench import cache, ours, report, search
 from bench.datasets import SUITES, Dataset, find_sources
-from bench.objective import LOSSES
+from bench.objective import LOSSES, objective
 from bench.peers import Peers, missing_peers
 from bench.report import PeerResult, Result
 from bench.search import Case, Trial
 from bench.timing import median_seconds, timed
 
 PEER_SECONDS_PER_CASE = 10.0
+TRIES_TO_REACH = 6
 LIBLINEAR_DEFAULT_EPS = 0.1
 
 
@@ -39,7 +40,7 @@ class Heat:
 
     def run_round(self) -> None:
         for trial in self._running:
-            self._times[trial].append(trial.solver.run(trial.setting).seconds.wall)
+            self._times[trial].append(self._time_to_target(trial))
             cache.update_record(self._key, {trial.label: self._times[trial]})
         best = min(map(min, self._times.values()), default=0.0)
         self._running = [
@@ -48,6 +49,19 @@ class Heat:
             if min(self._times[trial]) < search.CLOSE * best
             and sum(self._times[trial]) < PEER_SECONDS_PER_CASE
         ]
+
+    def _time_to_target(self, trial: Trial) -> float:
+        """Time one run that gets there, or else fall back on the run that the search judged.
+
+        Multi-core LIBLINEAR differs from run to run, and at a loose setting may stop far short.
+        """
+        case = self._case
+        for _ in range(TRIES_TO_REACH):
+            run = trial.solver.run(trial.setting)
+            error = case.error(objective(run.coef, case.data, case.loss))
+            if error <= search.TARGET_ERROR or not case.reached(trial):
+                return run.seconds.wall
+        return trial.wall
 
     def winner(self) -> PeerResult | None:
         results = [
