@@ -54,15 +54,14 @@ cdef class Score(RowJob):
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t item, row, column, width = self.intercepts.size
-        cdef Py_ssize_t first_checked = 0, unchecked = 0
+        cdef Py_ssize_t batch = BATCH_ROWS if self.rows.data == NULL else 1, next_check = start
         cdef Real* scores
         cdef int is_finite
         for item in range(start, stop):
             row = item if self.rows.data == NULL else self.rows[item]
-            if not self.is_checked and not first_checked <= row < unchecked:
-                first_checked = row
-                unchecked = row + (min(BATCH_ROWS, stop - item) if self.rows.data == NULL else 1)
-                if not rows_are_in_range(self.matrix, row, unchecked):
+            if not self.is_checked and item == next_check:
+                next_check = min(item + batch, stop)
+                if not rows_are_in_range(self.matrix, row, row + next_check - item):
                     self.failed = True
                     return
             scores = self.scores.slice(item * width, width).data
