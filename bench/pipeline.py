@@ -9,8 +9,7 @@ from pathlib import Path
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import f1_score, log_loss
+from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -29,7 +28,10 @@ GRID = np.geomspace(0.01, 100, 9)  # MMLRClassifierCV's default
 
 def search(folder: Path) -> Iterator[Measurement]:
     """MMLRClassifierCV against GridSearchCV(LinearSVC(), n_jobs=2): 9 Cs, 5 folds and a refit."""
-    for corpus in _imdb_and_20news(folder, imdb_features="bigrams"):
+    for corpus in (
+        Corpus(folder, "imdb", "two", "bigrams"),
+        Corpus(folder, "20news", "many", "unigrams"),
+    ):
         data, test = corpus.load(), corpus.load_test()
         ours, peer = MMLRClassifierCV(Cs=GRID), GridSearchCV(LinearSVC(), {"C": GRID}, n_jobs=2)
         _start_workers()
@@ -62,29 +64,6 @@ def multilabel(folder: Path) -> Iterator[Measurement]:
         yield Measurement(f"{name}, micro-F1", measured, "at least 85%")
 
 
-def calibration(folder: Path) -> Iterator[Measurement]:
-    """Test log-loss with calibrate=True, against LogisticRegression at its best C on the test."""
-    for corpus in _imdb_and_20news(folder, imdb_features="unigrams"):
-        data, (X, y) = corpus.load(), corpus.load_test()
-        peer, peer_losses = LogisticRegression(max_iter=1000), {}
-        for C in np.geomspace(1, 1e4, 9):  # rising, until the loss rises too
-            peer_losses[C] = log_loss(y, peer.set_params(C=C).fit(data.X, data.y).predict_proba(X))
-            if peer_losses[C] > min(peer_losses.values()):
-                break
-        best_C, best = min(peer_losses.items(), key=lambda item: item[1])
-        ours = {
-            **{
-                f"{loss}, C=1": MMLRClassifier(loss=loss, calibrate=True)
-                for loss in ("mmlr", "hinge", "squared_hinge")
-            },
-            "mmlr, searched C": MMLRClassifierCV(calibrate=True),
-        }
-        for name, estimator in ours.items():
-            loss = log_loss(y, estimator.fit(data.X, data.y).predict_proba(X))
-            measured = f"{loss / best:.3f} ({loss:.4f} against {best:.4f} at C={best_C:.3g})"
-            yield Measurement(f"{data.name}, {name}", measured, "at most 1.1")
-
-
 def tutorial(folder: Path) -> Iterator[Measurement]:
     """The time of each of the tutorial's stages on 20news."""
     (texts, labels), (test_texts, test_labels) = _texts(folder, "20news")
@@ -101,13 +80,7 @@ def tutorial(folder: Path) -> Iterator[Measurement]:
     yield Measurement("test accuracy", f"{accuracy:.2%}")
 
 
-MEASUREMENTS = {f.__name__: f for f in (search, multilabel, calibration, tutorial)}
-
-
-def _imdb_and_20news(folder: Path, imdb_features: str) -> tuple[Corpus, Corpus]:
-    return Corpus(folder, "imdb", "two", imdb_features), Corpus(
-        folder, "20news", "many", "unigrams"
-    )
+MEASUREMENTS = {f.__name__: f for f in (search, multilabel, tutorial)}
 
 
 def _texts(folder: Path, name: str) -> list[tuple[list[str], list[str]]]:

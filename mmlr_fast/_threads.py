@@ -2,26 +2,15 @@
 
 import math
 import os
-from pathlib import Path
 
-_CGROUP_ROOT = Path("/sys/fs/cgroup")
-# Each entry's files, read in order, give a quota and its period: cgroup v2, then v1.
-_QUOTA_FILES = (("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"))
+from ._cgroups import cpu_quota
 
 
 def usable_cpus() -> int:
-    """Count the CPUs within the process's affinity and its container's quota."""
+    """Count the CPUs within the process's affinity and its quota."""
     has_affinity = hasattr(os, "sched_getaffinity")
     cpus = len(os.sched_getaffinity(0)) if has_affinity else os.cpu_count() or 1
-    for names in _QUOTA_FILES:
-        try:
-            text = " ".join((_CGROUP_ROOT / name).read_text() for name in names)
-            quota, period = map(int, text.split())
-        except (OSError, ValueError):  # no such controller, or a quota of "max"
-            continue
-        if quota > 0:
-            cpus = min(cpus, math.ceil(quota / period))
-    return cpus
+    return math.ceil(min(cpus, cpu_quota()))
 
 
 def available_threads() -> int:
@@ -39,3 +28,8 @@ def thread_count(n_jobs: int | None, useful: int) -> int:
     if n_jobs is None:
         return min(useful, available_threads())
     return min(useful, n_jobs if n_jobs > 0 else max(1, usable_cpus() + 1 + n_jobs))
+
+
+def available_thread_count(n_jobs: int | None, useful: int) -> int:
+    """As `thread_count`, for a model's ``n_jobs``, which may be meant for a larger machine."""
+    return 1 if useful <= 1 else thread_count(n_jobs, min(useful, available_threads()))

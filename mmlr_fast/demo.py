@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from .formats.compression import open_decompressed
+from .formats.compression import read_pieces
 
 _SUBPACKAGES = (
     "fft",
@@ -49,8 +49,8 @@ def read_tsv(path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
     ValueError
         Naming the first line that has another form.
     """
-    with open_decompressed(path) as stream:
-        lines = stream.read().splitlines()  # as bytes, since texts hold Unicode's other breaks
+    # Split as bytes, since texts hold Unicode's other breaks.
+    lines = b"".join(read_pieces(path)).splitlines()
     texts: list[str] = []
     labels: list[str] = []
     for number, encoded in enumerate(lines, 1):

@@ -59,6 +59,7 @@ def fit(
         An earlier model to start from.
     calibrate : bool
         Also fit `Model.predict_proba`, on the out-of-fold scores of five further fits.
+        Predictions then follow the probabilities, weighed by any class weights.
     n_jobs : int, optional
         The most threads to use; -1 is all. By default, those that the process may use.
     random_state : int
@@ -111,7 +112,7 @@ def fit_path(
         raise ValueError("give either Cs without C, or gammas without gamma")
     base = Options(**options)
     settings = [dataclasses.replace(base, **{name: value}) for value in list[Any](values)]
-    trainer = Trainer(X, y, base, sample_weight)
+    trainer = Trainer(X, y, base, sample_weight, n_models=len(settings))
     models: list[Model] = []
     with progress_bar(base.verbose) as on_progress:
         for setting in settings:

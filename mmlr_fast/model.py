@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from ._checks.matrix import as_csr, column_names, refuse_rows
+from ._checks.matrix import as_csr, refuse_rows
 from ._checks.options import Options
+from ._checks.tables import column_names
 from ._checks.targets import check_sample_weight, check_targets
+from ._checks.wording import brief
 from ._kernels import kernels_for
 from ._kernels.machine import Team
+from ._prediction.calibration import Calibration
 from ._rows.data import Csr
 from ._rows.schedule import threads_that_pay
 from ._solvers.monitor import Progress
-from ._threads import thread_count
+from ._threads import available_thread_count
 from ._types import Array, Floats, Matrix
 
 _SCORES_PER_BATCH = 1 << 20
@@ -49,8 +52,8 @@ class Model:
         The solver that finished the fit.
     history_ : list
         Tuples of ``n_iter, seconds, solver, gap, is_proven``.
-    calibration_ : array of shape (2, len(coef_)), or None
-        The factors and the offsets that turn scores into logits, if the model was calibrated.
+    calibration_ : Calibration or None
+        The curves that turn scores into logits, if the model was calibrated.
     zero_based : bool or None
         Whether the training file's indices started at 0, if the command trained the model.
     intercept_scaling : float or None
@@ -72,7 +75,7 @@ class Model:
     n_iter_: int = 0
     solver_: str = "none"
     history_: list[Progress] = field(default_factory=list)
-    calibration_: Floats | None = None
+    calibration_: Calibration | None = None
     zero_based: bool | None = None
     intercept_scaling: float | None = None
     label_order: Array | None = None
@@ -102,7 +105,7 @@ class Model:
 
     def decision_function(self, X: Matrix) -> Floats:
         """Score each row: shape (rows,) for two classes, else (rows, classes)."""
-        scores = self.score_rows(*self._admit(X))
+        scores = self._decisions_of(self.score_rows(*self._admit(X)))
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict(self, X: Matrix) -> Array:
@@ -132,7 +135,8 @@ class Model:
         order: Array | slice = slice(None)
         if self.label_order is not None:  # ties fall as in `labels_of`
             order = self.label_order[::-1] if len(self.coef_) == 1 else self.label_order
-        best = [_largest(_by_class(scores)[:, order], k) for scores in self._batches(X)]
+        by_class = (self._by_class(self._decisions_of(scores)) for scores in self._batches(X))
+        best = [_largest(scores[:, order], k) for scores in by_class]
         positions, scores = map(np.concatenate, zip(*best, strict=True))
         return self.classes_[order][positions], scores
 
@@ -153,7 +157,9 @@ class Model:
             raise ValueError(f"there are {len(listed)} names for {n_features} features")
         _check_k(k, np.inf, "features")
         top = {}
-        for label, weights in zip(self.classes_.tolist(), _by_class(self.coef_.T).T, strict=True):
+        for label, weights in zip(
+            self.classes_.tolist(), self._by_class(self.coef_.T).T, strict=True
+        ):
             (columns,), (heaviest,) = _largest(weights[None], min(k, n_features))
             top[label] = [(listed[j], float(w)) for j, w in zip(columns, heaviest, strict=True)]
         return top
@@ -181,10 +187,11 @@ class Model:
 
     def labels_of(self, scores: Floats) -> Array:
         """Turn the result of `score_rows` into predictions."""
+        scores = self._decisions_of(scores)
         if self.is_multilabel:
             return (scores > 0).astype(np.int64)
         order = self.label_order
-        if scores.shape[1] == 1:  # LIBLINEAR gives a tie to its second label
+        if len(self.classes_) == 2:  # LIBLINEAR gives a tie to its second label
             takes_ties = order is not None and order[1] == 1
             best: Array = scores[:, 0] >= 0 if takes_ties else scores[:, 0] > 0
         else:
@@ -197,11 +204,10 @@ class Model:
             logits: Floats = (self.options.effective_gamma or 1.0) * scores
             is_softmax = self.is_joint
         else:
-            factors, offsets = self.calibration_
-            logits = factors * scores + offsets
+            logits = self.calibration_.logits(scores)
             is_softmax = scores.shape[1] > 1 and not self.is_multilabel
         if not is_softmax:
-            logits = -np.logaddexp(0, -_by_class(logits))
+            logits = -np.logaddexp(0, -self._by_class(logits))
         if self.is_multilabel:
             return np.exp(logits)
         odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
@@ -218,9 +224,17 @@ class Model:
             raise ValueError(f"y has {width} column(s), unlike the y that the model was fitted on")
         kinds = {targets.classes.dtype.kind, self.classes_.dtype.kind}
         if targets.is_multilabel:
+            is_named = kinds <= _TEXT
+            if is_named and not np.array_equal(targets.classes, self.classes_):
+                raise ValueError(
+                    f"y has the columns {brief(targets.classes)}, not the model's "
+                    f"{brief(self.classes_)} in their order"
+                )
             is_right = (predicted == targets.as_given().toarray()).all(axis=1)
         elif len(kinds) > 1 and kinds & _TEXT:
-            raise ValueError(f"y holds {targets.classes}, but the model predicts {self.classes_}")
+            raise ValueError(
+                f"y holds {brief(targets.classes)}, but the model predicts {brief(self.classes_)}"
+            )
         else:
             is_right = predicted == targets.as_given()
         weights = check_sample_weight(sample_weight, len(is_right))
@@ -240,12 +254,19 @@ class Model:
                     f"{expected!r} there"
                 )
 
+    def _decisions_of(self, scores: Floats) -> Floats:
+        return scores if self.calibration_ is None else self.calibration_.decisions(scores)
+
+    def _by_class(self, values: Floats) -> Floats:
+        """Give a two-class model's one column its mirror image."""
+        return np.hstack([-values, values]) if values.shape[1] < len(self.classes_) else values
+
     def _admit(self, X: Matrix) -> tuple[Csr, Team]:
         if self.feature_names_in_ is not None:
             self.check_feature_names(column_names(X))
         csr = as_csr(X)
         useful = threads_that_pay(csr, len(self.coef_)) // 2  # for one pass, where a fit has many
-        return csr, Team(thread_count(self.options.n_jobs, useful))
+        return csr, Team(available_thread_count(self.options.n_jobs, useful))
 
     def _batches(self, X: Matrix) -> Iterator[Floats]:
         """Score a batch of rows at a time, so that many classes need no (rows, classes) array."""
@@ -257,11 +278,6 @@ class Model:
         for start in range(0, n_rows, size):
             rows = np.arange(start, min(start + size, n_rows), dtype=np.int64)
             yield self.score_rows(csr, team, rows)
-
-
-def _by_class(values: Floats) -> Floats:
-    """Give a two-class model's one column its mirror image."""
-    return np.hstack([-values, values]) if values.shape[1] == 1 else values
 
 
 def _largest(values: Floats, k: int) -> tuple[Array, Floats]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ._checks.matrix import as_csr, check_rows, refuse_rows
 from ._checks.options import Options
+from ._checks.tables import as_array, as_floats
 from ._checks.targets import check_sample_weight, check_targets
 from ._kernels.machine import Team
 from ._rows.data import CheckedMatrix, TrainingData
@@ -41,11 +42,11 @@ def objective_and_gradient(
     classes, labels, label_starts = targets = check_targets(y, n_rows)
     costs = check_sample_weight(sample_weight, n_rows)
     if len(classes) < 2 or math.isinf(C):
-        raise ValueError(f"2 or more classes and a finite C are needed, not {classes} and {C}")
+        raise ValueError(f"2 or more classes and a finite C are needed, not {len(classes)} and {C}")
     n_columns = len(classes)
     if n_columns == 2 and not targets.is_multilabel:
         n_columns, labels = 1, labels - 1
-    coef = np.asarray(coef, np.float64)
+    coef = as_floats(as_array(coef))
     if coef.shape not in ((n_columns, n_features), (n_columns * n_features,)):
         raise ValueError(f"coef has the shape {coef.shape}, not {(n_columns, n_features)} or flat")
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from . import losses as _losses
 from ._checks.options import Options
+from ._checks.wording import brief
 from ._extras import needs_extra
 from ._types import Array
 from .model import Model
@@ -120,7 +121,7 @@ def top_features(
     top = _model_of(model).top_features(names, k)
     shown = list(top if classes is None else [classes] if isinstance(classes, str) else classes)
     if not shown or not all(label in top for label in shown):
-        raise ValueError(f"classes is {shown}, but must list some of {list(top)}")
+        raise ValueError(f"classes is {brief(shown)}, but must list some of {brief(list(top))}")
     n_rows = sum(len(top[label]) + 1 for label in shown)
     ax = _axes(ax, height=1 + 0.2 * n_rows)
     ticks: dict[int, str] = {}
@@ -156,5 +157,5 @@ def _axes(ax: Axes | None, height: float = 4.2) -> Axes:
 def _model_of(model: Any) -> Model:
     found = getattr(model, "model_", model)
     if not isinstance(found, Model):
-        raise ValueError(f"a Model or a fitted estimator is needed, not {model!r}")
+        raise ValueError(f"a Model or a fitted estimator is needed, not {brief(model)}")
     return found

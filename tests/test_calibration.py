@@ -5,11 +5,12 @@ import pickle
 import numpy as np
 import pytest
 from scipy.special import softmax
+from sklearn.linear_model import LogisticRegression
 
 import mmlr_fast
 from mmlr_fast._checks.options import Options
 from mmlr_fast._checks.targets import check_targets
-from mmlr_fast._training import calibration
+from mmlr_fast._training import curves, evidence
 from mmlr_fast._training.cross_validation import Fold, cross_validate, stratified_folds
 from mmlr_fast._training.trainer import Trainer
 
@@ -26,20 +27,77 @@ def log_loss(probabilities, y):
     return -np.log(probabilities[np.arange(len(y)), y]).mean()
 
 
+def unequal(biases, n_rows=8000, seed=0):
+    """Return rows, labels with these biases, and the true probabilities."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n_rows, 6))
+    logits = X[:, : len(biases)] + biases
+    return X, (logits + rng.gumbel(size=logits.shape)).argmax(axis=1), softmax(logits, axis=1)
+
+
 @pytest.mark.parametrize("loss", mmlr_fast.losses.NAMES)
 @pytest.mark.parametrize(("n_classes", "multi_class"), [(2, "auto"), (4, "auto"), (4, "ovr")])
-def test_probabilities_have_the_best_temperature_and_keep_the_ranking(loss, n_classes, multi_class):
-    X, y = drawn(n_classes)
+def test_probabilities_are_near_the_truth_and_decide(loss, n_classes, multi_class):
+    X, y = drawn(n_classes, 1500)
     options = {"loss": loss, "multi_class": multi_class}
     model = mmlr_fast.fit(X, y, calibrate=True, **options)
     np.testing.assert_array_equal(model.coef_, mmlr_fast.fit(X, y, **options).coef_)
+    peer = LogisticRegression(C=100).fit(X, y)
     X, y = drawn(n_classes, 3000, seed=1)
     probabilities = model.predict_proba(X)
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    np.testing.assert_array_equal(probabilities.argmax(axis=1), model.predict(X))
     np.testing.assert_array_equal(np.argsort(-probabilities), model.predict_top_k(X, n_classes)[0])
-    logits = np.log(probabilities)
-    best = min(log_loss(softmax(t * logits, axis=1), y) for t in np.geomspace(0.25, 4, 41))
-    assert log_loss(probabilities, y) < 1.02 * best
+    is_poor_ranker = loss in ("mmlr", "hinge") and multi_class == "ovr"
+    assert log_loss(probabilities, y) < (1.1 if is_poor_ranker else 1.03) * log_loss(
+        peer.predict_proba(X), y
+    )
+
+
+@pytest.mark.parametrize("biases", [(0, -3.5), (-3.5, 0), (0, -1, -3.5, -5)])
+@pytest.mark.parametrize("class_weight", [None, "balanced", {1: 20}])
+@pytest.mark.parametrize("options", [{"loss": "squared_hinge"}, {"loss": "logistic", "C": 1e-4}])
+def test_rare_classes_get_their_frequency_whatever_the_class_weights(biases, class_weight, options):
+    X, y, _ = unequal(biases)
+    model = mmlr_fast.fit(X, y, calibrate=True, class_weight=class_weight, **options)
+    np.testing.assert_allclose(
+        model.predict_proba(X).mean(axis=0), np.bincount(y) / len(y), rtol=0.1
+    )
+    X, y, truth = unequal(biases, seed=1)
+    assert log_loss(model.predict_proba(X), y) < 1.04 * log_loss(truth, y)
+
+
+@pytest.mark.parametrize("loss", ["mmlr", "hinge"])
+@pytest.mark.parametrize("biases", [(0, -3.5), (0, -1, -3.5, -5)])
+def test_scores_that_say_little_are_no_worse_than_the_frequencies(loss, biases):
+    X, y, _ = unequal(biases)
+    model, frequencies = mmlr_fast.fit(X, y, loss=loss, calibrate=True), np.bincount(y) / len(y)
+    X, y, _ = unequal(biases, seed=1)
+    np.testing.assert_allclose(model.predict_proba(X).mean(axis=0), frequencies, rtol=0.15)
+    assert log_loss(model.predict_proba(X), y) < -1.02 * np.log(frequencies[y]).mean()
+
+
+@pytest.mark.parametrize("biases", [(0, -2), (0, -1, -2)])
+def test_predictions_follow_the_probabilities_weighed_by_the_class_weights(biases):
+    X, y, _ = unequal(biases, 2000)
+    model = mmlr_fast.fit(X, y, calibrate=True, class_weight={1: 6})
+    weighed = model.predict_proba(X) * [1, 6, 1][: len(biases)]
+    np.testing.assert_array_equal(model.predict(X), weighed.argmax(axis=1))
+    np.testing.assert_array_equal(model.predict_top_k(X, 2)[0], np.argsort(-weighed)[:, :2])
+    scores = model.decision_function(X)
+    lead = scores if scores.ndim == 1 else scores[:, 1] - scores[:, 0]
+    np.testing.assert_allclose(lead, np.log(weighed[:, 1] / weighed[:, 0]), atol=1e-9)
+
+
+@pytest.mark.parametrize("biases", [(0, -1), (0, -1, -2)])
+@pytest.mark.parametrize("unit", [1, 1e-6])
+def test_sample_weights_count(biases, unit):
+    X, y, _ = unequal(biases, 3000)
+    weights = np.where(y == 1, 4.0, 1.0)
+    model = mmlr_fast.fit(X, y, sample_weight=unit * weights, C=1 / unit, calibrate=True)
+    expected = np.bincount(y, weights) / weights.sum()
+    found = np.average(model.predict_proba(X), axis=0, weights=weights)
+    np.testing.assert_allclose(found, expected, rtol=0.05)
 
 
 def test_memorised_noise_gets_no_confidence():
@@ -53,7 +111,7 @@ def test_memorised_noise_gets_no_confidence():
 def test_flawless_scores_get_platts_target():
     y = np.arange(50) % 2
     model = mmlr_fast.fit(np.eye(2)[y], y, loss="hinge", calibrate=True)
-    assert model.predict_proba([[0, 1]])[0, 1] == pytest.approx(51 / 52, abs=0.003)
+    assert model.predict_proba([[0, 1]])[0, 1] == pytest.approx(26 / 27, abs=0.003)
 
 
 @pytest.mark.parametrize("sizes", [(1, 1), (1, 9), (2, 2), (1, 1, 1), (1, 2, 20), (20, 1, 20, 2)])
@@ -71,7 +129,7 @@ def test_rows_of_no_weight_are_left_out():
     is_kept = np.arange(600) % 3 > 0
     weighted = mmlr_fast.fit(X, y, sample_weight=is_kept, calibrate=True)
     alone = mmlr_fast.fit(X[is_kept], y[is_kept], calibrate=True)
-    np.testing.assert_allclose(weighted.calibration_, alone.calibration_, rtol=0.02)
+    np.testing.assert_allclose(weighted.predict_proba(X), alone.predict_proba(X), atol=0.02)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 4])
@@ -82,54 +140,48 @@ def test_a_class_of_no_weight_has_no_probability(n_classes):
     np.testing.assert_allclose(model.predict_proba(X).sum(axis=1), 1)
 
 
-@pytest.mark.parametrize("n_classes", [2, 3])
-@pytest.mark.parametrize("is_balanced", [False, True])
-def test_class_weights_count_as_sample_weights(n_classes, is_balanced):
-    X, y = drawn(n_classes)
-    is_kept = (y > 0) | (np.arange(600) % 5 == 0)
-    X, y = X[is_kept], y[is_kept]
-    factors = len(y) / n_classes / np.bincount(y) if is_balanced else np.array([9, 1, 2])
-    class_weight = "balanced" if is_balanced else dict(enumerate(factors[:n_classes]))
-    by_class = mmlr_fast.fit(X, y, class_weight=class_weight, calibrate=True)
-    by_row = mmlr_fast.fit(X, y, sample_weight=factors[y], calibrate=True)
-    np.testing.assert_allclose(by_class.calibration_, by_row.calibration_, rtol=0.02)
+@pytest.mark.parametrize("class_weight", [None, {2: 30}])
+def test_labels_get_their_frequencies(class_weight):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(6000, 6))
+    Y = rng.logistic(size=(len(X), 6)) < 1.5 * X + [1, -2, -4, -6, -99, 99]
+    model = mmlr_fast.fit(X, Y, calibrate=True, class_weight=class_weight, loss="squared_hinge")
+    probabilities = model.predict_proba(X)
+    np.testing.assert_allclose(probabilities.mean(axis=0), Y.mean(axis=0), rtol=0.1)
+    factors = np.where(np.arange(6) == 2, 30 if class_weight else 1, 1)
+    np.testing.assert_array_equal(factors * probabilities > 1 - probabilities, model.predict(X))
+    is_sure = (probabilities > 0.7) & (probabilities < 1)
+    assert probabilities[is_sure].mean() == pytest.approx(Y[is_sure].mean(), abs=0.02)
+
+
+def test_a_sample_of_the_rows_is_enough_for_rare_classes_too(monkeypatch):
+    X, y, truth = unequal((0, -1, -3.5, -5))
+    monkeypatch.setattr(evidence, "_ROWS_PER_FOLD", 200)
+    probabilities = mmlr_fast.fit(X, y, loss="logistic", calibrate=True).predict_proba(X)
+    np.testing.assert_allclose(probabilities.mean(axis=0), np.bincount(y) / len(y), rtol=0.25)
+    assert log_loss(probabilities, y) < 1.02 * log_loss(truth, y)
 
 
 @pytest.mark.parametrize("is_multilabel", [False, True])
-def test_dividing_by_a_class_weight_restores_the_frequency(is_multilabel):
-    X, y = drawn(2, 4000)
-    is_kept = (y == 0) | (np.arange(4000) % 10 == 0)
-    X, y = X[is_kept], y[is_kept]
-    labels = np.column_stack([y, y]) if is_multilabel else y
-    class_weight = {0: 10, 1: 10} if is_multilabel else {1: 10}
-    model = mmlr_fast.fit(X, labels, class_weight=class_weight, calibrate=True)
-    weighted = model.predict_proba(X)[:, 1]
-    assert (weighted / (weighted + 10 * (1 - weighted))).mean() == pytest.approx(y.mean(), rel=0.1)
-
-
-def test_multilabel_probabilities_match_the_frequencies():
-    X, y = drawn(3)
-    Y = np.column_stack([y == 0, y == 1, y != 2])
-    model = mmlr_fast.fit(X, Y, calibrate=True)
-    probabilities = model.predict_proba(X)
-    np.testing.assert_array_equal(probabilities > 0.5, model.predict(X))
-    is_sure = probabilities > 0.7
-    assert probabilities[is_sure].mean() == pytest.approx(Y[is_sure].mean(), abs=0.04)
-
-
-def test_a_sample_of_the_rows_is_enough(monkeypatch):
-    X, y = drawn(3, 6000)
-    whole = mmlr_fast.fit(X, y, calibrate=True).calibration_
-    monkeypatch.setattr(calibration, "_SCORES_PER_FOLD", 1)
-    sampled = mmlr_fast.fit(X, y, calibrate=True).calibration_
-    assert 0 < abs(sampled[0, 0] / whole[0, 0] - 1) < 0.1
+def test_the_gradient_of_the_log_loss(is_multilabel):
+    rng = np.random.default_rng(0)
+    scores, y = rng.normal(size=(300, 4)), rng.integers(4, size=300)
+    targets = check_targets(y[:, None] == np.arange(4) if is_multilabel else y, 300)
+    weights = rng.random(300) + 0.1
+    part = evidence.gather(
+        scores, evidence.Scale.of(scores, weights), targets, weights, np.arange(4), 0
+    )
+    objective, shapes = curves._LogLoss([part]).with_gradient, rng.normal(size=(3, 4)) / 2
+    for step in 0.01 * np.eye(12).reshape(12, 3, 4):
+        change = (objective(shapes + step)[0] - objective(shapes - step)[0]) / 2
+        assert change == pytest.approx((objective(shapes)[1] * step).sum(), abs=1e-3)
 
 
 def test_each_model_of_a_path_is_calibrated():
     X, y = drawn(3)
     for model in mmlr_fast.fit_path(X, y, Cs=[0.01, 1], calibrate=True):
         alone = mmlr_fast.fit(X, y, C=model.options.C, calibrate=True)
-        np.testing.assert_allclose(model.calibration_, alone.calibration_, rtol=0.1)
+        np.testing.assert_allclose(model.predict_proba(X), alone.predict_proba(X), atol=0.03)
     assert mmlr_fast.fit_path(X, y, Cs=[], calibrate=True) == []
 
 

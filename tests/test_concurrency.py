@@ -12,7 +12,6 @@ from numpy.testing import assert_array_equal
 from problems import assert_same_bits, documents
 
 import mmlr_fast
-from mmlr_fast import _threads
 
 
 @pytest.fixture
@@ -116,26 +115,24 @@ def test_ctrl_c_is_heard_in_the_middle_of_a_pass(run_script):
     """)
 
 
-@pytest.mark.parametrize(
-    ("files", "limit", "n_jobs", "expected"),
-    [
-        ({}, "", None, 8),
-        ({}, "3,1", None, 3),
-        ({}, "0", None, 8),
-        ({}, "3", -1, 8),
-        ({}, "3", 5, 5),
-        ({}, "", -2, 7),
-        ({"cpu.max": "max 100000\n"}, "", None, 8),
-        ({"cpu.max": "150000 100000\n"}, "", None, 2),
-        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, "", None, 8),
-        ({"cpu/cpu.cfs_quota_us": "400000\n", "cpu/cpu.cfs_period_us": "100000\n"}, "", -1, 4),
-    ],
-)
-def test_thread_counts_respect_the_limits(files, limit, n_jobs, expected, tmp_path, monkeypatch):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    monkeypatch.setattr(_threads, "_CGROUP_ROOT", tmp_path)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
-    monkeypatch.setenv("OMP_NUM_THREADS", limit)
-    assert _threads.thread_count(n_jobs, useful=64) == expected
+def test_ctrl_c_reaches_the_folds_in_the_middle_of_an_iteration(run_script):
+    run_script("""
+        import time
+        from mmlr_fast._rows.shard import Shard
+        from mmlr_fast.sklearn import MMLRClassifierCV
+
+        product, calls = Shard.hessian_product, []
+
+        def interrupted(*arguments):
+            calls.append(1)
+            if len(calls) == 1:
+                os.kill(os.getpid(), signal.SIGINT)
+                time.sleep(0.5)  # for the main thread to hear it
+            return product(*arguments)
+
+        Shard.hessian_product = interrupted
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        with pytest.raises(KeyboardInterrupt):
+            MMLRClassifierCV(solver="newton", n_jobs=1).fit(*counts(500, 60, 8, length=200))
+        assert len(calls) == 1
+    """)

@@ -1,6 +1,6 @@
 """Turns any feature matrix into CSR arrays, and checks every row of it."""
 
-import sys
+from itertools import pairwise
 from typing import Any, NoReturn
 
 import numpy as np
@@ -10,16 +10,20 @@ from .._kernels import kernels_for
 from .._kernels.machine import Team
 from .._rows.data import CheckedMatrix, Csr
 from .._types import Array, Floats, Matrix
+from .mapped import is_unverified, verify
+from .tables import as_array, as_floats, from_sparse_columns, has_sparse_columns
 
 _VALUE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _INDEX_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
+_VALUES_PER_PIECE = 1 << 22
 
 
-def as_csr(X: Matrix, name: str = "X") -> Csr:
+def as_csr(X: Matrix, name: str = "X", *, is_checked_next: bool = False) -> Csr:
     """View X as CSR, copying only what is not already in a form that the kernels read.
 
     The arrays' sizes are checked here. Their contents are for `check_rows`, or for a kernel
-    that guards each row as it goes and leaves the explaining to `refuse_rows`.
+    that guards each row as it goes and leaves the explaining to `refuse_rows`. A mapped
+    dataset's checksums are verified now, unless `check_rows` is next and will read it anyway.
     """
     if not scipy.sparse.issparse(X):
         X = _from_dense(X, name)
@@ -37,6 +41,8 @@ def as_csr(X: Matrix, name: str = "X") -> Csr:
             f"{name} is a malformed CSR matrix: its indptr must start at 0 and have "
             f"{X.shape[0] + 1} entries, and its arrays must be flat"
         )
+    if not is_checked_next:
+        verify(data, indices)
     n_values = max(0, min(len(data), len(indices), int(indptr[-1])))
     return Csr(
         _in_one_of(_VALUE_TYPES, data[:n_values]),
@@ -48,7 +54,10 @@ def as_csr(X: Matrix, name: str = "X") -> Csr:
 
 def check_rows(csr: Csr, team: Team, name: str = "X") -> CheckedMatrix:
     """Read every row once, for its bounds and its norm."""
-    norms, has_duplicates = kernels_for(1).squared_norms(team, csr)
+    inspect = (
+        _inspect_in_pieces if is_unverified(csr.data, csr.indices) else kernels_for(1).squared_norms
+    )
+    norms, has_duplicates = inspect(team, csr)
     if len(norms) and not 0 <= norms.min() <= norms.max() < np.inf:
         row = int(np.argmin((norms >= 0) & (norms < np.inf)))
         raise ValueError(_describe_row(csr, row, name))
@@ -61,40 +70,32 @@ def refuse_rows(csr: Csr, team: Team) -> NoReturn:
     raise ValueError("the scores are not finite: the weights hold NaN or infinity, or overflow")
 
 
-def column_names(X: Matrix) -> Array | None:
-    """Return a data frame's column names, if they are all text."""
-    columns = None if scipy.sparse.issparse(X) else getattr(X, "columns", None)
-    if columns is None or not all(isinstance(name, str) for name in columns):
-        return None
-    return np.array(list(columns), dtype=object)
-
-
-def as_array(values: Any) -> Array:
-    """View anything dense as an array, with None for its masked entries."""
-    if np.ma.is_masked(values):
-        return np.where(values.mask, np.array(None), values.data)
-    return np.asarray(values)
-
-
-def as_floats(array: Array) -> Floats:
-    """Convert to float64, with NaN for whatever is missing."""
-    if array.dtype.kind == "c":
-        raise ValueError("they are complex")
-    if array.dtype.kind == "O" and (pandas := sys.modules.get("pandas")):
-        array = np.where(pandas.isna(array), np.nan, array)  # pandas.NA does not convert
-    return array.astype(np.float64)
+def _inspect_in_pieces(team: Team, csr: Csr) -> tuple[Floats, bool]:
+    """Verify each piece just before its rows are read, so that the disk is read once."""
+    cuts = np.searchsorted(csr.indptr, np.arange(0, len(csr.data), _VALUES_PER_PIECE))
+    norms, has_duplicates = np.empty(csr.shape[0]), False
+    for start, stop in pairwise(np.union1d(cuts, [csr.shape[0]])):
+        piece = csr.rows(start, stop)
+        verify(piece.data, piece.indices, n_threads=team.size)
+        norms[start:stop], repeats = kernels_for(1).squared_norms(team, piece)
+        has_duplicates |= repeats
+    return norms, has_duplicates
 
 
 def _in_one_of(dtypes: tuple[np.dtype[Any], ...], array: Array) -> Array:
     flags = array.flags
     if array.dtype in dtypes and flags.c_contiguous and flags.aligned:
         return array
+    verify(array)
     return np.array(array, dtype=array.dtype if array.dtype in dtypes else dtypes[0])
 
 
 def _from_dense(X: Matrix, name: str) -> Matrix:
-    if hasattr(X, "sparse") and all(dtype.fill_value == 0 for dtype in np.atleast_1d(X.dtypes)):
-        return X.sparse.to_coo()  # a frame of sparse columns
+    if has_sparse_columns(X):
+        try:
+            return from_sparse_columns(X)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{_not_real(name, np.dtype(object))} ({error})") from error
     array = as_array(X)
     if array.dtype.kind not in "biufO":
         raise ValueError(_not_real(name, array.dtype))

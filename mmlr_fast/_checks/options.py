@@ -10,6 +10,7 @@ import numpy as np
 
 from .._rows.data import LossFunction
 from .limits import LARGEST_WEIGHT
+from .wording import brief
 
 SOLVERS = ("auto", "cd", "gd", "newton")
 MULTI_CLASS = ("auto", "crammer_singer", "ovr")
@@ -61,7 +62,9 @@ class Options:
             value = getattr(self, name)
             is_known = isinstance(value, str) and value in choices
             self._require(name, is_known, "one of " + ", ".join(map(repr, choices)))
-        for name in "fit_intercept", "calibrate", "verbose":
+        is_level = isinstance(self.verbose, numbers.Integral | np.bool_) and self.verbose >= 0
+        self._require("verbose", is_level, "True, False or a level from 0 up")
+        for name in "fit_intercept", "calibrate":
             value = getattr(self, name)
             is_flag = isinstance(value, numbers.Integral | np.bool_) and value in (0, 1)
             self._require(name, is_flag, "True or False")
@@ -113,7 +116,7 @@ class Options:
 
     def _require(self, name: str, holds: object, allowed: str) -> None:
         if not holds:
-            raise ValueError(f"{name} is {getattr(self, name)!r}, but must be {allowed}")
+            raise ValueError(f"{name} is {brief(getattr(self, name))}, but must be {allowed}")
 
 
 def _is_number(value: object) -> bool:

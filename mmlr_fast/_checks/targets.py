@@ -11,7 +11,12 @@ from .._kernels.grouping import group_items, group_objects
 from .._kernels.machine import Team
 from .._types import Array, Floats
 from .limits import LARGEST_WEIGHT
-from .matrix import as_array, as_csr, as_floats, check_rows
+from .matrix import as_csr, check_rows
+from .tables import as_array, as_floats, column_names
+from .wording import brief
+
+# Each costs memory though it teaches nothing, and so many mean that the numbers are identifiers.
+_MOST_UNUSED_LABELS = 1 << 20
 
 
 class Targets(NamedTuple):
@@ -36,6 +41,14 @@ class Targets(NamedTuple):
         shape = len(self.label_starts) - 1, len(self.classes)
         return scipy.sparse.csr_array(entries, shape=shape)
 
+    def of_rows(self, rows: Array) -> "Targets":
+        if self.label_starts is None:
+            return self._replace(labels=self.labels[rows])
+        matrix = self.as_given()[rows]
+        return Targets(
+            self.classes, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64)
+        )
+
     def class_totals(self, row_weights: Floats) -> Floats:
         """Add up the weights of each class's rows."""
         if self.label_starts is not None:
@@ -44,10 +57,12 @@ class Targets(NamedTuple):
 
 
 def check_targets(y: Any, n_rows: int) -> Targets:
+    if isinstance(y, Targets):
+        return y
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
-    is_sparse = scipy.sparse.issparse(y)
-    if not is_sparse:
+    tags = column_names(y)
+    if not scipy.sparse.issparse(y):
         y = _label_array(y)
     elif y.ndim == 1 or y.shape[1] == 1:
         y = y.toarray()
@@ -56,7 +71,7 @@ def check_targets(y: Any, n_rows: int) -> Targets:
     if y.shape[0] != n_rows:
         raise ValueError(f"X has {n_rows} rows but y has {y.shape[0]}")
     if y.ndim == 2 and y.shape[1] > 1:
-        return _indicator_targets(y)
+        return _indicator_targets(y, tags)
     return _single_targets(y.reshape(-1))
 
 
@@ -80,14 +95,21 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
 
 
 def class_factors(class_weight: Mapping[Any, float] | None, classes: Array) -> Floats:
-    """Look up each class in a `class_weight` dictionary."""
-    factors = np.ones(len(classes))
-    positions = {label: position for position, label in enumerate(classes.tolist())}
-    for label, factor in (class_weight or {}).items():
-        if label not in positions:
-            raise ValueError(f"class_weight names {label!r}, but the classes are {classes}")
-        factors[positions[label]] = factor
-    return factors
+    """Look up each class in a `class_weight` dictionary.
+
+    As in scikit-learn it may name classes that a split lacks, unless that looks like a misspelling.
+    """
+    if not class_weight:
+        return np.ones(len(classes))
+    labels = classes.tolist()
+    known = set(labels)
+    absent = [label for label in class_weight if label not in known]
+    if absent and (unnamed := [label for label in labels if label not in class_weight]):
+        raise ValueError(
+            f"class_weight names {brief(absent[0])}, but the classes are {brief(labels)}. Correct "
+            f"that, or give a weight to {brief(unnamed)} too"
+        )
+    return np.array([class_weight.get(label, 1) for label in labels], np.float64)
 
 
 def _label_array(y: Any) -> Array:
@@ -130,16 +152,16 @@ def _of_one_type(labels: list[Any], rows: Array) -> Array:
     for label, row in zip(labels, rows, strict=True):
         is_nan = isinstance(label, numbers.Real) and label != label
         if is_nan or not isinstance(label, str | bytes | numbers.Real | np.bool_):
-            raise ValueError(f"y has a missing or unusable label, {label!r}, in row {row}")
+            raise ValueError(f"y has a missing or unusable label, {brief(label)}, in row {row}")
     array = np.array(labels)
     for label, kept, row in zip(labels, array.tolist(), rows, strict=True):
         if array.dtype.kind == "O" or kept != label:
-            found = f"mixes types or holds a label that no array can, {label!r} in row {row}"
+            found = f"mixes types or holds a label that no array can, {brief(label)} in row {row}"
             raise ValueError(_unknown_type(found))
     return array
 
 
-def _indicator_targets(y: Any) -> Targets:
+def _indicator_targets(y: Any, tags: Array | None) -> Targets:
     csr = check_rows(as_csr(y, "y"), Team(1), "y").csr
     matrix = scipy.sparse.csr_array(csr[:3], shape=csr.shape, copy=True)
     matrix.sum_duplicates()
@@ -151,7 +173,18 @@ def _indicator_targets(y: Any) -> Targets:
             f"has {matrix.data[bad[0]]:g}"
         )
     labels, starts = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64)
-    return Targets(np.arange(csr.shape[1]), labels, starts)
+    n_labels = csr.shape[1]
+    if n_labels > _MOST_UNUSED_LABELS and n_labels - len(np.unique(labels)) > _MOST_UNUSED_LABELS:
+        raise ValueError(
+            f"the labels are numbered up to {n_labels - 1:,}, and over {_MOST_UNUSED_LABELS:,} of "
+            "those numbers belong to no row. Number the labels from 0, without gaps"
+        )
+    if tags is None:
+        return Targets(np.arange(n_labels), labels, starts)
+    distinct, counts = np.unique(tags, return_counts=True)
+    if counts.max() > 1:
+        raise ValueError(f"y has several columns named {brief(distinct[counts.argmax()])}")
+    return Targets(tags.astype(str), labels, starts)
 
 
 def _unknown_type(found: str) -> str:

@@ -5,7 +5,7 @@
 """
 
 import functools
-import importlib
+import importlib.util
 import os
 from typing import TYPE_CHECKING, cast
 
@@ -15,18 +15,24 @@ if TYPE_CHECKING:
     from .interface import Kernels
 
 VECTOR_BYTES = {"plain": 16, "avx2": 32, "avx512": 64}
-SUPPORTED_VARIANTS = tuple(name for name, size in VECTOR_BYTES.items() if size <= vector_bytes())
+# A build for several architectures at once, such as macOS's universal2, has only the plain one.
+SUPPORTED_VARIANTS = tuple(
+    name
+    for name, size in VECTOR_BYTES.items()
+    if size <= vector_bytes() and importlib.util.find_spec(f"{__name__}.{name}_scalar64")
+)
 
 
 def kernel_variant() -> str:
     """Name the instruction set that the kernels use: ``"plain"``, ``"avx2"`` or ``"avx512"``.
 
-    It is the widest that the CPU has, unless the variable ``MMLR_FAST_KERNELS`` names another.
+    It is the widest that the CPU and this build both have, unless the variable
+    ``MMLR_FAST_KERNELS`` names another.
     """
     variant = os.environ.get("MMLR_FAST_KERNELS") or SUPPORTED_VARIANTS[-1]
     if variant not in SUPPORTED_VARIANTS:
         raise ValueError(
-            f"MMLR_FAST_KERNELS is {variant!r}, but this CPU runs {', '.join(SUPPORTED_VARIANTS)}"
+            f"MMLR_FAST_KERNELS is {variant!r}, but must be one of {', '.join(SUPPORTED_VARIANTS)}"
         )
     return variant
 

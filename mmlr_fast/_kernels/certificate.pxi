@@ -25,7 +25,7 @@ cdef class Balance(ExamplePass):
 def intercept_pulls(Examples examples, duals):
     """Return how hard the duals pull each intercept up, and how hard down."""
     cdef Balance job = Balance()
-    job.duals = memory_of(duals)
+    job.duals = blocks_in(duals)
     return np.add.reduce(job.traverse(examples, None)[:, :2])
 
 
@@ -107,7 +107,7 @@ def certify(Examples examples, weights, duals, repair, sums, rests, negligible_g
     job.keep_up, job.keep_down = lanes.slice(0, blocks), lanes.slice(blocks, blocks)
     job.shares = lanes.slice(2 * blocks, blocks)
     job.negligible_gaps = lanes.slice(3 * blocks, blocks)
-    job.weights, job.duals = memory_of(weights), memory_of(duals)
-    job.rests = memory_of(rests).view[uint8_t]()
+    job.weights, job.duals = blocks_in(weights), blocks_in(duals)
+    job.rests = uint8s_of(rests)
     tallies = job.traverse(examples, sums)
     return np.add.reduce(tallies[:, :WORST_VIOLATION]), tallies[:, WORST_VIOLATION].max(axis=0)

@@ -4,11 +4,11 @@ Weights are arrays of shape (features + 1, width): a row for each feature, the i
 and a column for each class, padded to whole blocks of lanes. Callers own every array.
 """
 cimport cython
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.math cimport isfinite, log, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memset, strchr, strlen
 from libcpp cimport bool
 
 from .machine cimport ROW_WORK, Team
@@ -21,6 +21,7 @@ from .memory import aligned_empty
 lane_count = LANE_COUNT
 dtype = np.dtype(np.float32 if IS_FLOAT32 else np.float64)
 
+include "buffers.pxi"
 include "job.pxi"
 include "dense.pxi"
 include "scoring.pxi"

@@ -83,7 +83,7 @@ cdef int merge(Team team, replicas, int n_read, int n_written, double factor,
     cdef Merge job = Merge()
     _, n_features, width = replicas.shape
     job.replicas, job.stride = lanes_of(replicas), n_features * width // LANE_COUNT
-    job.features = memory_of(features).view[int64_t]()
+    job.features = int64s_of(features)
     job.n_read, job.n_written, job.factor = n_read, n_written, factor
     return job.run_features(team, n_features if features is None else len(features), width)
 
@@ -110,7 +110,7 @@ cdef class Export(DenseJob):
 def export(Team team, weights, target):
     """Copy the first rows and columns of the weights into a float64 array."""
     cdef Export job = Export()
-    job.source, job.target = memory_of(weights).view[Real](), memory_of(target).view[double]()
+    job.source, job.target = reals_of(weights), float64s_of(target)
     job.n_columns = target.shape[1]
     job.run_features(team, len(target), weights.shape[1])
 
@@ -161,7 +161,7 @@ def column_inner(Team team, left, right, bint of_difference=False):
     job.of_difference = of_difference
     n_features, width = left.shape
     sums = sums_by_part(team, width)
-    job.left, job.right, job.sums = memory_of(left), memory_of(right), lanes_of(sums)
+    job.left, job.right, job.sums = blocks_in(left), blocks_in(right), lanes_of(sums)
     job.run_features(team, n_features, width)
     return np.add.reduce(sums[:, :width])
 
@@ -186,7 +186,7 @@ def add_scaled(Team team, target, base, factors, direction):
     """Set target = base + factors * direction, with one factor for each column."""
     cdef AddScaled job = AddScaled()
     job.target, job.base, job.direction = lanes_of(target), lanes_of(base), lanes_of(direction)
-    job.factors = memory_of(factors).view[Real]()
+    job.factors = reals_of(factors)
     job.run_features(team, target.shape[0], target.shape[1])
 
 
@@ -220,6 +220,6 @@ def recentre(Team team, weights, centres, steps):
     width = weights.shape[1]
     sums = sums_by_part(team, width)
     job.weights, job.centres, job.sums = lanes_of(weights), lanes_of(centres), lanes_of(sums)
-    job.steps = memory_of(steps).view[double]()
+    job.steps = float64s_of(steps)
     job.run_features(team, len(steps), width)
     return np.add.reduce(sums[:, :width])

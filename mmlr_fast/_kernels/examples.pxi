@@ -56,10 +56,10 @@ cdef class Examples:
         self.loss.margin, self.loss.gamma = loss.margin, loss.gamma
         self.loss.has_corner = loss.family == "hinge"
         self.matrix = csr_of(data.matrix.csr)
-        self.norms = memory_of(data.matrix.squared_norms).view[double]()
-        self.labels = memory_of(data.labels).view[int32_t]()
-        self.label_starts = memory_of(data.label_starts).view[int64_t]()
-        self.costs = memory_of(data.costs).view[double]()
+        self.norms = float64s_of(data.matrix.squared_norms)
+        self.labels = memory_of(data.labels, SIGNED, 4).view[int32_t]()
+        self.label_starts = int64s_of(data.label_starts)
+        self.costs = float64s_of(data.costs)
 
         self.columns = aligned_empty((3, width), dtype)
         self.columns.fill(0)

@@ -6,29 +6,6 @@ cdef enum:
     BATCH_ROWS = 32  # that a pass in order takes through each of its stages together
 
 
-cdef Bytes memory_of(array) except *:
-    """Locate a C-contiguous array, which the caller keeps alive. None gives a null pointer."""
-    cdef Bytes memory
-    cdef Py_buffer view
-    memset(&memory, 0, sizeof(memory))
-    if array is not None:
-        PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
-        memory.data, memory.size, memory.item_size = view.buf, view.len, view.itemsize
-        PyBuffer_Release(&view)
-    return memory
-
-
-cdef Span[Lanes] lanes_of(array) except *:
-    return memory_of(array).view[Lanes]()
-
-
-cdef inline Lanes block_at(Bytes array, Py_ssize_t block) noexcept nogil:
-    """Read a block from an array that may be float32 in a float64 build."""
-    if array.item_size == sizeof(Real):
-        return array.view[Lanes]()[block]
-    return load_float32(array.view[float]().slice(block * LANE_COUNT, LANE_COUNT).data)
-
-
 cdef class Job:
     cdef Team team
     cdef int parts
@@ -49,6 +26,8 @@ cdef class Job:
     cdef int run_slice(self) except -1:
         with nogil:
             self.team.threads.run(run_part, <void*>self, self.parts)
+        if self.team.cancellation is not None and self.team.cancellation.is_set():
+            raise InterruptedError
         return PyErr_CheckSignals()
 
     cdef int run(self, Team team, int parts, Py_ssize_t n_items, double total_work) except -1:
@@ -62,15 +41,6 @@ cdef class Job:
 
 cdef void run_part(void* job, int part) noexcept nogil:
     (<Job>job).work_on_part(part)
-
-
-cdef Csr csr_of(matrix) except *:
-    cdef Csr csr
-    csr.offsets = memory_of(matrix.indptr)
-    csr.indices = memory_of(matrix.indices)
-    csr.values = memory_of(matrix.data)
-    csr.n_rows, csr.n_columns = matrix.shape
-    return csr
 
 
 cdef inline double work_of(Csr& matrix) noexcept nogil:

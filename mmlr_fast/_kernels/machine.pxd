@@ -14,3 +14,4 @@ cdef enum:
 cdef class Team:
     cdef ThreadTeam* threads
     cdef readonly int size
+    cdef readonly object cancellation

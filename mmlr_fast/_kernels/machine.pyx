@@ -12,10 +12,14 @@ def vector_bytes():
 
 
 cdef class Team:
-    """Threads that serve one caller until this object is dropped."""
+    """Threads that serve one caller until this object is dropped.
 
-    def __cinit__(self, int size):
-        self.size = size
+    Only the main thread hears Ctrl-C. Any other caller passes an event as `cancellation`, and
+    once that is set the team's jobs raise `InterruptedError`.
+    """
+
+    def __cinit__(self, int size, cancellation=None):
+        self.size, self.cancellation = size, cancellation
         self.threads = new ThreadTeam(size)
 
     def __dealloc__(self):

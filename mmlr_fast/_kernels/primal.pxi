@@ -52,7 +52,7 @@ def respond(Examples examples, *, weights=None, scores=None, direction=None,
     cdef Respond job = Respond()
     column_steps = aligned_empty((examples.width,), dtype)
     column_steps[:] = steps
-    job.weights, job.centres = memory_of(weights), memory_of(centres)
+    job.weights, job.centres = blocks_in(weights), blocks_in(centres)
     job.scores, job.direction = lanes_of(scores), lanes_of(direction)
     job.steps, job.duals = lanes_of(column_steps), lanes_of(duals)
     return np.add.reduce(job.traverse(examples, sums)[:, :3])
@@ -64,7 +64,7 @@ def loss_and_pull(Examples examples, weights, sums):
     Returns each column's loss, or None if a row is malformed or a score is not a number.
     """
     cdef CheckedRespond job = CheckedRespond()
-    job.weights, job.checks_rows = memory_of(weights), True
+    job.weights, job.checks_rows = blocks_in(weights), True
     tallies = job.traverse(examples, sums)
     return None if job.has_failed else np.add.reduce(tallies[:, VALUE])
 
@@ -92,8 +92,8 @@ cdef class HessianProduct(ExamplePass):
 def hessian_product(Examples examples, duals, is_flat, direction, sums):
     """Put the loss's Hessian at the duals, times the direction, in sums[0]."""
     cdef HessianProduct job = HessianProduct()
-    job.weights, job.duals = memory_of(direction), memory_of(duals)
-    job.is_skipped = memory_of(is_flat).view[uint8_t]()
+    job.weights, job.duals = blocks_in(direction), blocks_in(duals)
+    job.is_skipped = uint8s_of(is_flat)
     job.traverse(examples, sums)
 
 
@@ -122,5 +122,5 @@ cdef class HessianDiagonal(ExamplePass):
 def hessian_diagonal(Examples examples, duals, is_flat, sums):
     """Put the diagonal of that Hessian in sums[0], and mark the rows that products may skip."""
     cdef HessianDiagonal job = HessianDiagonal()
-    job.duals, job.is_flat = memory_of(duals), memory_of(is_flat).view[uint8_t]()
+    job.duals, job.is_flat = blocks_in(duals), uint8s_of(is_flat)
     job.traverse(examples, sums)

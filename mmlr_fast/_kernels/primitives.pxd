@@ -62,7 +62,7 @@ cdef extern from "csr.hpp" namespace "mmlr" nogil:
 
 
 cdef extern from "products.hpp" namespace "mmlr" nogil:
-    Span[Real] reals_of(Span[Lanes] blocks)
+    Span[Real] as_reals(Span[Lanes] blocks)
     bint outgrow_cache(Span[Lanes] weights)
     void prefetch_weights(Csr& matrix, Py_ssize_t row, Span[Lanes] weights, int blocks)
     void score_row[Stored](

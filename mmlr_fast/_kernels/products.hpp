@@ -12,7 +12,7 @@ MMLR_INLINE Stored* weights_of(Span<Stored> weights, Size feature, Size width) {
     return weights.slice(feature * width, width).data;
 }
 
-MMLR_INLINE Span<Real> reals_of(Span<Lanes> blocks) {
+MMLR_INLINE Span<Real> as_reals(Span<Lanes> blocks) {
     return {reinterpret_cast<Real*>(blocks.data), blocks.size * LANE_COUNT};
 }
 

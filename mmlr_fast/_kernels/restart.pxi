@@ -57,6 +57,6 @@ def rebuild(Examples examples, duals, replicas):
     """Set every replica to the duals' weights, and return a sweep's tallies."""
     cdef Rebuild job = Rebuild()
     totals = np.zeros((len(replicas), N_REPORTED, examples.width))
-    job.duals, job.totals = lanes_of(duals), memory_of(totals).view[double]()
+    job.duals, job.totals = lanes_of(duals), float64s_of(totals)
     job.traverse(examples, replicas, len(replicas))
     return np.add.reduce(totals)

@@ -33,10 +33,10 @@ def squared_norms(Team team, matrix, feature_scales=None):
     stamps = np.zeros((team.size, min(1 << int(n_columns).bit_length(), MOST_STAMPS)), np.uint16)
     repeated = np.zeros(team.size, np.bool_)
     job.matrix = csr_of(matrix)
-    job.norms = memory_of(norms).view[double]()
-    job.scales = memory_of(feature_scales).view[double]()
-    job.stamps = memory_of(stamps).view[uint16_t]()
-    job.repeated = memory_of(repeated).view[bool]()
+    job.norms = float64s_of(norms)
+    job.scales = float64s_of(feature_scales)
+    job.stamps = memory_of(stamps, UNSIGNED, 2).view[uint16_t]()
+    job.repeated = memory_of(repeated, UNSIGNED, 1).view[bool]()
     job.run_rows(team, team.size, 1)
     return norms, True in repeated
 
@@ -81,10 +81,12 @@ def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=
     """
     cdef Score job = Score()
     job.matrix, job.is_checked = csr_of(matrix), is_checked
-    job.weights = memory_of(weights).view[Real]()
-    job.intercepts = memory_of(intercepts).view[Real]()
-    job.scores = memory_of(scores).view[Real]()
-    job.rows = memory_of(rows).view[int64_t]()
+    job.weights = reals_of(weights)
+    job.intercepts = reals_of(intercepts)
+    job.scores = reals_of(scores)
+    job.rows = int64s_of(rows)
+    if rows is not None and len(rows) and not 0 <= rows.min() <= rows.max() < job.matrix.n_rows:
+        raise IndexError(f"the rows to score are not all among the {job.matrix.n_rows}")
     cdef double work = work_of(job.matrix) * (1 + job.intercepts.size // LANE_COUNT)
     job.run(team, team.size, len(scores), work * len(scores) / max(job.matrix.n_rows, 1))
     return not job.failed
@@ -108,7 +110,7 @@ def column_squares(Team team, matrix, costs):
     cdef ColumnSquares job = ColumnSquares()
     sums = aligned_empty((matrix.shape[1], LANE_COUNT), dtype)
     sums.fill(0)
-    job.matrix, job.costs = csr_of(matrix), memory_of(costs).view[double]()
+    job.matrix, job.costs = csr_of(matrix), float64s_of(costs)
     job.sums = lanes_of(sums)
     job.run_rows(team, 1, 1)
     return sums[:, 0]

@@ -75,8 +75,8 @@ cdef tuple deal_rows(Examples examples, rests, int parts, uint64_t seed, schedul
     cdef Py_ssize_t n_runs = parts * (1 + examples.matrix.n_rows // (job.run_length * parts))
     runs, orders = np.empty(n_runs, np.int64), np.empty(n_runs * job.run_length, np.int64)
     queues = np.empty(parts * sizeof(Queue), np.uint8)
-    job.rests = memory_of(rests).view[uint8_t]()
-    job.all_runs, job.orders = memory_of(runs).view[int64_t](), memory_of(orders).view[int64_t]()
-    job.queues = memory_of(queues).view[Queue]()
+    job.rests = uint8s_of(rests)
+    job.all_runs, job.orders = int64s_of(runs), int64s_of(orders)
+    job.queues = memory_of(queues, UNSIGNED, 1).view[Queue]()
     job.run_slice()
     return orders, queues

@@ -28,8 +28,8 @@ cdef class Stepper:
 
     def __init__(self, Examples examples, replicas, duals, norms, plan):
         self.examples, self.replicas, self.duals = examples, lanes_of(replicas), lanes_of(duals)
-        self.norms = memory_of(norms).view[double]()
-        self.feature_steps = memory_of(plan.feature_steps).view[double]()
+        self.norms = float64s_of(norms)
+        self.feature_steps = float64s_of(plan.feature_steps)
         self.by_column = aligned_empty((3, examples.width), dtype)
         self.by_column[:] = plan.intercept_steps, plan.negligible_gaps, 1 / plan.stubborn_squares
         cdef Span[Lanes] by_column = lanes_of(self.by_column)
@@ -37,7 +37,7 @@ cdef class Stepper:
         self.negligible_gaps = by_column.slice(examples.blocks, examples.blocks)
         self.stubborn_scales = by_column.slice(2 * examples.blocks, examples.blocks)
         self.totals_by_part = np.zeros((len(replicas), N_REPORTED, examples.width))
-        self.totals = memory_of(self.totals_by_part).view[double]()
+        self.totals = float64s_of(self.totals_by_part)
         examples.clear_tallies()
 
     cdef share_with(self, int n_replicas, plan):
@@ -83,7 +83,7 @@ cdef class Stepper:
         row.duals = self.duals.slice(index * blocks, blocks).data
         self.examples.read_labels(index, row)
         score_shuffled_row(self.examples.matrix, index, row_at(queue, position + 5),
-                           reals_of(weights), self.examples.width, <Real*>row.scores)
+                           as_reals(weights), self.examples.width, <Real*>row.scores)
         prefetch_weights(self.examples.matrix, following, weights, blocks)
         for b in range(blocks):
             row.scores[b] += weights[weights.size - blocks + b]

@@ -88,9 +88,9 @@ def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
     cdef Stepper stepper = Stepper(examples, replicas, duals, norms, plan)
     cdef Sweep job = Sweep()
     job.team, job.parts, job.examples, job.stepper = examples.team, parts, examples, stepper
-    job.rests = memory_of(rests).view[uint8_t]()
-    job.orders = memory_of(orders).view[int64_t]()
-    job.queues = memory_of(queues).view[Queue]()
+    job.rests = uint8s_of(rests)
+    job.orders = int64s_of(orders)
+    job.queues = memory_of(queues, UNSIGNED, 1).view[Queue]()
     job.least_negligible_gap = plan.negligible_gaps.min() / examples.C
     job.guard, job.typical_norm = plan.guard, plan.typical_norm
     job.longest_rest = min(plan.longest_rest, 255)

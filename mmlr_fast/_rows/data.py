@@ -16,6 +16,13 @@ class Csr(NamedTuple):
     indptr: Array
     shape: tuple[int, int]
 
+    def rows(self, start: int, stop: int) -> "Csr":
+        """View these rows. Unlike SciPy's slicing, this is safe whatever the offsets hold."""
+        starts = self.indptr[start : stop + 1]
+        entries = slice(max(starts[0], 0), max(starts[-1], 0))
+        shape = len(starts) - 1, self.shape[1]
+        return Csr(self.data[entries], self.indices[entries], starts - entries.start, shape)
+
 
 class CheckedMatrix(NamedTuple):
     """A matrix whose rows are known to be well formed and finite."""

@@ -98,6 +98,12 @@ class Rows(Protocol):
     def forget_duals(self) -> None:
         """Start afresh."""
 
+    def set_duals_aside(self) -> None:
+        """Keep a copy of the duals, for a method that will be resumed."""
+
+    def swap_duals(self) -> None:
+        """Exchange the duals with those set aside."""
+
     def carry_duals(self, old_C: float) -> None:
         """Turn the duals of this C into a guess at those of the present one."""
 

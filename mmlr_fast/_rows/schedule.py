@@ -35,6 +35,12 @@ def accumulators_that_pay(csr: Csr, n_threads: int) -> int:
     return max(1, min(n_threads, work_of(csr) // (4 * (csr.shape[1] + 1))))
 
 
+def replicas_that_pay(csr: Csr, n_threads: int) -> int:
+    n_rows, n_features = csr.shape
+    affordable = int(math.sqrt(work_of(csr) / (2 * (n_features + 1))))
+    return max(1, min(n_threads, _MOST_REPLICAS, affordable, n_rows // 1000))
+
+
 def is_mapped(array: Array) -> bool:
     owner: object = array
     while isinstance(owner, np.ndarray):
@@ -54,8 +60,7 @@ class Schedule:
         csr, n_columns = data.matrix.csr, data.n_columns
         n_rows, n_features = csr.shape
         work = work_of(csr)
-        affordable = int(math.sqrt(work / (2 * (n_features + 1))))
-        self.n_replicas = max(1, min(n_threads, _MOST_REPLICAS, affordable, n_rows // 1000))
+        self.n_replicas = replicas_that_pay(csr, n_threads)
         is_mixed = n_rows >= _FEW_ROWS and _classes_are_mixed(data)
         self.window_runs = 0 if is_mixed else _WINDOW_RUNS * n_columns  # to hold every class
         self.run_length = min(max(16, n_rows // 2048), _LONGEST_RUN) if is_mixed else 16

@@ -45,11 +45,15 @@ class Shard:
         self._rests: Array = np.zeros(csr.shape[0], np.uint8)
         self._scaled_norms = norms
         self._duals: Floats | None = None
+        self._duals_aside: Floats | None = None
         self._earlier_duals: Floats | None = None
         self._earlier_C: float | None = None
         self._replicas: Floats | None = None
         self._sums: Floats | None = None
         self._stage_loss: LossFunction | None = None
+        self._centres: Floats | None = None
+        self._scores: Floats | None = None
+        self._direction: Floats | None = None
         self._bind()
 
     def state(self) -> dict[str, Any]:
@@ -101,6 +105,14 @@ class Shard:
 
     def forget_duals(self) -> None:
         self._duals = self._earlier_duals = self._earlier_C = None
+        self._rests.fill(0)
+
+    def set_duals_aside(self) -> None:
+        self._duals_aside = None  # freed first
+        self._duals_aside = self.layout.copy_of(self.duals)
+
+    def swap_duals(self) -> None:
+        self._duals, self._duals_aside = self._duals_aside, self._duals
         self._rests.fill(0)
 
     def carry_duals(self, old_C: float) -> None:
@@ -160,7 +172,9 @@ class Shard:
         layout = self.layout
         self._stage_loss = self.loss._replace(gamma=gamma)
         self._bind()
-        self._centres = layout.copy_of(self.duals) if self.loss.family == "hinge" else None
+        self._centres = self._scores = self._direction = None  # the last stage's are freed first
+        if self.loss.family == "hinge":
+            self._centres = layout.copy_of(self.duals)
         self._scores, self._direction = layout.zeros((2, *self.duals.shape))
         self._is_flat = np.zeros_like(self._rests)
         self._rests.fill(0)
@@ -168,6 +182,7 @@ class Shard:
 
     def aim(self, direction: Floats) -> None:
         layout, csr = self.layout, self.data.matrix.csr
+        assert self._direction is not None
         layout.kernels.score(layout.team, csr, direction, direction[-1], self._direction, True)
 
     def probe(self, steps: Floats) -> Response:

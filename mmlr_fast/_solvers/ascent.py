@@ -40,6 +40,7 @@ class Ascent:
     ) -> None:
         self._problem, self._rows, self._monitor = problem, problem.rows, monitor
         layout = self._layout = problem.rows.layout
+        self.is_narrow = layout.is_narrow
         self._features: HeldFeatures | None = None
         squared_norm = problem.mean_squared_norm
         if centres is not None and feature_steps is not None:

@@ -6,7 +6,6 @@ certificate is worth its cost.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -30,13 +29,6 @@ _PATIENCE = 1000  # passes
 _TRIAL_SHARE = 0.15  # of the alternative's cost, spent before a projection is believed
 
 
-class Limits(NamedTuple):
-    """Past either of these, another method is better."""
-
-    n_passes: float = math.inf
-    work_left: float = math.inf  # in full passes, projected from the progress so far
-
-
 def _suits_float32(problem: Problem, tol: float) -> bool:
     low, high = _NARROW_STIFFNESS
     return (
@@ -52,36 +44,44 @@ class CoordinateAscent:
 
     def __init__(self, problem: Problem, monitor: Monitor, seed: int, start: Floats | None) -> None:
         self._problem, self._rows, self._monitor, self._seed = problem, problem.rows, monitor, seed
-        self._rows.set_precision(is_narrow=_suits_float32(problem, monitor.tol))
+        problem.set_precision(is_narrow=_suits_float32(problem, monitor.tol))
         self._ascent = Ascent(problem, monitor, start)
         self._feature_steps: Floats | None = None
         self._hold, self._firmness = _HOLD, 0.0
         self._optimism = 0.85  # a failed certificate costs about as much as a pass
         self._work = self._work_at_check = 0.0
         self._next_review = _FIRST_REVIEW
+        self._patience, self._n_passes = Patience(_PATIENCE), 0
 
-    def run(self, limits: Limits) -> None:
-        """Go on until done, or stalled, or past a limit."""
+    def run(self, n_passes: float = math.inf, most_work_left: float = math.inf) -> bool:
+        """Go on until done or stalled, or else return whether there is still progress.
+
+        That is after `n_passes`, or once the progress so far projects over `most_work_left`.
+        """
         monitor = self._monitor
-        last_pass = monitor.n_iter + limits.n_passes
+        last_pass = self._n_passes + n_passes
         monitor.solver = "cd"
-        patience = Patience(_PATIENCE)
+        if self._ascent.is_narrow != self._rows.layout.is_narrow:  # another method had a turn
+            self._restart()
         milestone = (0.0, math.inf)  # work and excess; a rate needs two, so none at first
         while True:
             ascent = self._ascent
             self._work += ascent.sweep(self._seed) + _PASS_OVERHEAD
+            self._n_passes += 1
             goal = monitor.goal(ascent.objective)
             is_promising = bool((ascent.forecast <= self._optimism * goal).all())
             is_overdue = self._work - self._work_at_check > max(_CHECK_INTERVAL, self._work / 3)
-            is_last = monitor.is_exhausted or monitor.n_iter >= last_pass
+            is_last = monitor.is_exhausted or self._n_passes >= last_pass
             if is_promising or is_overdue or is_last:
                 self._check(is_promising)
-                if is_last or monitor.is_done or patience.has_run_out(monitor):
-                    return
+                if monitor.is_done or self._patience.has_run_out(monitor, self._n_passes):
+                    return False
+                if is_last:
+                    return not self._patience.is_stalled
                 if self._work > max(_CHECK_INTERVAL, 1.5 * milestone[0]):
-                    has_tried = self._work > _TRIAL_SHARE * limits.work_left
-                    if has_tried and self._work_left(*milestone) > limits.work_left:
-                        return
+                    has_tried = self._work > _TRIAL_SHARE * most_work_left
+                    if has_tried and self._work_left(*milestone) > most_work_left:
+                        return True
                     milestone = (self._work, monitor.excess)
             if self._work >= self._next_review and self._ascent is ascent:  # it has swept
                 self._next_review = 1.6 * self._work
@@ -112,7 +112,8 @@ class CoordinateAscent:
         problem, ascent = self._problem, self._ascent
         # Peers keep their rows, and trade dual mass only as fast as frequent features are held.
         has_peers = self._rows.summary.n_peers > 1
-        if problem.stiffness < _HOLDING_STIFFNESS and not has_peers:
+        is_easy = problem.stiffness < _HOLDING_STIFFNESS and not has_peers
+        if is_easy or not problem.allowance.has_room_for_centres:
             return
         holding, whole = ascent.holding_gap / ascent.objective, ascent.forecast / ascent.objective
         if holding.max() > _HOLDING_SHARE * whole.max():
@@ -132,5 +133,5 @@ class CoordinateAscent:
     def _restart(self) -> None:
         """Derive float64 weights afresh from the duals."""
         centres = self._ascent.weights
-        self._rows.set_precision(is_narrow=False)
+        self._problem.set_precision(is_narrow=False)
         self._ascent = Ascent(self._problem, self._monitor, centres, self._feature_steps)

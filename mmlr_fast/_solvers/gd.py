@@ -13,6 +13,7 @@ from .primal import Point, ratio
 
 _MEMORY = 8
 _DIAGONAL_SHARE = 0.1
+N_WEIGHT_ARRAYS = 2 * (_MEMORY + 1) + 5  # the pairs, the point's three and two preconditioners
 
 
 class QuasiNewton:

@@ -18,6 +18,8 @@ _GAP_FLOOR = 1e-13
 _GAP_ALLOWANCE = 1 + 1e-8
 # Rows left as they are may hold this part of the gap that is aimed for.
 _NEGLIGIBLE_SHARE = 0.05
+# A gap has made progress once it is this part of what it was.
+_PROGRESS = 0.7
 
 
 class Progress(NamedTuple):
@@ -55,6 +57,8 @@ class Monitor:
         self.weights: Floats | None = None  # float64, with no padding
         self.objective: Floats = np.full(n_problems, np.inf)
         self.gap: Floats = np.full(n_problems, np.inf)
+        self.last_gap: Floats = self.gap  # of the weights last checked, which may not be the best
+        self.is_unfinished: Array = np.ones(n_problems, np.bool_)
         self.target: Floats = np.zeros(n_problems)  # for the gap; zero until first measured
         self.bound: Floats = np.zeros(n_problems)  # no loss is negative
         self.half_squared_norm: Floats = np.zeros(n_problems)
@@ -79,7 +83,7 @@ class Monitor:
 
     @property
     def is_done(self) -> bool:
-        return self.weights is not None and (self.excess <= 1 or self.is_exhausted)
+        return self.excess <= 1 or self.is_exhausted
 
     def count_iteration(self, estimated_gap: float) -> None:
         self.n_iter += 1
@@ -130,6 +134,7 @@ class Monitor:
             else np.fmax(self.gap, found.gap - found.objective + self.objective)
         )
         self._excess = float((gap / self.target).max())
+        self.last_gap, self.is_unfinished = found.gap, gap > self.target
         self._record(self.relative_gap, is_proven=True)
         return found
 
@@ -148,20 +153,30 @@ class Monitor:
 
 
 class Patience:
-    """Tells slow progress from none: the gap must keep shrinking as the iterations double."""
+    """Tells slow progress from none: a gap must keep shrinking as the iterations double.
+
+    Any unfinished problem's gap counts, and it is the absolute one, since the relative gap stays
+    near 1 while the objective falls from far above the optimum. So does the gap of the method's
+    own iterate, which may take long to catch up with the best of another method.
+    """
 
     def __init__(self, least_iterations: int) -> None:
         self._least_iterations = least_iterations
-        self._excess = np.inf
-        self._first: int | None = None
+        self._marks: Floats = np.full(1, np.inf)  # the gaps when each last made progress
         self._last_progress = 0
+        self.is_stalled = False
 
-    def has_run_out(self, monitor: Monitor) -> bool:
-        if self._first is None:
-            self._first = self._last_progress = monitor.n_iter
-        if monitor.excess < 0.7 * self._excess:
-            self._excess, self._last_progress = monitor.excess, monitor.n_iter
-        allowance = max(self._least_iterations, self._last_progress - self._first)
+    def has_run_out(self, monitor: Monitor, n_iter: int) -> bool:
+        """Judge a method that has made this many iterations of its own, and was just checked."""
+        gaps = np.array([monitor.gap, monitor.last_gap])
+        has_shrunk = (gaps < _PROGRESS * self._marks) & monitor.is_unfinished
+        if has_shrunk.any():
+            self._marks = np.where(has_shrunk, gaps, self._marks)
+            self._last_progress, self.is_stalled = n_iter, False
+        allowance = max(self._least_iterations, self._last_progress)
         if monitor.has_converged:  # only rounding, or the weights' own accuracy, is left
             allowance = max(self._least_iterations // 4, allowance // 4)
-        return monitor.n_iter - self._last_progress > allowance
+        if n_iter - self._last_progress <= allowance:
+            return False
+        self._last_progress, self.is_stalled = n_iter, True  # if resumed, it gets a new allowance
+        return True

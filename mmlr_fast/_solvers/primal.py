@@ -1,5 +1,6 @@
 """What the primal solvers share: descent with a line search, stage by stage."""
 
+import math
 from typing import Protocol
 
 import numpy as np
@@ -10,6 +11,8 @@ from .line_search import search_line
 from .monitor import Monitor, Patience
 from .problem import ABSENT, FREE, Problem
 from .stages import Stages
+
+_PASSES_PER_MOVE = 5  # the preconditioner, the direction, the search, the gradient and the proof
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -25,12 +28,17 @@ class Point:
         self.weights = weights
         self.gradient, self.scratch = self.layout.empty(), self.layout.empty()
         self._minus_one = np.full(1, -1.0)
+        self.n_passes = 0.0  # the work so far, in passes over the rows
         self.begin_stage(gamma)
 
     def begin_stage(self, gamma: float) -> None:
         self._absorb(*self.rows.begin_stage(self.weights, gamma))
 
-    def penalise(self, target: Floats, vector: Floats, factor: Floats, data_part: Floats) -> None:
+    def hessian_product(self, target: Floats, vector: Floats) -> None:
+        self.n_passes += 1
+        self._penalise(target, vector, -self._minus_one, self.rows.hessian_product(vector))
+
+    def _penalise(self, target: Floats, vector: Floats, factor: Floats, data_part: Floats) -> None:
         """Set target = the penalty's Hessian @ vector + factor * data_part."""
         self.layout.add_scaled(target, vector, factor, data_part)
         penalty = self.problem.intercept_penalty
@@ -79,7 +87,8 @@ class Point:
 
     def _absorb(self, loss: Response, dual_weights: Floats) -> None:
         layout, problem = self.layout, self.problem
-        self.penalise(self.gradient, self.weights, self._minus_one, dual_weights)
+        self.n_passes += _PASSES_PER_MOVE
+        self._penalise(self.gradient, self.weights, self._minus_one, dual_weights)
         self._penalty = 0.5 * self._penalty_inner(self.weights, self.weights)
         self.value = self._penalty + layout.by_problem(loss.value)
         self.smoothing_gap = np.maximum(layout.by_problem(loss.smoothing_gap), 0)
@@ -107,30 +116,44 @@ class Method(Protocol):
         """Move the point once."""
 
 
-def solve_primal(
-    problem: Problem, monitor: Monitor, weights: Floats, method_type: type[Method]
-) -> None:
-    """Descend from these float64 weights, and for a hinge from the rows' duals."""
-    stages = Stages(problem, method_type.quick_stage)
-    point = Point(problem, weights, stages.gamma)
-    method = method_type(point)
-    monitor.solver = method.name
-    patience = Patience(method.patience)
-    optimism, last_check = 1.0, monitor.n_iter
-    while True:
-        method.iterate()
-        estimate = point.stage_gap + point.smoothing_gap
-        monitor.count_iteration(float((estimate / point.size).max()))
-        goal = monitor.goal(point.size)
-        is_promising = stages.can_finish and (estimate <= optimism * goal).all()
-        is_overdue = monitor.n_iter - last_check >= method.check_interval
-        if is_promising or is_overdue or monitor.is_exhausted:
-            monitor.check(point.weights)
-            last_check = monitor.n_iter
-            if monitor.is_done or patience.has_run_out(monitor):
-                return
-            if is_promising:
-                optimism /= 2
-        if stages.move_on(point.stage_gap, point.smoothing_gap, point.size, goal):
-            point.begin_stage(stages.gamma)
-            method = method_type(point)
+class Descent:
+    """Starts from these weights or from zero, and for a hinge from the rows' duals."""
+
+    def __init__(
+        self, problem: Problem, monitor: Monitor, start: Floats | None, method_type: type[Method]
+    ) -> None:
+        problem.set_precision(is_narrow=False)
+        layout = problem.rows.layout
+        weights = layout.zeros() if start is None else layout.copy_of(start)
+        self._monitor, self._method_type = monitor, method_type
+        self._stages = Stages(problem, method_type.quick_stage)
+        self._point = Point(problem, weights, self._stages.gamma)
+        self._method: Method | None = None
+        self._patience, self._optimism = Patience(method_type.patience), 1.0
+        self._n_iter = self._last_check = 0
+
+    def run(self, n_passes: float = math.inf) -> bool:
+        """Go on until done or stalled, or for `n_passes`; return whether there is progress."""
+        monitor, stages, point = self._monitor, self._stages, self._point
+        monitor.solver = self._method_type.name
+        last_pass = point.n_passes + n_passes
+        while point.n_passes < last_pass:
+            self._method = self._method or self._method_type(point)
+            self._method.iterate()
+            self._n_iter += 1
+            estimate = point.stage_gap + point.smoothing_gap
+            monitor.count_iteration(float((estimate / point.size).max()))
+            goal = monitor.goal(point.size)
+            is_promising = stages.can_finish and (estimate <= self._optimism * goal).all()
+            is_overdue = self._n_iter - self._last_check >= self._method.check_interval
+            if is_promising or is_overdue or monitor.is_exhausted:
+                monitor.check(point.weights)
+                self._last_check = self._n_iter
+                if monitor.is_done or self._patience.has_run_out(monitor, self._n_iter):
+                    return False
+                if is_promising:
+                    self._optimism /= 2
+            if stages.move_on(point.stage_gap, point.smoothing_gap, point.size, goal):
+                point.begin_stage(stages.gamma)
+                self._method = None
+        return not self._patience.is_stalled

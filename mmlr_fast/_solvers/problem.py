@@ -1,7 +1,7 @@
 """The problem that a solver is given."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._rows.data import LossFunction
@@ -21,6 +21,15 @@ class Start(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """What memory there is beyond that for ascent in float32."""
+
+    float64_refusal: str | None = None  # the message, if there is no room for that
+    has_room_for_centres: bool = True
+    has_room_for_newton: bool = True
+
+
+@dataclass(frozen=True)
 class Problem:
     """Minimise ½‖W‖² + ½ intercept_penalty ‖b‖² + C Σ cost loss over the rows.
 
@@ -34,6 +43,12 @@ class Problem:
     loss: LossFunction
     C: float
     intercept_penalty: float
+    allowance: Allowance = field(default_factory=Allowance)
+
+    def set_precision(self, is_narrow: bool) -> None:
+        if not is_narrow and self.allowance.float64_refusal:
+            raise MemoryError(self.allowance.float64_refusal)
+        self.rows.set_precision(is_narrow)
 
     @property
     def mean_squared_norm(self) -> float:

@@ -8,12 +8,13 @@ import numpy as np
 
 from .._checks.options import Options
 from .._types import Floats
-from .cd import CoordinateAscent, Limits
+from .auto import solve_auto
+from .cd import CoordinateAscent
 from .gd import QuasiNewton
 from .hard_margin import solve_hard_margin
 from .monitor import Monitor, OnProgress, Progress
 from .newton import Newton
-from .primal import solve_primal
+from .primal import Descent
 from .problem import ABSENT, FREE, Problem, Start
 
 
@@ -65,30 +66,14 @@ def _minimise(monitor: Monitor, solver: str, seed: int, start: Start | None) -> 
     problem = monitor.problem
     monitor.solver = "cd" if solver == "auto" else solver
     weights = None if start is None else _resume(monitor, start)
-    if solver in ("auto", "cd") and not monitor.is_done:
-        limits = _limits_of_ascent(problem) if solver == "auto" else Limits()
-        CoordinateAscent(problem, monitor, seed, weights).run(limits)
-        weights = monitor.weights
-        if solver == "auto" and monitor.relative_gap > 0.5 and not monitor.is_done:
-            problem.rows.forget_duals()  # ascent got nowhere, and its state would only mislead
-            weights = None
-    if solver != "cd" and not monitor.is_done:
-        problem.rows.set_precision(is_narrow=False)
-        layout = problem.rows.layout
-        weights = layout.zeros() if weights is None else layout.copy_of(weights)
-        solve_primal(problem, monitor, weights, QuasiNewton if solver == "gd" else Newton)
-
-
-def _limits_of_ascent(problem: Problem) -> Limits:
-    """Say when ascent should give way to Newton's method, whose steps are many for a hinge."""
-    is_hinge = problem.loss.family == "hinge"
-    if problem.rows.summary.n_peers > 1:
-        # Ascent gains most in its first rounds. Then it crawls, since dual mass crosses between
-        # peers very slowly along the directions that all rows share. Conjugate gradients settle
-        # those first, in rounds whose number does not depend on the peers'.
-        return Limits(n_passes=40 if is_hinge else 8)
-    n_steps = 40 if is_hinge else 10
-    return Limits(work_left=n_steps * min(problem.rows.layout.n_features + 1, 250))
+    if monitor.is_done:
+        return
+    if solver == "auto":
+        solve_auto(monitor, seed, weights)
+    elif solver == "cd":
+        CoordinateAscent(problem, monitor, seed, weights).run()
+    else:
+        Descent(problem, monitor, weights, QuasiNewton if solver == "gd" else Newton).run()
 
 
 def _resume(monitor: Monitor, start: Start) -> Floats | None:
@@ -100,7 +85,7 @@ def _resume(monitor: Monitor, start: Start) -> Floats | None:
     if start.dual_C is not None and start.dual_C != problem.C:
         rows.carry_duals(start.dual_C)
         return start.weights
-    rows.set_precision(is_narrow=False)
+    problem.set_precision(is_narrow=False)
     weights = rows.layout.copy_of(start.weights)
     if start.dual_C is None:
         rows.forget_duals()

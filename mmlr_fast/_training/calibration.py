@@ -1,112 +1,99 @@
-"""Turns scores into probabilities with one temperature, fitted on out-of-fold scores.
+"""Calibrates a model on out-of-fold scores.
 
-One positive factor, with no offset, is what keeps the ranking of classes and every prediction.
-Rows count as they do in the fit, class weights included, since no factor could undo their shift.
+Sample weights count. Class weights shape the scores but not the probabilities, which match the
+rows' own frequencies; they come back in the decisions.
 """
 
 import dataclasses
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
+from .._kernels.machine import Team
+from .._prediction.calibration import Calibration
 from .._types import Floats
 from ..model import Model
 from .columns import CERTAIN
 from .cross_validation import HeldOut, cross_validate, stratified_folds
+from .curves import fit_curves
+from .evidence import Evidence, Scale, gather
 from .trainer import Trainer
 
 _N_FOLDS = 5
-# One number needs neither tight fits nor every row.
 _FOLD_TOL = 1e-2
-_SCORES_PER_FOLD = 1 << 17
-_LEAST_ROWS_PER_FOLD = 500
-# Of the factor times a typical lead. The low end is for scores that carry no information.
-_FACTOR_RANGE = (1e-3, 1e4)
-
-
-class Evidence(NamedTuple):
-    """Choices among classes that a model made on rows it had not seen."""
-
-    leads: Floats  # (classes, choices): each class's score less the right class's
-    weights: Floats
+# The sample on which every model's scores are standardised.
+_SAMPLE_ROWS = (1 << 10, 1 << 12)
+_SAMPLE_SCORES = 1 << 20
 
 
 def calibrate(trainer: Trainer, models: Sequence[Model]) -> None:
     """Set the `calibration_` of models that the trainer fitted, in the order of their path."""
-    targets = trainer.targets
-    is_counted = trainer.sample_weight > 0
-    if models and not targets.is_multilabel and len(targets.classes) > 2:
-        is_counted &= (models[0].intercept_ > -CERTAIN)[targets.labels]
-    rows = np.flatnonzero(is_counted)
+    calibrator = Calibrator(trainer)
     by_fold: list[list[Evidence]] = []
     if models and trainer.columns.n_solved > 0:
-        seed = trainer.options.random_state
-        folds = stratified_folds(targets, min(_N_FOLDS, len(rows)), seed, rows)
+        rows, seed = calibrator.counted_rows, trainer.options.random_state
+        folds = stratified_folds(trainer.targets, min(_N_FOLDS, len(rows)), seed, rows)
         settings = [
             dataclasses.replace(model.options, tol=max(model.options.tol, _FOLD_TOL))
             for model in models
         ]
-        by_fold = cross_validate(trainer, folds, settings, lambda held: evidence_of(trainer, held))
+        by_fold = cross_validate(trainer, folds, settings, calibrator.evidence_of)
     for setting, model in enumerate(models):
-        calibrate_on(model, [fold[setting] for fold in by_fold])
+        model.calibration_ = calibrator.fit(model, [fold[setting] for fold in by_fold])
 
 
-def evidence_of(trainer: Trainer, held_out: HeldOut) -> Evidence:
-    """Keep what `calibrate_on` needs of a fold: a sample of bounded size."""
-    targets, n_columns = trainer.targets, held_out.scores.shape[1]
-    kept = np.flatnonzero(trainer.sample_weight[held_out.rows] > 0)
-    most = max(_LEAST_ROWS_PER_FOLD, _SCORES_PER_FOLD // n_columns)
-    if len(kept) > most:
-        kept = np.random.default_rng(trainer.options.random_state).choice(kept, most, replace=False)
-    rows, scores = held_out.rows[kept], held_out.scores[kept]
-    weights, (on, off) = trainer.sample_weight[rows], trainer.columns.class_factors
-    if targets.is_multilabel:  # each label of each row is a choice between two classes
-        labels = targets.as_given()[rows].toarray()
-        weights = (weights[:, None] * np.where(labels, on, off)).ravel()
-        scores, labels = scores.reshape(-1, 1), labels.ravel()
-    else:
-        labels = targets.labels[rows]
-        weights = weights * on[labels]
-    by_class = np.vstack([np.zeros(len(scores)), scores.T]) if scores.shape[1] == 1 else scores.T
-    own = by_class[labels, np.arange(len(labels))]
-    # A class that the fold's training rows lacked says nothing about the scale of scores.
-    is_informative = (own > -CERTAIN) & (by_class.max(axis=0) < CERTAIN)
-    if scores.shape[1] == 1:
-        is_informative &= scores[:, 0] > -CERTAIN
-    return Evidence((by_class - own)[:, is_informative], weights[is_informative])
+class Calibrator:
+    """Calibrates the models of one training set. Any fold's thread may call it."""
 
+    def __init__(self, trainer: Trainer) -> None:
+        self._trainer = trainer
+        targets, columns = trainer.targets, trainer.columns
+        self._is_counted = trainer.sample_weight > 0
+        if not targets.is_multilabel:
+            self._is_counted &= np.isin(targets.labels, columns.live)
+        self.counted_rows = np.flatnonzero(self._is_counted)
+        weights = trainer.sample_weight / trainer.sample_weight[self.counted_rows].max()
+        self._weights = weights * (
+            weights[self._is_counted].sum() / (weights[self._is_counted] ** 2).sum()
+        )
+        self._live = columns.live_model_columns
+        size = np.clip(_SAMPLE_SCORES // columns.n_model_columns, *_SAMPLE_ROWS)
+        generator = np.random.default_rng(trainer.options.random_state)
+        size = min(size, len(self.counted_rows))
+        self._sample = np.sort(generator.choice(self.counted_rows, size, replace=False))
 
-def calibrate_on(model: Model, evidence: Sequence[Evidence]) -> None:
-    """Set the model's `calibration_` to the factor with the least log-loss on the evidence."""
-    factor = 1.0
-    if informative := [part for part in evidence if len(part.weights)]:
-        factor = _best_factor(*map(np.hstack, zip(*informative, strict=True)))
-    model.calibration_ = np.repeat([[factor], [0.0]], len(model.coef_), axis=1)
+    def evidence_of(self, held_out: HeldOut) -> Evidence:
+        rows, scores = held_out.rows, held_out.scores
+        if not (is_counted := self._is_counted[rows]).all():
+            rows, scores = rows[is_counted], scores[is_counted]
+        targets, seed = self._trainer.targets.of_rows(rows), self._trainer.options.random_state
+        scale = self._scale_of(held_out.model)
+        return gather(scores, scale, targets, self._weights[rows], self._live, seed)
 
+    def calibrate_fold(self, held_out: HeldOut) -> Evidence:
+        """Let a fold's model predict as a calibrated one does, and return its evidence."""
+        evidence = self.evidence_of(held_out)
+        # The few shared numbers cannot flatter the rows that they were fitted on.
+        held_out.model.calibration_ = self.fit(held_out.model, [evidence], is_shared=True)
+        return evidence
 
-def _best_factor(leads: Floats, weights: Floats) -> float:
-    from scipy.optimize import brentq  # imported late, since it is slow to import
+    def fit(
+        self, model: Model, evidence: Sequence[Evidence], is_shared: bool = False
+    ) -> Calibration:
+        """With `is_shared`, fit only the few numbers that all classes have in common."""
+        centres, widths = self._scale_of(model)
+        slopes, offsets = np.ones_like(centres), np.sign(model.intercept_) * CERTAIN
+        if len(self._live):
+            curves = fit_curves(evidence, is_shared)
+            slopes[self._live], offsets[self._live] = curves.slopes, curves.offsets
+            widths[self._live] *= curves.widths
+        return Calibration(centres, widths, slopes, offsets, self._log_class_weights())
 
-    weights = weights / weights.sum()
-    is_possible = leads > -CERTAIN / 2
-    possible_leads = np.where(is_possible, leads, 0)
-    shares = weights / is_possible.sum(axis=0)
-    scale = float((np.abs(possible_leads) * shares).sum())
-    if scale == 0:
-        return 1.0
-    # As in Platt's scaling the targets are softened, so that flawless scores get a finite factor.
-    target_lead = 2 / (len(weights) + 2) * (possible_leads * shares).sum()
-    shifted = (leads - leads.max(axis=0)) / scale
+    def _scale_of(self, model: Model) -> Scale:
+        scores = model.score_rows(self._trainer.csr, Team(1), self._sample)
+        return Scale.of(scores, self._weights[self._sample])
 
-    def slope(log_factor: float) -> float:
-        odds = np.exp(np.exp(log_factor) * shifted)
-        expected_leads = np.einsum("kn,kn->n", odds, possible_leads) / odds.sum(axis=0)
-        return float((expected_leads * weights).sum() - target_lead) / scale
-
-    low, high = np.log(_FACTOR_RANGE)
-    if slope(low) >= 0:
-        return _FACTOR_RANGE[0] / scale
-    if slope(high) <= 0:
-        return _FACTOR_RANGE[1] / scale
-    return float(np.exp(brentq(slope, low, high, xtol=1e-3))) / scale
+    def _log_class_weights(self) -> Floats:
+        columns = self._trainer.columns
+        on, off = (np.log(np.where(factors > 0, factors, 1)) for factors in columns.class_factors)
+        return np.diff(on) if columns.n_model_columns == 1 else on - off

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._checks.options import Options
 from .._checks.targets import Targets, class_factors
+from .._checks.wording import brief
 from .._rows.data import CheckedMatrix, TrainingData
 from .._types import Array, Floats
 
@@ -55,7 +56,7 @@ class Columns:
         weighs_own_side_only: bool = False,
     ) -> None:
         if len(classes) < 2:
-            raise ValueError(f"y has only one class, {classes[0].item()!r}; at least 2 are needed")
+            raise ValueError(f"y has only one class, {brief(classes[0])}; at least 2 are needed")
         self.classes, self.is_multilabel = classes, is_multilabel
         self.class_factors = _class_factors(classes, totals, is_multilabel, options)
         on_factors, off_factors = self.class_factors
@@ -64,11 +65,11 @@ class Columns:
             raise ValueError("every row's weight is zero; at least one must be positive")
 
         is_live = self._is_ever_on & (totals.off > 0 if is_multilabel else True)
-        self._live = np.flatnonzero(is_live)
-        self.is_joint = options.is_joint(len(self._live), is_multilabel)
+        self.live = np.flatnonzero(is_live)
+        self.is_joint = options.is_joint(len(self.live), is_multilabel)
         self.is_softmax = options.is_joint(len(classes), is_multilabel)
-        self._is_pair = len(self._live) == 2 and not is_multilabel
-        self._solved = self._live[1:] if len(self._live) <= 2 and not is_multilabel else self._live
+        self._is_pair = len(self.live) == 2 and not is_multilabel
+        self._solved = self.live[1:] if len(self.live) <= 2 and not is_multilabel else self.live
         self.n_solved = len(self._solved)
 
         is_per_column = is_multilabel or (
@@ -82,6 +83,11 @@ class Columns:
     @property
     def n_model_columns(self) -> int:
         return 1 if len(self.classes) == 2 and not self.is_multilabel else len(self.classes)
+
+    @property
+    def live_model_columns(self) -> Array:
+        """Those whose prediction is not fixed."""
+        return self.live if self.n_solved and self.n_model_columns > 1 else np.arange(self.n_solved)
 
     def training_data(
         self, matrix: CheckedMatrix, targets: Targets, sample_weight: Floats
@@ -105,7 +111,7 @@ class Columns:
         weights = np.zeros((len(solved), len(self.classes)))
         weights[-1] = np.where(self._is_ever_on, CERTAIN, -CERTAIN)
         if self._is_pair:
-            weights[:, self._live] = solved * self._pair_signs
+            weights[:, self.live] = solved * self._pair_signs
         else:
             weights[:, self._solved] = solved
         return np.ascontiguousarray(weights[:, -self.n_model_columns :])

@@ -7,12 +7,14 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from .._checks.memory import ALWAYS_FITS, available_memory
 from .._checks.options import Options
 from .._checks.targets import Targets
-from .._solvers.monitor import Progress
 from .._threads import thread_count
 from .._types import Array, Floats
 from ..model import Model
+from .evidence import most_bytes
+from .footprint import Phase
 from .trainer import Trainer
 
 Result = TypeVar("Result")
@@ -62,22 +64,24 @@ def cross_validate(
 
     Folds run side by side, and `judge` is called on their threads.
     """
+    trainer.release()
     n_threads = thread_count(trainer.options.n_jobs, trainer.team.size * len(folds))
-    n_workers = min(n_threads, len(folds))
+    n_workers, memory = _share_memory(trainer, folds, len(settings), min(n_threads, len(folds)))
     is_cancelled = threading.Event()
 
-    def stop_if_cancelled(_: Progress) -> None:
-        if is_cancelled.is_set():  # only the main thread hears Ctrl-C
-            raise InterruptedError
-
     def run(fold: Fold) -> list[Result]:
-        counts = np.bincount(fold.train, minlength=len(trainer.sample_weight))
-        part = trainer.reweighted(trainer.sample_weight * counts, n_threads // n_workers)
+        weights = trainer.sample_weight * np.bincount(
+            fold.train, minlength=len(trainer.sample_weight)
+        )
+        part = trainer.for_fold(
+            weights, n_threads // n_workers, len(settings), memory, is_cancelled
+        )
         results = []
         for setting, options in enumerate(settings):
-            model = part.fit(options, on_progress=stop_if_cancelled)
+            model = part.fit(options)
             scores = model.score_rows(trainer.csr, part.team, fold.test)
             results.append(judge(HeldOut(setting, fold.test, scores, model)))
+            del model, scores
         return results
 
     with ThreadPoolExecutor(n_workers) as pool:
@@ -85,3 +89,20 @@ def cross_validate(
             return list(pool.map(run, folds))
         finally:
             is_cancelled.set()
+
+
+def _share_memory(
+    trainer: Trainer, folds: Sequence[Fold], n_settings: int, most_workers: int
+) -> tuple[int, int | None]:
+    """Count the folds that may run at once, and the bytes that each one's fit may take."""
+    n_scored = max(len(fold.test) for fold in folds)
+    footprint = trainer.footprint(1, is_path=n_settings > 1, n_scored=n_scored)
+    if most_workers * footprint.n_bytes(Phase.DESCENT, trainer.team.size) <= ALWAYS_FITS:
+        return most_workers, None
+    available = available_memory()
+    if trainer.options.calibrate:
+        available -= len(folds) * n_settings * most_bytes(n_scored, footprint.n_columns)
+    each = footprint.n_bytes(footprint.largest_phase(available), 1)
+    n_workers = max(1, min(most_workers, available // each))
+    scoring = footprint.result_bytes - trainer.footprint(1).result_bytes
+    return n_workers, available // n_workers - scoring

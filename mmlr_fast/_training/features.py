@@ -21,15 +21,30 @@ class UsedFeatures:
         self._rows: Array | None = None  # of the full weights, the intercept's included
         if self._n_features * n_columns <= _WEIGHTS_PER_VALUE * len(csr.data):
             return
-        is_used = np.zeros(self._n_features + 1, np.bool_)
-        is_used[csr.indices] = is_used[-1] = True
-        used = np.flatnonzero(is_used)
-        if 2 * len(used) < self._n_features:
-            position = np.zeros(self._n_features + 1, csr.indices.dtype)
-            position[used] = np.arange(len(used))
-            shape = (csr.shape[0], len(used) - 1)
-            packed = csr._replace(indices=position[csr.indices], shape=shape)
-            self.matrix, self._rows = matrix._replace(csr=packed), used
+        if self._n_features > _WEIGHTS_PER_VALUE * len(csr.data):  # even a flag each is too much
+            used, indices = np.unique(csr.indices, return_inverse=True)
+        else:
+            is_used = np.zeros(self._n_features, np.bool_)
+            is_used[csr.indices] = True
+            used = np.flatnonzero(is_used)
+            if 2 * (len(used) + 1) >= self._n_features:
+                return
+            indices = np.cumsum(is_used, dtype=csr.indices.dtype)[csr.indices]
+            indices -= 1
+        shape = (csr.shape[0], len(used))
+        packed = csr._replace(indices=indices.astype(csr.indices.dtype, copy=False), shape=shape)
+        self.matrix, self._rows = (
+            matrix._replace(csr=packed),
+            np.append(used.astype(np.intp), self._n_features),
+        )
+
+    def unpacked_bytes(self, n_columns: int) -> int:
+        """Bound the pages that `unpack` touches."""
+        if self._rows is None:
+            return 0
+        return min(
+            8 * n_columns * self._n_features, (8 * n_columns + mmap.PAGESIZE) * len(self._rows)
+        )
 
     def pack(self, weights: Floats) -> Floats:
         return weights if self._rows is None else weights[self._rows]

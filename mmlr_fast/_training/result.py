@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._checks.options import Options
+from .._checks.wording import brief
 from .._solvers.monitor import OnProgress, Progress
 from .._solvers.solve import Solution
 from .._types import Array, Floats
@@ -50,10 +51,14 @@ def initial_weights(
     if not isinstance(init, Model):
         raise ValueError(f"init must be a Model or None, not a {type(init).__name__}")
     shape = (columns.n_model_columns, n_features)
-    if init.coef_.shape != shape or init.classes_.tolist() != columns.classes.tolist():
+    had, needed = init.classes_.tolist(), columns.classes.tolist()
+    if had != needed:
+        lacking = sorted(set(needed) - set(had))
+        difference = f"lacks {brief(lacking)}" if lacking else f"has {brief(had)}"
+        raise ValueError(f"init must have this fit's {len(needed):,} classes, but it {difference}")
+    if init.coef_.shape != shape:
         raise ValueError(
-            f"init has weights of shape {init.coef_.shape} for the classes {init.classes_}, "
-            f"but this fit needs {shape} for {columns.classes}"
+            f"init has weights of shape {init.coef_.shape}, but this fit needs {shape}"
         )
     init.check_feature_names(feature_names)
     weights = np.vstack([init.coef_.T, init.intercept_])

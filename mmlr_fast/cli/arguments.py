@@ -105,7 +105,7 @@ def _declare_predict(parser: argparse.ArgumentParser) -> None:
     add("output", help="a file or /dev/stdout")
     add("-b", dest="adds_probabilities", type=int, choices=(0, 1), help="1 adds probabilities")
     add("-q", "--quiet", action="store_true", help="do not print the accuracy")
-    _declare_reading(parser, "by default as in the model's training file")
+    _declare_reading(parser, "by default as in the file that mmlr train read")
 
 
 def _declare_info(parser: argparse.ArgumentParser) -> None:

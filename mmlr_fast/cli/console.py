@@ -1,17 +1,44 @@
 """Where the command's words and files go."""
 
 import os
+import re
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, BinaryIO
 
 from ..formats.atomic import atomic_write
 
 _STDOUT = 1
+# A name counts only between spaces or punctuation, so that a path is left as it is.
+_FLAGS: tuple[tuple[str, Callable[[re.Match[str]], str]], ...] = (
+    (r"(?<= )(zero_based|multilabel|calibrate)=True\b", lambda found: _flag(found[1])),
+    (
+        r"(?<= )(solver|loss|tol|C|max_iter)='?([\w.+-]*\w)'?",
+        lambda found: f"{_flag(found[1])} {found[2]}",
+    ),
+    (
+        r"(?<= )(sample_weight|max_iter|n_jobs|random_state|multi_class)(?=[ ,;])",
+        lambda found: _flag(found[1]),
+    ),
+    (r"(?<= )class_weight(?= names)", lambda _: "-w"),
+    (r"the format 'mmlr'", lambda _: "--format mmlr"),
+)
+
+
+def complain(message: str) -> None:
+    """Print one line on standard error, with the library's remedies spelled as flags."""
+    for keyword, flag in _FLAGS:
+        message = re.sub(keyword, flag, message)
+    print("mmlr:", *message.splitlines(), file=sys.stderr)
 
 
 def warn(message: str) -> None:
-    print(f"mmlr: warning: {message}", file=sys.stderr)
+    complain(f"warning: {message}")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def spell_label(label: Any) -> str:

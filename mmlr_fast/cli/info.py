@@ -22,6 +22,7 @@ def run(arguments: argparse.Namespace) -> None:
 def _describe(model: Model) -> Iterator[tuple[str, str]]:
     options, classes = model.options, model.classes_.tolist()
     kind = "joint" if model.is_joint else "one-vs-rest" if len(classes) > 2 else "two-class"
+    kind = "always predicted" if len(classes) == 1 else kind
     labels = " ".join(map(spell_label, classes[:_LABELS_SHOWN]))
     yield "classes", f"{len(classes):,}, {'multi-label' if model.is_multilabel else kind}"
     yield "labels", labels + " ..." * (len(classes) > _LABELS_SHOWN)

@@ -8,13 +8,20 @@ from typing import Any
 import numpy as np
 
 from .._types import Array
-from ..formats.models import load
+from ..formats.models import load_with_format
 from .console import open_output, spell_label
 from .rows import batches_for, shifted
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model = load(arguments.model)
+    model, format = load_with_format(arguments.model)
+    zero_based = model.zero_based if arguments.zero_based is None else arguments.zero_based
+    if zero_based is None and format == "mmlr":
+        raise ValueError(
+            f"{arguments.model} was saved from Python, and does not record where indices start. "
+            f"Pass --zero-based if index 0 of {arguments.data} is its first column, as "
+            "scikit-learn writes, or --one-based if index 1 is, as write_libsvm and LIBSVM do"
+        )
     order = np.arange(len(model.classes_)) if model.label_order is None else model.label_order
     names = {label: spell_label(label) for label in model.classes_[order].tolist()}
     if arguments.adds_probabilities and not model.has_probabilities:
@@ -25,11 +32,11 @@ def run(arguments: argparse.Namespace) -> None:
     n_right = n_rows = 0
     with (
         open_output(arguments.output, arguments.data, arguments.model) as file,
-        closing(batches_for(model, arguments.data, arguments.zero_based)) as batches,
+        closing(batches_for(model, arguments.data, zero_based)) as batches,
     ):
         if arguments.adds_probabilities:
             file.write(f"labels {' '.join(names.values())}\n".encode())
-        for X, y in batches:
+        for X, y, _, unlabelled in batches:
             predicted = model.predict(X)
             lines = _spell_predictions(predicted, names)
             if arguments.adds_probabilities:
@@ -37,22 +44,27 @@ def run(arguments: argparse.Namespace) -> None:
                 rows = model.predict_proba(X)[:, order].tolist()
                 lines = [form % (line, *row) for line, row in zip(lines, rows, strict=True)]
             file.write("\n".join([*lines, ""]).encode())
-            n_right += _count_right(predicted, y)
-            n_rows += len(predicted)
+            n_right += int(np.delete(_are_right(predicted, y), unlabelled).sum())
+            n_rows += len(predicted) - len(unlabelled)
     # A LIBSVM file's labels are numbers, so they cannot be held against labels of text.
-    if not arguments.quiet and n_rows and model.classes_.dtype.kind in "biuf":
+    if (
+        not arguments.quiet
+        and n_rows
+        and (model.is_multilabel or model.classes_.dtype.kind in "biuf")
+    ):
         sys.stdout.write(f"Accuracy = {100 * n_right / n_rows:g}% ({n_right}/{n_rows})\n")
 
 
 def _spell_predictions(predicted: Array, names: dict[Any, str]) -> list[str]:
     if predicted.ndim == 1:
         return [names[label] for label in predicted.tolist()]
-    return [",".join(map(str, np.flatnonzero(row))) for row in predicted]
+    tags = [repr(name) if "," in name else name for name in names.values()]
+    return [",".join(tags[label] for label in np.flatnonzero(row)) for row in predicted]
 
 
-def _count_right(predicted: Array, y: Any) -> int:
+def _are_right(predicted: Array, y: Any) -> Array:
     if predicted.ndim == 1:
-        return int(np.count_nonzero(predicted == y)) if predicted.dtype.kind in "biuf" else 0
+        return predicted == y if predicted.dtype.kind in "biuf" else np.zeros(len(y), np.bool_)
     known = shifted(y, 0, predicted.shape[1])
     has_only_known = np.diff(known.indptr) == np.diff(y.indptr)
-    return int(np.count_nonzero((predicted == known.toarray()).all(axis=1) & has_only_known))
+    return (predicted == known.toarray()).all(axis=1) & has_only_known

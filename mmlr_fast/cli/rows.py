@@ -1,7 +1,7 @@
 """The rows of a LIBSVM file or a dataset folder, with each index in its right column."""
 
 import os
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from contextlib import closing
 from typing import Any, NamedTuple
 
@@ -38,10 +38,10 @@ def read_training_rows(
                 "to mmlr convert"
             )
     elif zero_based is None:
-        X, y, is_zero_based = read_either_base(path, multilabel=multilabel, n_jobs=n_jobs)
+        X, y, is_zero_based, _ = read_either_base(path, multilabel=multilabel, n_jobs=n_jobs)
     else:
         chunks = read_chunks(path, zero_based=zero_based, multilabel=multilabel, n_jobs=n_jobs)
-        (X, y, _), is_zero_based = join_chunks(chunks), zero_based
+        (X, y), is_zero_based = join_chunks(chunks)[:2], zero_based
     if 0 in X.shape:
         raise ValueError(f"{path} has no {'features' if X.shape[0] else 'rows'}")
     if y.ndim > 1 and y.shape[1] < 2:  # `fit` would take one column for plain labels
@@ -51,14 +51,11 @@ def read_training_rows(
     return TrainingRows(X, y, is_zero_based)
 
 
-def batches_for(
-    model: Model, path: str, zero_based: bool | None
-) -> Generator[tuple[Matrix, Any], None, None]:
+def batches_for(model: Model, path: str, zero_based: bool | None) -> Generator[Dataset, None, None]:
     """Yield rows in the model's columns, and their labels. Columns that it never saw are dropped.
 
-    `zero_based` overrides what the model records of its training file.
+    With `zero_based` as None, indices start at 1 as in LIBLINEAR, and an index 0 is an error.
     """
-    zero_based = model.zero_based if zero_based is None else zero_based
     width, model_start = model.coef_.shape[1], 0 if zero_based else 1
     if os.path.isdir(path):
         is_zero_based = dataset_is_zero_based(path)
@@ -70,11 +67,11 @@ def batches_for(
             zero_based=True,
             n_features=width + model_start,
             multilabel=model.is_multilabel,
-            drop_outside=True,
+            for_prediction=True,
         )
     needs_warning = not zero_based
     with closing(chunks):
-        for X, y, has_index_zero in chunks:
+        for X, y, has_index_zero, unlabelled in chunks:
             if (y.ndim > 1) != model.is_multilabel:
                 raise ValueError(f"only one of {path} and the model is multi-label")
             if has_index_zero and zero_based is None:
@@ -85,7 +82,9 @@ def batches_for(
             if has_index_zero and needs_warning:
                 warn(f"index 0 of {path} is ignored, since the model's indices start at 1")
                 needs_warning = False
-            yield shifted(X, chunk_start - model_start, width), y
+            yield Dataset(
+                shifted(X, chunk_start - model_start, width), y, has_index_zero, unlabelled
+            )
 
 
 def shifted(rows: Matrix, shift: int, width: int) -> Matrix:
@@ -100,24 +99,16 @@ def shifted(rows: Matrix, shift: int, width: int) -> Matrix:
 
 def _folder_chunks(path: str, is_zero_based: bool) -> Generator[Dataset, None, None]:
     X, y = open_dataset(path)
-    for rows in _row_slices(X.shape[0]):
+    for start in range(0, X.shape[0], _ROWS_PER_BATCH):
+        stop = start + _ROWS_PER_BATCH
         try:
-            chunk = _checked_slice(X, rows), y[rows] if y.ndim == 1 else _checked_slice(y, rows)
+            labels = y[start:stop] if y.ndim == 1 else _checked_rows(y, start, stop)
+            features = _checked_rows(X, start, stop)
         except ValueError as error:
-            raise ValueError(f"{path} is damaged; from row {rows.start} on, {error}") from error
-        yield Dataset(*chunk, is_zero_based)
+            raise ValueError(f"{path} is damaged; from row {start} on, {error}") from error
+        yield Dataset(features, labels, is_zero_based)
 
 
-def _row_slices(n_rows: int) -> Iterator[slice]:
-    for start in range(0, n_rows, _ROWS_PER_BATCH):
-        yield slice(start, min(start + _ROWS_PER_BATCH, n_rows))
-
-
-def _checked_slice(matrix: Matrix, rows: slice) -> Matrix:
-    """Slice by hand, since SciPy would trust the offsets that the disk holds."""
-    starts = matrix.indptr[rows.start : rows.stop + 1]
-    entries = slice(starts[0], starts[-1])
-    arrays = matrix.data[entries], matrix.indices[entries], starts - starts[0]
-    part = csr_array(arrays, shape=(len(starts) - 1, matrix.shape[1]))
-    check_rows(as_csr(part), Team(1))
-    return part
+def _checked_rows(matrix: Matrix, start: int, stop: int) -> Matrix:
+    csr = check_rows(as_csr(matrix, is_checked_next=True).rows(start, stop), Team(1)).csr
+    return csr_array(csr[:3], shape=csr.shape)

@@ -9,7 +9,7 @@ import numpy as np
 from .._training.calibration import calibrate
 from .._training.result import progress_bar, warn_if_short
 from .._types import Floats
-from ..formats.liblinear_model import check_labels
+from ..formats.liblinear_model import check_calibration, check_labels
 from ..formats.models import load, write_model
 from ..model import Model
 from . import validation
@@ -50,6 +50,8 @@ def _train(arguments: argparse.Namespace, recipe: Recipe, format: str) -> Model:
     if format == "liblinear":
         check_labels(np.unique(y) if y.ndim == 1 else np.empty(0), is_multilabel=y.ndim > 1)
     trainer = recipe.trainer(X, y, sample_weight)
+    if format == "liblinear" and recipe.options.calibrate:
+        check_calibration(len(trainer.targets.classes))
     with progress_bar(shows_progress(arguments.quiet)) as on_progress:
         model = trainer.fit(recipe.options_at(recipe.options.C, trainer), init, on_progress)
     if recipe.options.calibrate:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._checks.matrix import check_rows
 from .._checks.options import Options
+from .._training.calibration import Calibrator
 from .._training.cross_validation import HeldOut, cross_validate, stratified_folds
 from .._training.trainer import Trainer
 from .._types import Floats
@@ -58,9 +59,12 @@ def _accuracies(trainer: Trainer, settings: list[Options], n_folds: int, is_quie
 
     targets, weights = trainer.targets, trainer.sample_weight
     folds = stratified_folds(targets, n_folds, trainer.options.random_state)
+    calibrator = Calibrator(trainer) if trainer.options.calibrate else None
 
     def judge(held_out: HeldOut) -> tuple[float, bool]:
         bar.update()
+        if calibrator is not None:
+            calibrator.calibrate_fold(held_out)
         predicted, rows = held_out.model.labels_of(held_out.scores), held_out.rows
         if (starts := targets.label_starts) is None:
             is_right = predicted == targets.classes[targets.labels[rows]]

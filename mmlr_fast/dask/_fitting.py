@@ -9,14 +9,16 @@ from dask.delayed import delayed
 from distributed import Client
 
 from .. import fitting
-from .._checks.limits import check_memory
+from .._checks.memory import check_memory
 from .._checks.options import Options
+from .._checks.tables import column_names
 from .._kernels.machine import Team
 from .._rows.layout import Layout
 from .._solvers.problem import ABSENT, FREE, Problem, Start
 from .._solvers.solve import Solution, solve
 from .._training.columns import Columns
 from .._training.result import build_model, initial_weights, progress_bar, warn_if_short
+from .._types import Array
 from ..model import Model
 from ._blocks import check_row_blocks, delayed_parts, with_known_shape
 from ._parts import join
@@ -64,20 +66,28 @@ def fit(
         X = with_known_shape(X)
         if 0 in X.shape:
             raise ValueError(f"X has the shape {X.shape}, but needs a row and a feature at least")
+        tags = column_names(y)
         blocks = delayed_parts(X, y, sample_weight)
     if client is None:
         part = delayed(join, pure=False)(*blocks).compute()
-        return fitting.fit(part.X, part.y, sample_weight=part.sample_weight, init=init, **options)
-    model = _fit_on(Workers(client, len(blocks)), blocks, X.shape[1], checked, init)
+        targets = part.targets()
+        targets = targets._replace(classes=_named(targets.classes, targets.is_multilabel, tags))
+        return fitting.fit(part.X, targets, sample_weight=part.sample_weight, init=init, **options)
+    model = _fit_on(Workers(client, len(blocks)), blocks, X.shape[1], tags, checked, init)
     warn_if_short(model)
     return model
 
 
 def _fit_on(
-    workers: Workers, blocks: list[Any], n_features: int, options: Options, init: Model | None
+    workers: Workers,
+    blocks: list[Any],
+    n_features: int,
+    tags: Array | None,
+    options: Options,
+    init: Model | None,
 ) -> Model:
     parts, classes, is_multilabel, totals, is_redealt = place(workers, blocks)
-    columns = Columns(classes, totals, is_multilabel, options)
+    columns = Columns(_named(classes, is_multilabel, tags), totals, is_multilabel, options)
     size = f"{n_features:,} columns × {columns.n_model_columns:,} classes"
     check_memory(8 * n_features * columns.n_model_columns, f"the weights of {size}")
     if columns.n_solved == 0:
@@ -101,6 +111,11 @@ def _fit_on(
         }
         workers.client.log_event(_EVENT_TOPIC, traffic)
     return build_model(columns.to_model(solution.weights), solution, columns, options, None)
+
+
+def _named(classes: Array, is_multilabel: bool, tags: Array | None) -> Array:
+    """Blocks of a label matrix travel without their columns' names."""
+    return tags.astype(str) if is_multilabel and tags is not None else classes
 
 
 def _open_rows(

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._checks.limits import check_scale
+from .._checks.targets import Targets
 from .._kernels.machine import Team
 from .._rows.data import LossFunction, TrainingData
 from .._rows.schedule import threads_that_pay
@@ -28,8 +29,9 @@ class Step(NamedTuple):
 def training_fields(part: Part, columns: Columns) -> dict[str, Any]:
     """Number the part's labels among all the classes."""
     targets = part.targets()
-    positions = np.searchsorted(columns.classes, targets.classes).astype(np.int32)
-    targets = targets._replace(classes=columns.classes, labels=positions.take(targets.labels))
+    if not targets.is_multilabel:
+        positions = np.searchsorted(columns.classes, targets.classes).astype(np.int32)
+        targets = Targets(columns.classes, positions.take(targets.labels))
     return vars(columns.training_data(part.matrix, targets, part.sample_weight))
 
 

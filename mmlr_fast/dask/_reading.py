@@ -14,6 +14,7 @@ from distributed import Client
 from scipy.sparse import csr_array
 
 from ..formats import libsvm
+from ..formats.paths import local_path
 from ._workers import Workers, current_client, dealt
 
 _Path = str | os.PathLike[str]
@@ -32,8 +33,8 @@ def read_libsvm(
     Parameters
     ----------
     paths : str, path-like, or a list of them
-        A glob, whose matches are read in sorted order, or a list of files. Every worker must
-        see them under the same names.
+        A glob, in which ``**`` spans folders and whose matches are read in sorted order, or a
+        list of files. Every worker must see them under the same names.
     zero_based, n_features, multilabel
         As for `mmlr_fast.read_libsvm`. By default the width is that of the widest file.
     client : distributed.Client, optional
@@ -64,9 +65,11 @@ def read_libsvm(
 def _listed(paths: _Path | Iterable[_Path]) -> list[str]:
     """Make the paths absolute, since a worker's folder may not be the client's."""
     if not isinstance(paths, str | os.PathLike):
-        found = list(paths)
+        found = [local_path(path) for path in paths]
+    elif os.path.isfile(pattern := local_path(paths)):
+        found = [pattern]
     else:
-        found = [paths] if os.path.isfile(paths) else [*sorted(glob.glob(os.fspath(paths)))]
+        found = sorted(filter(os.path.isfile, set(glob.glob(pattern, recursive=True))))
     if not found:
         raise FileNotFoundError(errno.ENOENT, "No file matches", str(paths))
     return [os.path.abspath(path) for path in found]

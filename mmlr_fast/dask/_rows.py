@@ -45,6 +45,12 @@ class ClusterRows:
     def forget_duals(self) -> None:
         self._tell("forget_duals")
 
+    def set_duals_aside(self) -> None:
+        self._tell("set_duals_aside")
+
+    def swap_duals(self) -> None:
+        self._tell("swap_duals")
+
     def carry_duals(self, old_C: float) -> None:
         self._tell("carry_duals", old_C)
 

@@ -13,11 +13,22 @@ class ParsedBlock:
     label_columns: NDArray[np.int32]
     label_starts: NDArray[np.int64]
     label_width: int
+    unlabelled: NDArray[np.int64]
+    has_bare_rows: bool
+    first_blank_line: int
+    rows_before_blank_line: int
     lines: int
     culprit: bytes
     complaint: str
     def __init__(
-        self, text: bytes, *, zero_based: bool, max_width: int, drop_outside: bool, multilabel: bool
+        self,
+        text: bytes,
+        *,
+        zero_based: bool,
+        max_width: int,
+        drop_outside: bool,
+        multilabel: bool,
+        labels_optional: bool = False,
     ) -> None: ...
 
 def format_rows(

@@ -19,14 +19,14 @@ cdef extern from "libsvm_parser.hpp" namespace "mmlr::libsvm" nogil:
 
     cdef cppclass Options:
         int64_t first_index, max_width
-        bint drop_outside, multilabel
+        bint drop_outside, multilabel, labels_optional
 
     cdef cppclass Rows:
         vector[double] values, labels
         vector[int32_t] columns, label_columns
-        vector[int64_t] row_starts, label_starts
-        int64_t width, label_width, lines
-        bint names_first_column
+        vector[int64_t] row_starts, label_starts, unlabelled
+        int64_t width, label_width, lines, first_blank_line, rows_before_blank_line
+        bint names_first_column, has_bare_rows
         string culprit, complaint
 
     Rows parse(const char* text, size_t size, const Options& options) except +
@@ -51,8 +51,9 @@ cdef class ParsedBlock:
     """
 
     cdef readonly object values, columns, row_starts, labels, label_columns, label_starts
-    cdef readonly int64_t width, label_width, lines
-    cdef readonly bint names_first_column
+    cdef readonly object unlabelled
+    cdef readonly int64_t width, label_width, lines, first_blank_line, rows_before_blank_line
+    cdef readonly bint names_first_column, has_bare_rows
     cdef readonly bytes culprit
     cdef readonly str complaint
 
@@ -64,12 +65,14 @@ cdef class ParsedBlock:
         int64_t max_width,
         bint drop_outside,
         bint multilabel,
+        bint labels_optional=False,
     ):
         cdef Options options
         options.first_index = 0 if zero_based else 1
         options.max_width = max_width
         options.drop_outside = drop_outside
         options.multilabel = multilabel
+        options.labels_optional = labels_optional
         cdef const char* start = text
         cdef size_t size = len(text)
         cdef Rows rows
@@ -86,6 +89,10 @@ cdef class ParsedBlock:
         self.label_starts = copy_to_array(
             rows.label_starts.data(), rows.label_starts.size(), np.int64
         )
+        self.unlabelled = copy_to_array(rows.unlabelled.data(), rows.unlabelled.size(), np.int64)
+        self.has_bare_rows = rows.has_bare_rows
+        self.first_blank_line = rows.first_blank_line
+        self.rows_before_blank_line = rows.rows_before_blank_line
         self.width = rows.width
         self.label_width = rows.label_width
         self.lines = rows.lines

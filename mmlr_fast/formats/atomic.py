@@ -2,19 +2,22 @@
 
 import errno
 import os
+import shutil
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
+
+from .paths import local_path
 
 
 @contextmanager
 def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     """Open a binary file that takes the place of `path` when the block ends without an error.
 
-    A symbolic link is followed, an existing file keeps its permissions, and a new one gets those
-    that `open` would give it. Pipes, devices and descriptors such as ``/dev/stdout`` cannot be
-    replaced, so they are written directly.
+    A symbolic link is followed, an existing file keeps its permissions and, as far as the system
+    allows, its owner; a new one gets what `open` would give it. Pipes, devices and descriptors
+    such as ``/dev/stdout`` cannot be replaced, so they are written directly.
 
     Parameters
     ----------
@@ -31,7 +34,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     OSError
         On entry if `path` cannot be written, so that a caller learns it before any long work.
     """
-    path = os.fspath(path)
+    path = local_path(path)
     try:
         mode = os.stat(path).st_mode
     except FileNotFoundError:
@@ -75,7 +78,7 @@ def _replacement(path: str, folder: str, name: str, mode: int | None) -> Iterato
         # Opened by descriptor, or gzip would record the draft's name in its header.
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, permissions), "wb") as file:
             if mode is not None:
-                os.chmod(draft, permissions)  # undo the umask
+                _take_over_rights(path, draft)
             yield file
             file.flush()
             os.fsync(file.fileno())
@@ -86,3 +89,12 @@ def _replacement(path: str, folder: str, name: str, mode: int | None) -> Iterato
         if isinstance(error, OSError) and error.filename == draft:
             raise OSError(error.errno, error.strerror, path) from None
         raise
+
+
+def _take_over_rights(path: str, draft: str) -> None:
+    old = os.stat(path)
+    shutil.copystat(path, draft)  # the permissions that the umask removed, and any access lists
+    os.utime(draft)
+    with suppress(OSError):  # any member may keep the group, but only root the owner
+        os.chown(draft, -1, old.st_gid)
+        os.chown(draft, old.st_uid, -1)

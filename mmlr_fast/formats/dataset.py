@@ -6,26 +6,29 @@ unfinished conversion and never opens. ``docs/large-data.md`` specifies the form
 
 from __future__ import annotations
 
-import errno
 import json
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+import zlib
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from .._checks import mapped
 from .._types import Array, Matrix
 from .atomic import atomic_write
-from .libsvm import Dataset, Source, read_chunks
+from .dataset_writer import new_files, write_arrays
+from .libsvm import Source, read_chunks
+from .paths import local_path
 
-_FORMAT, _VERSION = "mmlr_fast dataset", 1
+_FORMAT, _VERSION = "mmlr_fast dataset", 2
 _MANIFEST = "dataset.json"
 _VALUE_TYPES, _INDEX_TYPES = ("<f8", "<f4"), ("<i4", "<i8")
-_MAX_INT32 = np.iinfo(np.int32).max
-_ITEMS_PER_PIECE = 1 << 20
+# A dataset this small is verified on opening, which also covers what SciPy does with it.
+_QUICKLY_READ_BYTES = 1 << 26
 
 
 def convert(
@@ -67,15 +70,18 @@ def convert(
         n_features=n_features,
         multilabel=multilabel,
     )
-    with closing(chunks), _new_files(Path(folder)) as files:
-        manifest = _write_arrays(files, chunks, zero_based, multilabel)
-        files.flush()
+    with closing(chunks), new_files(Path(local_path(folder))) as files:
+        manifest = {"format": _FORMAT, "version": _VERSION}
+        manifest |= write_arrays(files, chunks, zero_based, multilabel)
+        manifest["checksum"] = _checksum_of(manifest)
         with atomic_write(files.folder / _MANIFEST) as file:
             file.write(json.dumps(manifest, indent=2).encode() + b"\n")
 
 
 def open_dataset(folder: str | os.PathLike[str]) -> tuple[Matrix, Any]:
-    """Map a folder that `convert` wrote into memory, without reading it.
+    """Map a folder that `convert` wrote into memory.
+
+    A large matrix is not read: `fit` and `Model.predict` verify its checksums as they reach it.
 
     Returns
     -------
@@ -89,133 +95,23 @@ def open_dataset(folder: str | os.PathLike[str]) -> tuple[Matrix, Any]:
     ValueError
         If the folder is unfinished, damaged or of a newer format.
     """
-    folder = Path(folder)
+    folder = Path(local_path(folder))
     manifest = _read_manifest(folder)
     with _blaming(folder):
-        n_rows = _count(manifest, "n_rows")
-        X = _map_matrix(folder, "X", n_rows, manifest["X"])
+        X = _map_matrix(folder, "X", manifest)
         if manifest["y"] is None:
-            return X, _map(folder / "y.bin", "<f8", n_rows)
-        return X, _map_matrix(folder, "y", n_rows, manifest["y"])
+            y: Any = _map(folder / "y.bin", "<f8", X.shape[0], manifest)
+        else:
+            y = _map_matrix(folder, "y", manifest)
+    mapped.verify(X.indptr, *([y] if isinstance(y, np.ndarray) else [y.data, y.indices, y.indptr]))
+    if X.data.nbytes <= _QUICKLY_READ_BYTES:
+        mapped.verify(X.data, X.indices)
+    return X, y
 
 
 def dataset_is_zero_based(folder: str | os.PathLike[str]) -> bool:
     """Say whether the file that a dataset came from was read with indices starting at 0."""
     return bool(_read_manifest(Path(folder))["zero_based"])
-
-
-class _Files:
-    """The files of an unfinished dataset."""
-
-    def __init__(self, folder: Path, stack: ExitStack) -> None:
-        self.folder, self._stack = folder, stack
-        self.by_name: dict[str, BinaryIO] = {}
-
-    def create(self, name: str) -> BinaryIO:
-        self.by_name[name] = self._stack.enter_context((self.folder / name).open("x+b"))
-        return self.by_name[name]
-
-    def flush(self) -> None:
-        for file in self.by_name.values():
-            file.flush()
-            os.fsync(file.fileno())
-
-
-@contextmanager
-def _new_files(folder: Path) -> Iterator[_Files]:
-    """Claim a folder, and take back whatever was made in it if the block fails."""
-    is_new = not folder.is_dir()
-    if is_new:
-        folder.mkdir()
-    elif any(folder.iterdir()):
-        reason = "The folder is not empty; remove it or choose another"
-        raise FileExistsError(errno.EEXIST, reason, os.fspath(folder))
-    stack = ExitStack()
-    files = _Files(folder, stack)
-    try:
-        with stack:
-            yield files
-    except BaseException:
-        with suppress(OSError):
-            for name in files.by_name:
-                (folder / name).unlink()
-            if is_new:
-                folder.rmdir()
-        raise
-
-
-class _MatrixWriter:
-    """Appends rows to a CSR matrix's three files."""
-
-    def __init__(self, files: _Files, name: str) -> None:
-        self._data, self._indices, self._indptr = (
-            files.create(f"{name}.{part}.bin") for part in ("data", "indices", "indptr")
-        )
-        self.n_rows = self._n_values = self._n_columns = 0
-        _write(self._indptr, np.zeros(1), "<i8")
-
-    def append(self, rows: Matrix) -> None:
-        _write(self._data, rows.data, "<f8")
-        _write(self._indices, rows.indices, "<i4")
-        _write(self._indptr, rows.indptr[1:].astype(np.int64) + self._n_values, "<i8")
-        self.n_rows += rows.shape[0]
-        self._n_values += rows.nnz
-        self._n_columns = max(self._n_columns, rows.shape[1])
-
-    def finish(self, first_column: int = 0) -> dict[str, Any]:
-        """Give both index arrays one type, since SciPy would copy them to make it so."""
-        index_type = "<i4" if max(self._n_values, self.n_rows) <= _MAX_INT32 else "<i8"
-        _rewrite(self._indices, self._n_values, "<i4", index_type, -first_column)
-        _rewrite(self._indptr, self.n_rows + 1, "<i8", index_type, 0)
-        return {
-            "n_columns": max(self._n_columns - first_column, 0),
-            "n_values": self._n_values,
-            "value_type": "<f8",
-            "index_type": index_type,
-        }
-
-
-def _write_arrays(
-    files: _Files, chunks: Iterable[Dataset], zero_based: bool | None, multilabel: bool
-) -> dict[str, Any]:
-    """Write every row, and return the manifest."""
-    features = _MatrixWriter(files, "X")
-    labels = _MatrixWriter(files, "y") if multilabel else files.create("y.bin")
-    has_index_zero = False
-    for chunk in chunks:
-        features.append(chunk.X)
-        has_index_zero |= chunk.has_index_zero
-        if isinstance(labels, _MatrixWriter):
-            labels.append(chunk.y)
-        else:
-            _write(labels, np.asarray(chunk.y), "<f8")
-    needs_shift = zero_based is None and not has_index_zero
-    return {
-        "format": _FORMAT,
-        "version": _VERSION,
-        "zero_based": bool(zero_based) or has_index_zero,
-        "n_rows": features.n_rows,
-        "X": features.finish(first_column=int(needs_shift)),
-        "y": labels.finish() if isinstance(labels, _MatrixWriter) else None,
-    }
-
-
-def _write(file: BinaryIO, array: Array, dtype: str) -> None:
-    file.write(np.ascontiguousarray(array, dtype).data)
-
-
-def _rewrite(file: BinaryIO, length: int, old_type: str, new_type: str, shift: int) -> None:
-    """Retype and shift a file's items in place, in the order that overwrites none unread."""
-    if old_type == new_type and shift == 0:
-        return
-    old_size, new_size = np.dtype(old_type).itemsize, np.dtype(new_type).itemsize
-    starts = range(0, length, _ITEMS_PER_PIECE)
-    for start in reversed(starts) if new_size > old_size else starts:
-        file.seek(start * old_size)
-        items = np.frombuffer(file.read(min(_ITEMS_PER_PIECE, length - start) * old_size), old_type)
-        file.seek(start * new_size)
-        _write(file, items + shift, new_type)
-    file.truncate(length * new_size)
 
 
 @contextmanager
@@ -240,12 +136,20 @@ def _read_manifest(folder: Path) -> dict[str, Any]:
         version = _count(manifest, "version")
         if version <= _VERSION and not isinstance(manifest["zero_based"], bool):
             raise ValueError(f"zero_based is {manifest['zero_based']!r}")
+        has_checksums = version != 1 or "checksums" in manifest
+        if version <= _VERSION and has_checksums and manifest["checksum"] != _checksum_of(manifest):
+            raise ValueError(f"the checksum of {_MANIFEST} is wrong")
     if version > _VERSION:
         raise ValueError(
             f"{folder} is a dataset of version {version}, but this release reads up to version "
             f"{_VERSION}: upgrade mmlr_fast"
         )
     return manifest
+
+
+def _checksum_of(manifest: dict[str, Any]) -> int:
+    rest = {key: value for key, value in manifest.items() if key != "checksum"}
+    return zlib.crc32(json.dumps(rest, sort_keys=True, separators=(",", ":")).encode())
 
 
 def _count(entries: dict[str, Any], name: str) -> int:
@@ -255,14 +159,15 @@ def _count(entries: dict[str, Any], name: str) -> int:
     return value
 
 
-def _map_matrix(folder: Path, name: str, n_rows: int, entries: dict[str, Any]) -> Matrix:
+def _map_matrix(folder: Path, name: str, manifest: dict[str, Any]) -> Matrix:
+    n_rows, entries = _count(manifest, "n_rows"), manifest[name]
     n_values, value_type = _count(entries, "n_values"), entries["value_type"]
     index_type = entries["index_type"]
     if value_type not in _VALUE_TYPES or index_type not in _INDEX_TYPES:
         raise ValueError(f"{name} has the types {value_type!r} and {index_type!r}")
-    data = _map(folder / f"{name}.data.bin", value_type, n_values)
-    indices = _map(folder / f"{name}.indices.bin", index_type, n_values)
-    indptr = _map(folder / f"{name}.indptr.bin", index_type, n_rows + 1)
+    data = _map(folder / f"{name}.data.bin", value_type, n_values, manifest)
+    indices = _map(folder / f"{name}.indices.bin", index_type, n_values, manifest)
+    indptr = _map(folder / f"{name}.indptr.bin", index_type, n_rows + 1, manifest)
     if indptr[-1] != n_values:
         raise ValueError(f"the rows of {name} end at value {indptr[-1]} of {n_values}")
     matrix = csr_array((data, indices, indptr), shape=(n_rows, _count(entries, "n_columns")))
@@ -270,9 +175,11 @@ def _map_matrix(folder: Path, name: str, n_rows: int, entries: dict[str, Any]) -
     return matrix
 
 
-def _map(path: Path, dtype: str, length: int) -> Array:
+def _map(path: Path, dtype: str, length: int, manifest: dict[str, Any]) -> Array:
     size, expected = path.stat().st_size, length * np.dtype(dtype).itemsize
     if size != expected:
         raise ValueError(f"{path.name} has {size:,} bytes instead of {expected:,}")
-    # An empty file cannot be mapped.
-    return np.asarray(np.memmap(path, dtype, "r")) if length else np.empty(0, dtype)
+    if not length:  # an empty file cannot be mapped
+        return np.empty(0, dtype)
+    checksums = manifest["checksums"][path.name] if manifest["version"] > 1 else []
+    return mapped.map_array(path, dtype, checksums)

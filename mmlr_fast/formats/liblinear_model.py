@@ -10,6 +10,7 @@ from typing import IO, NamedTuple, TypeVar
 import numpy as np
 
 from .._checks.options import Options
+from .._threads import available_thread_count
 from .._types import Array, Floats
 from ..model import Model
 from ._libsvm_text import ParsedBlock, format_rows
@@ -63,6 +64,16 @@ def check_labels(classes: Array, is_multilabel: bool) -> None:
             )
 
 
+def check_calibration(n_classes: int) -> None:
+    """Refuse a calibrated model whose predictions no intercept could reproduce."""
+    if n_classes > 2:
+        raise ValueError(
+            "LIBLINEAR's format cannot hold the calibration that decides among three or more "
+            "classes; leave out calibrate=True, which gives the same weights, or use the format "
+            "'mmlr'"
+        )
+
+
 def order_of_labels(classes: Array, labels: Array) -> Array:
     """Order the classes as LIBLINEAR would, given each row's position in them."""
     if classes.tolist() == [-1, 1]:
@@ -74,13 +85,20 @@ def _written_order(model: Model) -> Array:
     """Return the positions in ``classes_`` of the file's labels, chosen so that ties agree."""
     if model.label_order is not None:
         return model.label_order
-    return np.array([1, 0]) if len(model.coef_) == 1 else np.arange(len(model.classes_))
+    return np.array([1, 0]) if len(model.classes_) == 2 else np.arange(len(model.classes_))
 
 
 def write(model: Model, file: IO[bytes]) -> None:
     """Write a model that `check_model` has passed."""
     check_labels(model.classes_, model.is_multilabel)
-    solver, order, bias = _solver_for(model), _written_order(model), _bias_for(model)
+    intercepts = model.intercept_
+    if model.calibration_ is not None and model.calibration_.log_class_weights is not None:
+        check_calibration(len(model.classes_))
+        if model.coef_.any():
+            intercepts = intercepts - model.calibration_.thresholds()
+        else:
+            intercepts = model.calibration_.decisions(intercepts)
+    solver, order, bias = _solver_for(model), _written_order(model), _bias_for(model, intercepts)
     labels = " ".join(str(int(label)) for label in model.classes_[order])
     file.write(
         f"solver_type {solver.name}\nnr_class {len(order)}\nlabel {labels}\n"
@@ -88,7 +106,7 @@ def write(model: Model, file: IO[bytes]) -> None:
     )
 
     def spell(rows: Floats) -> bytes:
-        if len(order) > 2:
+        if len(order) != 2:
             return _format_table(rows[:, order])
         first = rows if order[0] == 1 else -rows
         return _format_table(first * [0.5, -0.5] if solver is CRAMMER_SINGER else first)
@@ -97,8 +115,9 @@ def write(model: Model, file: IO[bytes]) -> None:
     size = max(1, _BLOCK_WEIGHTS // weights.shape[1])
     blocks = [weights[start : start + size] for start in range(0, len(weights), size)]
     if bias >= 0:
-        blocks.append(model.intercept_[None] / (bias or 1))
-    with closing(map_in_order(spell, blocks, model.options.n_jobs)) as texts:
+        blocks.append(intercepts[None] / (bias or 1))
+    n_threads = available_thread_count(model.options.n_jobs, len(blocks))
+    with closing(map_in_order(spell, blocks, n_threads)) as texts:
         file.writelines(texts)
     if model.zero_based:
         file.write(_ZERO_BASED_MARK + b"\n")
@@ -118,7 +137,7 @@ def _read_text(file: IO[str]) -> Model:
     solver = _BY_NAME[name]
     (n_classes,), (n_features,) = _field(header, "nr_class", int), _field(header, "nr_feature", int)
     (bias,) = _field(header, "bias", float)
-    if n_classes < 2 or n_features < 0 or not math.isfinite(bias):
+    if n_classes < 1 or n_features < 0 or not math.isfinite(bias):
         raise ValueError(
             f"nr_class {n_classes}, nr_feature {n_features} and bias {bias} describe no classifier"
         )
@@ -136,7 +155,7 @@ def _read_text(file: IO[str]) -> Model:
             f"weights, but there are {len(values):,}"
         )
     rows = values.reshape(shape)
-    if n_classes > 2:
+    if n_classes != 2:
         rows = rows.take(np.argsort(order), axis=1)
     else:  # Crammer-Singer keeps w / 2 and its mirror image, which LIBLINEAR does not consult
         rows = rows[:, :1] * (shape[1] if order[0] == 1 else -shape[1])
@@ -165,8 +184,8 @@ def _solver_for(model: Model) -> Solver:
     return SOLVERS[1 if options.loss == "squared_hinge" else 3]
 
 
-def _bias_for(model: Model) -> float:
-    if model.intercept_.any():
+def _bias_for(model: Model, intercepts: Floats) -> float:
+    if intercepts.any():
         return model.intercept_scaling or 1.0
     if model.intercept_scaling is not None:
         return model.intercept_scaling

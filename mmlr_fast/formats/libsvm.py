@@ -1,38 +1,49 @@
-"""Read and write LIBSVM text, a block of lines at a time, on several threads."""
+"""Read LIBSVM text, a block of lines at a time, on several threads."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Generator
+import re
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import pairwise
+from itertools import chain
 from numbers import Integral
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 
-from ._libsvm_text import MAX_WIDTH, ParsedBlock, format_rows
-from .atomic import atomic_write
+from ._libsvm_text import MAX_WIDTH, ParsedBlock
 from .blocks import map_in_order, whole_lines
-from .compression import open_decompressed, through_compression
+from .compression import read_pieces
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 
 # Blocks are small enough to stay in cache and to keep Ctrl-C prompt, even inside xz.
 _BLOCK_BYTES = 1 << 19
-_BLOCK_FIELDS = 1 << 13
 _MAX_INT32 = np.iinfo(np.int32).max
+_HEADER = re.compile(
+    rb"(?:\xef\xbb\xbf)?[ \t]*(\d{1,18})[ \t]+(\d{1,10})[ \t]+(\d{1,10})[ \t]*(?=[\r\n]|\Z)"
+)
 
 
 class Dataset(NamedTuple):
-    """Rows of a file, their labels, and whether they name index 0."""
+    """Rows of a file, their labels, and whether the file shows that it counts from index 0."""
 
     X: csr_array[np.float64]
     y: NDArray[np.float64] | csr_array[np.int32]
     has_index_zero: bool
+    unlabelled: Sequence[int] | NDArray[np.int64] = ()  # rows whose labels are unknown
+
+
+class _Header(NamedTuple):
+    """The first line of the Extreme Classification Repository's files, which count from 0."""
+
+    n_rows: int
+    n_features: int
+    n_labels: int
 
 
 def read_libsvm(
@@ -68,10 +79,10 @@ def read_libsvm(
     ValueError
         If the text is malformed. The message names the first faulty line and the cause.
     """
-    X, y, _ = join_chunks(
+    rows = join_chunks(
         read_chunks(source, zero_based=zero_based, n_features=n_features, multilabel=multilabel)
     )
-    return X, y
+    return rows.X, rows.y
 
 
 def read_either_base(
@@ -79,7 +90,7 @@ def read_either_base(
 ) -> Dataset:
     """Read a file in one pass: as zero-based if it names index 0, and otherwise as one-based."""
     chunks = read_chunks(source, zero_based=True, multilabel=multilabel, n_jobs=n_jobs)
-    X, y, has_index_zero = join_chunks(chunks)
+    X, y, has_index_zero, _ = join_chunks(chunks)
     if not has_index_zero:
         X.indices -= 1
         X = _csr(X.data, X.indices, X.indptr, max(X.shape[1] - 1, 0))
@@ -92,14 +103,14 @@ def read_chunks(
     zero_based: bool = False,
     n_features: int | None = None,
     multilabel: bool = False,
-    drop_outside: bool = False,
+    for_prediction: bool = False,
     n_jobs: int | None = None,
 ) -> Generator[Dataset, None, None]:
     """Yield the rows of a file in order, in memory bounded by its longest line.
 
-    The options are those of `read_libsvm`. With `drop_outside`, indices outside the `n_features`
-    columns are ignored rather than refused, index 0 of a one-based file among them.
-    `n_jobs` limits the threads, as in `fit`.
+    The options are those of `read_libsvm`. With `for_prediction`, labels may be unknown or absent,
+    and indices outside the `n_features` columns are ignored rather than refused, index 0 of a
+    one-based file among them. `n_jobs` limits the threads, as in `fit`.
 
     There is always a chunk, and a chunk may have no rows. Its label matrix is only as wide as its
     own rows need, and so is its `X` unless `n_features` is given.
@@ -109,24 +120,36 @@ def read_chunks(
         ParsedBlock,
         zero_based=zero_based,
         max_width=MAX_WIDTH if n_features is None else min(n_features, MAX_WIDTH),
-        drop_outside=drop_outside,
+        drop_outside=for_prediction,
+        labels_optional=for_prediction,
         multilabel=multilabel,
     )
-    line = 1
-    with (
-        closing(_read_pieces(source)) as pieces,
-        closing(map_in_order(parse, whole_lines(pieces), n_jobs)) as blocks,
-    ):
-        for block in blocks:
-            line += block.lines
-            if block.complaint:
-                raise ValueError(f"{_name_of(source)}, line {line}: {_explain(block)}")
-            width = block.width if n_features is None else n_features
-            yield Dataset(
-                _csr(block.values, block.columns, block.row_starts, width),
-                _label_matrix(block) if multilabel else block.labels,
-                bool(zero_based) and block.names_first_column,
-            )
+    with closing(_read_pieces(source)) as pieces:
+        texts = whole_lines(pieces)
+        header, first_text = _split_header(next(texts), source, multilabel)
+        n_rows = 0
+        with closing(map_in_order(parse, chain([first_text], texts), n_jobs)) as blocks:
+            for block in _without_faults(blocks, source):
+                n_rows += len(block.row_starts) - 1
+                width, n_labels = block.width, block.label_width
+                if header is not None:
+                    width, n_labels = max(width, header.n_features), max(n_labels, header.n_labels)
+                yield Dataset(
+                    _csr(
+                        block.values,
+                        block.columns,
+                        block.row_starts,
+                        width if n_features is None else n_features,
+                    ),
+                    _label_matrix(block, n_labels) if multilabel else block.labels,
+                    bool(zero_based) and (block.names_first_column or header is not None),
+                    block.unlabelled,
+                )
+    if header is not None and header.n_rows != n_rows:
+        raise ValueError(
+            f"{_name_of(source)} has {n_rows:,} rows, but its first line announces "
+            f"{header.n_rows:,}; if it is whole, correct or remove that line"
+        )
 
 
 def join_chunks(chunks: Generator[Dataset, None, None]) -> Dataset:
@@ -145,42 +168,6 @@ def join_chunks(chunks: Generator[Dataset, None, None]) -> Dataset:
                 label_matrix.append(chunk.y)
     y = label_matrix.finish() if multilabel else np.frombuffer(labels, np.float64)
     return Dataset(features.finish(), y, has_index_zero)
-
-
-def write_libsvm(path: str | os.PathLike[str], X: Any, y: Any) -> None:
-    """Write a one-based LIBSVM file from which `read_libsvm` returns exactly `X` and `y`.
-
-    Parameters
-    ----------
-    path : str or path-like
-        Compressed if it ends in ``.gz``, ``.bz2`` or ``.xz``. If writing fails, an existing file
-        is left whole.
-    X : sparse matrix or array-like of shape (n, d)
-        Finite values, written as float64. Duplicate entries are summed.
-    y : array-like of shape (n,), or sparse matrix or array-like of shape (n, K)
-        Numeric labels; or a 0/1 matrix of two or more columns, to be read with ``multilabel=True``.
-
-    Raises
-    ------
-    ValueError
-        If a value or a label cannot be written, or the shapes disagree.
-    """
-    X = _checked_matrix(X, "X")
-    y = _checked_labels(y)
-    if y.shape[0] != X.shape[0]:
-        raise ValueError(f"X has {X.shape[0]} rows but y has {y.shape[0]}")
-    fields_before = X.indptr + np.arange(X.shape[0] + 1)
-    cuts = np.searchsorted(fields_before, np.arange(0, fields_before[-1], _BLOCK_FIELDS))
-    bounds = pairwise(np.union1d(cuts, [X.shape[0]]).tolist())
-    with (
-        atomic_write(path) as file,
-        through_compression(file, path, "wb") as stream,
-        closing(map_in_order(partial(_format_block, X, y), bounds)) as blocks,
-    ):
-        if not isinstance(y, np.ndarray) and not _uses_last_column(y):
-            stream.write(b"# n_labels=%d\n" % y.shape[1])
-        for block in blocks:
-            stream.write(block)
 
 
 def _check_read_options(source: object, zero_based: object, n_features: object) -> None:
@@ -202,8 +189,42 @@ def _read_pieces(source: Source) -> Generator[bytes, None, None]:
         while (piece := source.read(_BLOCK_BYTES)) not in (b"", ""):
             yield piece.encode(errors="replace") if isinstance(piece, str) else piece
         return
-    with open_decompressed(source) as stream:
-        yield from _read_pieces(stream)
+    yield from read_pieces(source, _BLOCK_BYTES)
+
+
+def _split_header(text: bytes, source: Source, multilabel: bool) -> tuple[_Header | None, bytes]:
+    """Leave a comment in the header's place, so that lines keep their numbers."""
+    found = _HEADER.match(text)
+    header = _Header(*map(int, found.groups())) if found else None
+    if not (found and header) or max(header.n_features, header.n_labels) > MAX_WIDTH:
+        return None, text
+    if not multilabel:
+        raise ValueError(
+            f"{_name_of(source)}, line 1 is three numbers with no index:value pair. If they count "
+            "the rows, features and labels, pass multilabel=True and zero_based=True"
+        )
+    return header, b"#" + text[found.end() :]
+
+
+def _without_faults(blocks: Iterator[ParsedBlock], source: Source) -> Iterator[ParsedBlock]:
+    line, blank_line = 1, None
+    has_bare_rows = has_row_after_blank = False
+    for block in blocks:
+        if block.complaint:
+            raise ValueError(f"{_name_of(source)}, line {line + block.lines}: {_explain(block)}")
+        n_rows = len(block.row_starts) - 1
+        if blank_line is None and block.first_blank_line >= 0:
+            blank_line = line + block.first_blank_line
+            n_rows -= block.rows_before_blank_line
+        has_row_after_blank |= blank_line is not None and n_rows > 0
+        has_bare_rows |= block.has_bare_rows
+        if has_bare_rows and has_row_after_blank:  # skipping a row would shift every later answer
+            raise ValueError(
+                f"{_name_of(source)}, line {blank_line} is blank, and among rows without labels "
+                "that may be a row without features; write ? there if it is, or else remove it"
+            )
+        line += block.lines
+        yield block
 
 
 def _explain(block: ParsedBlock) -> str:
@@ -212,7 +233,7 @@ def _explain(block: ParsedBlock) -> str:
     if "\0" in culprit or "\N{REPLACEMENT CHARACTER}" in culprit:
         return (
             f"{shown} is not plain UTF-8 text; end a compressed file's name in .gz, .bz2 or .xz, "
-            "or pass a file opened with its decompressor or its encoding (such as 'utf-16')"
+            "and save a file of another encoding, such as 'utf-16', as UTF-8"
         )
     return f"{shown} {block.complaint}"
 
@@ -229,9 +250,9 @@ def _csr(
     return matrix
 
 
-def _label_matrix(block: ParsedBlock) -> csr_array[np.int32]:
+def _label_matrix(block: ParsedBlock, width: int) -> csr_array[np.int32]:
     ones = np.ones_like(block.label_columns)
-    return _csr(ones, block.label_columns, block.label_starts, block.label_width)
+    return _csr(ones, block.label_columns, block.label_starts, width)
 
 
 class _GrowingMatrix:
@@ -259,89 +280,3 @@ class _GrowingMatrix:
             np.frombuffer(self._row_starts, np.int64),
             self._width,
         )
-
-
-def _as_floats(array: Any, name: str) -> NDArray[np.float64]:
-    try:
-        if np.iscomplexobj(array):
-            raise TypeError("found complex values")
-        return np.asarray(array, dtype=np.float64)
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"a LIBSVM file needs real numbers in {name}: {error}") from error
-
-
-def _checked_matrix(matrix: Any, name: str) -> csr_array[Any]:
-    if not issparse(matrix):
-        matrix = _as_floats(matrix, name)
-    if matrix.ndim != 2:
-        raise ValueError(f"{name} must have two dimensions, but its shape is {matrix.shape}")
-    if matrix.shape[1] > MAX_WIDTH:
-        raise ValueError(f"{name} has {matrix.shape[1]} columns; at most {MAX_WIDTH} can be read")
-    rows: csr_array[Any] = csr_array(matrix)
-    if (np.diff(rows.indptr) < 0).any():
-        raise ValueError(f"{name} has a decreasing indptr")
-    rows.check_format(full_check=True)
-    return rows
-
-
-def _checked_labels(y: Any) -> NDArray[np.float64] | csr_array[Any]:
-    y = y if issparse(y) else np.asarray(y)
-    if y.ndim == 2 and y.shape[1] > 1:
-        matrix = _checked_matrix(y, "y").copy()
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-        _refuse_entries(matrix, matrix.data != 1, 0, "a multi-label y holds only 0 and 1")
-        return matrix
-    y = y if isinstance(y, np.ndarray) else y.toarray()
-    if y.shape[1:] not in ((), (1,)) or y.ndim == 0:
-        raise ValueError(f"y must be a vector or a 0/1 matrix, but its shape is {y.shape}")
-    y = y.ravel()
-    labels = _as_floats(y, "y")
-    faulty = ~np.isfinite(labels)
-    if y.dtype.kind in "iu":
-        faulty |= (y > 2**53) | (y < -(2**53))
-    if faulty.any():
-        row = faulty.argmax()
-        raise ValueError(f"labels must be finite and exact in float64, but row {row} has {y[row]}")
-    return labels
-
-
-def _refuse_entries(
-    rows: csr_array[Any], faulty: NDArray[np.bool_], first_row: int, rule: str
-) -> None:
-    if faulty.any():
-        entry = faulty.argmax()
-        row = first_row + np.searchsorted(rows.indptr, entry, side="right") - 1
-        raise ValueError(f"{rule}, but row {row} has {rows.data[entry]}")
-
-
-def _uses_last_column(matrix: csr_array[Any]) -> bool:
-    return bool(matrix.indices.max(initial=-1) == matrix.shape[1] - 1)
-
-
-def _format_block(
-    X: csr_array[Any], y: NDArray[np.float64] | csr_array[Any], bounds: tuple[int, int]
-) -> bytes:
-    start, stop = bounds
-    first, last = X.indptr[start], X.indptr[stop]
-    rows = csr_array(
-        (X.data[first:last], X.indices[first:last], X.indptr[start : stop + 1] - first),
-        shape=(stop - start, X.shape[1]),
-        copy=True,  # the caller's arrays must not be sorted
-    )
-    rows.sum_duplicates()
-    values = _as_floats(rows.data, "X")
-    _refuse_entries(rows, ~np.isfinite(values), start, "X must be finite")
-    if isinstance(y, np.ndarray):
-        labels, label_starts = y[start:stop], np.arange(stop - start + 1, dtype=np.int64)
-    else:
-        labels = y.indices[y.indptr[start] : y.indptr[stop]].astype(np.float64)
-        label_starts = (y.indptr[start : stop + 1] - y.indptr[start]).astype(np.int64)
-    text = format_rows(
-        values, rows.indices.astype(np.int64), rows.indptr.astype(np.int64), labels, label_starts
-    )
-    if stop == X.shape[0] and not _uses_last_column(X):
-        ending = b" %d:0\n" % X.shape[1]  # an explicit zero records the width
-        if not text.endswith(ending):  # an empty row may have it already
-            text = text[:-1] + ending
-    return text

@@ -25,6 +25,7 @@ struct Options {
     int64_t max_width = kMaxWidth;
     bool drop_outside = false;  // ignore columns outside [0, max_width) rather than refuse them
     bool multilabel = false;
+    bool labels_optional = false;  // rows to be predicted may have a placeholder, or nothing
 };
 
 struct Rows {
@@ -38,7 +39,10 @@ struct Rows {
     std::vector<int32_t> label_columns;
     std::vector<int64_t> label_starts{0};
     int64_t label_width = 0;
+    std::vector<int64_t> unlabelled;  // rows whose labels are optional and unknown
+    bool has_bare_rows = false;       // that start with a feature, where a label could stand
 
+    int64_t first_blank_line = -1, rows_before_blank_line = 0;
     int64_t lines = 0;  // those before the faulty one, if there is a complaint
     std::string culprit, complaint;
 };
@@ -104,13 +108,44 @@ class Parser {
         skip_prefix(at, "\xEF\xBB\xBF");  // joined files have a byte-order mark on any line
         at = skip_blanks(at);
         if (!ends_row(*at)) {
-            at = options_.multilabel ? read_label_set(at) : read_label(at);
+            if (options_.labels_optional && is_unlabelled(at)) {
+                at = skip_unknown_label(at);
+            } else {
+                at = options_.multilabel ? read_label_set(at) : read_label(at);
+            }
             at = read_entries(skip_query_id(skip_blanks(at)));
         } else if (options_.multilabel && skip_prefix(at, "# n_labels=")) {
             read_label_count(at);
+        } else if (is_break(*at) && rows_.first_blank_line < 0) {
+            rows_.first_blank_line = rows_.lines;
+            rows_.rows_before_blank_line = n_rows();
         }
         while (!is_break(*at)) ++at;
         return at + (at[0] == '\r' && at[1] == '\n' ? 2 : 1);
+    }
+
+    int64_t n_rows() const { return rows_.row_starts.size() - 1; }
+
+    // A word counts only before features, or a title would pass for a row.
+    bool is_unlabelled(const char* at) const {
+        if (is_pair(at)) return !options_.multilabel;  // or else its set of labels is empty
+        const std::string_view token = token_at(at);
+        for (const char* placeholder : {"?", "-", "nan", "NaN", "NA", "N/A", "None", "null"}) {
+            if (token == placeholder) return true;
+        }
+        const bool is_word = (*at & 0x80) || *at == '_' || unsigned((*at | 0x20) - 'a') < 26;
+        return is_word && is_pair(skip_blanks(at + token.size()));
+    }
+
+    const char* skip_unknown_label(const char* at) {
+        rows_.unlabelled.push_back(n_rows());
+        if (options_.multilabel) {
+            rows_.label_starts.push_back(rows_.label_columns.size());
+        } else {
+            rows_.labels.push_back(NAN);
+        }
+        rows_.has_bare_rows |= is_pair(at);
+        return is_pair(at) ? at : at + token_at(at).size();
     }
 
     const char* read_label(const char* at) {
@@ -125,8 +160,10 @@ class Parser {
                                  "and otherwise separate fields with spaces");
         }
         if (is_pair(at)) {
-            refuse(token_at(at), "stands where the label should be; start the line with a label, "
-                                 "or pass multilabel=True if rows may have none");
+            refuse(token_at(at), "stands where the label should be; start the line with a label. "
+                                 "If this is label:weight, give the weights apart, as "
+                                 "sample_weight; if rows have sets of labels, which may be "
+                                 "empty, pass multilabel=True");
         }
         refuse(token_at(at), "is not a valid label; labels are finite numbers, so number the "
                              "classes, and start a header or a title with #");

@@ -11,17 +11,19 @@ from typing import IO, Any
 
 import numpy as np
 
-from .._checks.limits import check_memory
+from .._checks.memory import check_memory
 from .._checks.options import Options
+from .._prediction.calibration import Calibration
 from .._solvers.monitor import Progress
 from .._types import Array, Floats
 from ..model import Model
 
 MAGIC = b"\x89MMLR\x00\r\n"  # as in PNG, a transfer that mangles text mangles this
-VERSION = 1
+VERSION = 2
 
 _PREAMBLE = struct.Struct("<QQ")  # the version, and the header's length
 _CHECKSUM = struct.Struct("<I")
+_FEATURES_PER_PIECE = 1 << 20
 _FLOAT, _INDEX = np.dtype("<f8"), np.dtype("<i8")
 
 # The header's keys for the fields that JSON holds as they are, and the types that they allow.
@@ -46,7 +48,10 @@ _LABEL_TYPES = {
 def write(model: Model, file: IO[bytes]) -> None:
     """Write a model that `check_model` has passed."""
     weights = model.coef_.T
-    used = np.flatnonzero(weights.any(axis=1))
+    starts = range(0, len(weights) + 1, _FEATURES_PER_PIECE)  # a hashed model may have billions
+    used = np.concatenate(
+        [at + np.flatnonzero(weights[at : at + _FEATURES_PER_PIECE].any(axis=1)) for at in starts]
+    )
     # A listed feature costs one number more, so the list must pay for itself.
     is_listed = len(used) * (weights.shape[1] + 1) < weights.size
     classes = model.classes_
@@ -102,17 +107,21 @@ def read(file: IO[bytes]) -> Model:
     body = body[_PREAMBLE.size :]
     try:
         header = json.loads(bytes(body[:header_length]), object_hook=_from_json)
-        return _build(header, body[header_length:])
+        return _build(header, body[header_length:], version)
     except (ValueError, TypeError, LookupError, OverflowError, RecursionError) as error:
         raise ValueError(f"the model is malformed: {error!r}") from error
 
 
-def _build(header: dict[str, Any], arrays: memoryview) -> Model:
+def _build(header: dict[str, Any], arrays: memoryview, version: int) -> Model:
     for key, (_, allowed) in _SCALARS.items():
         if not isinstance(header[key], allowed):
             raise TypeError(f"{key} is {header[key]!r}")
     if header["class_type"] not in _LABEL_TYPES:
         raise TypeError(f"class_type is {header['class_type']!r}")
+    calibration = None
+    if header["calibration"] is not None:
+        curves: Any = [_array_or_none(values, np.float64) for values in header["calibration"]]
+        calibration = Calibration.linear(*curves) if version == 1 else Calibration(*curves)
     intercepts, weights = _read_weights(header, arrays)
     return Model(
         coef_=weights.T,
@@ -121,7 +130,7 @@ def _build(header: dict[str, Any], arrays: memoryview) -> Model:
         options=Options(**header["options"]),
         feature_names_in_=_array_or_none(header["feature_names"], object),
         history_=[Progress(*entry) for entry in header["history"]],
-        calibration_=_array_or_none(header["calibration"], np.float64),
+        calibration_=calibration,
         label_order=_array_or_none(header["label_order"], np.int64),
         **{field: header[key] for key, (field, _) in _SCALARS.items()},
     )

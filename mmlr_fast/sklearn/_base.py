@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import scipy.sparse
@@ -13,10 +13,13 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._checks.options import Options
+from .._checks.tables import column_labels
 from .._training import result
 from .._training.trainer import Trainer
 from .._types import Array, Floats, Matrix
 from ..model import Model
+
+Estimator = TypeVar("Estimator", bound="ModelEstimator")
 
 OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
 
@@ -82,6 +85,13 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
         """Return the share of rows whose label, or whole label set, is predicted right."""
         return self._model_for(X).score(X, y, sample_weight)
 
+    def set_params(self: Estimator, **params: Any) -> Estimator:
+        """Set parameters. Only `n_jobs` also reaches a model that is already fitted."""
+        super().set_params(**params)
+        if "n_jobs" in params and hasattr(self, "model_"):
+            self._pass_on_n_jobs()
+        return self
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
@@ -116,6 +126,10 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
         elif hasattr(self, "feature_names_in_"):
             del self.feature_names_in_
 
+    def _pass_on_n_jobs(self) -> None:
+        if self.model_.options.n_jobs != self.n_jobs:
+            self.model_.options = dataclasses.replace(self.model_.options, n_jobs=self.n_jobs)
+
     def _fitted_model(self) -> Model:
         if not hasattr(self, "model_"):
             check_is_fitted(self)
@@ -124,8 +138,12 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
     def _model_for(self, X: Matrix) -> Model:
         """Give scikit-learn's own messages on names and width, but only where they can arise."""
         model = self._fitted_model()
+        self._pass_on_n_jobs()
         is_plain = scipy.sparse.issparse(X) and model.feature_names_in_ is None
-        if not (is_plain and X.shape[1:] == (self.n_features_in_,)):
+        if is_plain and X.shape[1:] == (self.n_features_in_,):
+            return model
+        # scikit-learn refuses names of mixed types, which the model checks as text.
+        if all(type(label) is str for label in column_labels(X) or ()):
             is_table = getattr(X, "ndim", None) == 2  # the model explains anything else better
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=is_table)
         return model

@@ -1,28 +1,29 @@
 """An estimator that picks C and gamma by cross-validation."""
 
 import dataclasses
+import math
 import numbers
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import scipy.stats
-from sklearn.metrics import get_scorer
 from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing, indexable
-from sklearn.utils.metaestimators import available_if
+from sklearn.utils import indexable
 
 from .._checks.options import Options
-from .._training.calibration import Evidence, calibrate_on, evidence_of
-from .._training.cross_validation import Fold, HeldOut, cross_validate
+from .._checks.wording import brief
+from .._training.cross_validation import Fold, cross_validate
 from .._training.result import progress_bar, warn_if_short
 from .._training.trainer import Trainer
 from .._types import Floats, Matrix
 from ._base import ConvergenceWarning, ModelEstimator
-from ._classifier import MMLRClassifier
+from ._judging import Judge, Verdict
 
 _C_RANGE = (0.01, 100.0)
+_WIDENING = 10.0  # the factor by which an end of that grid moves at a time
+_WIDEST_C_RANGE = (1e-12, 1e12)
 
 
 class MMLRClassifierCV(ModelEstimator):
@@ -34,7 +35,8 @@ class MMLRClassifierCV(ModelEstimator):
     Parameters
     ----------
     Cs : int or list of floats
-        The values to try, or how many, on a logarithmic scale from 0.01 to 100.
+        The values to try, or how many, on a logarithmic scale from 0.01 to 100. A counted grid
+        is continued for as long as the score rises at one of its ends.
     gammas : list of floats, optional
         By default only the loss's own.
     cv : int, splitter or iterable of (train, test) rows
@@ -99,27 +101,27 @@ class MMLRClassifierCV(ModelEstimator):
     ) -> "MMLRClassifierCV":
         """Search, then train on every row. `sample_weight` weighs the folds' scores too."""
         trainer = self._trainer(X, y, sample_weight)
-        paths = self._paths(trainer.options)
+        Cs: Any = self.Cs
+        is_count = isinstance(Cs, int | np.integer) and Cs > 1
+        paths = self._paths(trainer.options, np.geomspace(*_C_RANGE, Cs) if is_count else Cs)
         X, y = indexable(X, y)
         if not trainer.targets.is_multilabel:
-            y = trainer.targets.classes[trainer.targets.labels]
-        judge = _Judge(trainer, X, y, self.scoring, is_weighted=sample_weight is not None)
-        folds = _split(self.cv, X, y, groups, trainer.sample_weight)
+            y = trainer.targets.as_given()
+        judge = Judge(trainer, X, y, self.scoring, is_weighted=sample_weight is not None)
+        search = _Search(trainer, _split(self.cv, X, y, groups, trainer.sample_weight), judge)
+        search.run(paths)
+        while is_count and (Cs := search.further_Cs()):
+            search.run(self._paths(trainer.options, Cs))
 
-        settings = [setting for path in paths for setting in path]
-        verdicts = [
-            by_fold
-            for path in paths
-            for by_fold in zip(*cross_validate(trainer, folds, path, judge), strict=True)
-        ]
-        results = _tabulate(settings, np.array([[v.score for v in row] for row in verdicts]))
+        settings, verdicts, results = search.settings, search.verdicts, search.results()
         best = int(results["rank_test_score"].argmin())
-        with progress_bar(self.verbose) as on_progress:
+        with progress_bar(trainer.options.verbose) as on_progress:
             model = trainer.fit(
                 dataclasses.replace(settings[best], tol=self.tol), on_progress=on_progress
             )
-        if self.calibrate:
-            calibrate_on(model, [v.evidence for v in verdicts[best] if v.evidence is not None])
+        if judge.calibrator is not None:
+            evidence = [v.evidence for v in verdicts[best] if v.evidence is not None]
+            model.calibration_ = judge.calibrator.fit(model, evidence)
 
         self._adopt(model)
         self.cv_results_ = results
@@ -129,13 +131,10 @@ class MMLRClassifierCV(ModelEstimator):
         warn_if_short(model, ConvergenceWarning)
         return self
 
-    def _paths(self, options: Options) -> list[list[Options]]:
+    def _paths(self, options: Options, Cs: Any) -> list[list[Options]]:
         """List the settings: for each gamma, the Cs in rising order."""
         if not (isinstance(self.cv_tol, numbers.Real) and 0 <= self.cv_tol < 1):
             raise ValueError(f"cv_tol is {self.cv_tol!r}, but must be at least 0 and below 1")
-        Cs = self.Cs
-        if isinstance(Cs, int | np.integer) and Cs > 1:
-            Cs = np.geomspace(*_C_RANGE, Cs)
         gammas = [None] if self.gammas is None else _rising("gammas", self.gammas)
         return [
             [
@@ -146,66 +145,58 @@ class MMLRClassifierCV(ModelEstimator):
         ]
 
 
-class _Verdict(NamedTuple):
-    score: float
-    has_converged: bool
-    evidence: Evidence | None
+class _Search:
+    """The verdicts on each setting that has been tried, by fold."""
 
+    def __init__(self, trainer: Trainer, folds: list[Fold], judge: Judge) -> None:
+        self._trainer, self._folds, self._judge = trainer, folds, judge
+        self._tried: list[tuple[Options, Sequence[Verdict]]] = []
 
-class _FoldClassifier(MMLRClassifier):
-    """A fold's model, calibrated on its held-out rows only if a scorer asks for probabilities."""
+    @property
+    def settings(self) -> list[Options]:
+        """For each gamma, the Cs in rising order."""
+        return [setting for setting, _ in self._tried]
 
-    evidence: Evidence | None = None
+    @property
+    def verdicts(self) -> list[Sequence[Verdict]]:
+        return [by_fold for _, by_fold in self._tried]
 
-    def _can_give_probabilities(self) -> bool:
-        return self.evidence is not None or self.model_.has_probabilities
+    def run(self, paths: list[list[Options]]) -> None:
+        for path in paths:
+            by_fold = cross_validate(self._trainer, self._folds, path, self._judge)
+            self._tried += zip(path, zip(*by_fold, strict=True), strict=True)
+        self._tried.sort(key=lambda tried: (tried[0].gamma or 0, tried[0].C))
 
-    @available_if(_can_give_probabilities)  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Matrix) -> Floats:
-        if self.evidence is not None and self.model_.calibration_ is None:
-            calibrate_on(self.model_, [self.evidence])
-        return self.model_.predict_proba(X)
+    def results(self) -> dict[str, Any]:
+        scores = np.array([[verdict.score for verdict in row] for row in self.verdicts])
+        return _tabulate(self.settings, scores)
 
-
-class _Judge:
-    """Scores a fold's model, on the fold's thread."""
-
-    def __init__(
-        self, trainer: Trainer, X: Matrix, y: Any, scoring: Any, is_weighted: bool
-    ) -> None:
-        if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
-            raise ValueError(f"scoring is {scoring!r}, but must be one scorer, its name, or None")
-        self._trainer, self._X, self._y, self._is_weighted = trainer, X, y, is_weighted
-        self._scorer = get_scorer(scoring)
-
-    def __call__(self, held_out: HeldOut) -> _Verdict:
-        trainer = self._trainer
-        evidence = evidence_of(trainer, held_out) if trainer.options.calibrate else None
-        return _Verdict(self._score(held_out, evidence), held_out.model.converged_, evidence)
-
-    def _score(self, held_out: HeldOut, evidence: Evidence | None) -> float:
-        _, rows, scores, model = held_out
-        y, weights = _safe_indexing(self._y, rows), self._trainer.sample_weight[rows]
-        if self._scorer is None:
-            return model.accuracy_of(model.labels_of(scores), y, weights)
-        model.options = dataclasses.replace(model.options, n_jobs=1)  # other folds are running
-        estimator = _FoldClassifier.from_model(model)
-        estimator.evidence = evidence
-        weighting = {"sample_weight": weights} if self._is_weighted else {}
-        try:
-            return float(self._scorer(estimator, _safe_indexing(self._X, rows), y, **weighting))
-        except AttributeError as error:
-            if "predict_proba" not in str(error):
-                raise
-            raise ValueError(
-                "this scoring needs probabilities: use calibrate=True or loss='logistic'"
-            ) from error
+    def further_Cs(self) -> list[float]:
+        """Continue the grid at an end where the score still rises, if there is one."""
+        results = self.results()
+        Cs, means = (
+            np.unique(results["param_C"]),
+            np.nan_to_num(results["mean_test_score"], nan=-np.inf),
+        )
+        best = np.array([means[results["param_C"] == C].max() for C in Cs])
+        ratio = min(Cs[1] / Cs[0], _WIDENING)
+        factors = ratio ** np.arange(1, round(math.log(_WIDENING, ratio)) + 1)
+        # With tiny features every C so far may have been too small to change a prediction.
+        is_flat = best[-1] == best.max() and Cs[-1] * self._trainer.mean_squared_norm < 1
+        if best[-1] > best[:-1].max() or is_flat:
+            further = Cs[-1] * factors
+        elif best[0] > best[1:].max():
+            further = Cs[0] / factors
+        else:
+            return []
+        low, high = _WIDEST_C_RANGE
+        return [C for C in further.tolist() if low <= C <= high]
 
 
 def _rising(name: str, values: Any, alternative: str = "") -> list[Any]:
     array = np.asarray(values)
     if array.ndim != 1 or array.size == 0 or array.dtype.kind not in "iuf":
-        raise ValueError(f"{name} is {values!r}, but must be a list of numbers{alternative}")
+        raise ValueError(f"{name} is {brief(values)}, but must be a list of numbers{alternative}")
     return list(np.unique(array.astype(np.float64)).tolist())
 
 
@@ -222,8 +213,8 @@ def _split(cv: Any, X: Matrix, y: Any, groups: Any, sample_weight: Floats) -> li
 
 def _tabulate(settings: Sequence[Options], scores: Floats) -> dict[str, Any]:
     """Lay out scores of shape (settings, folds) as ``GridSearchCV`` does."""
-    means = scores.mean(axis=1)
-    if np.isnan(means).all():
+    is_scored = ~np.isnan(scores).all(axis=0)  # a fold may lack a class that the metric needs
+    if not is_scored.any() or np.isnan(means := scores[:, is_scored].mean(axis=1)).all():
         raise ValueError("every setting scored NaN on some fold: choose another scoring or cv")
     ranks = scipy.stats.rankdata(np.where(np.isnan(means), np.inf, -means), method="min")
     return {
@@ -232,13 +223,13 @@ def _tabulate(settings: Sequence[Options], scores: Floats) -> dict[str, Any]:
         "param_gamma": np.array([setting.effective_gamma for setting in settings]),
         **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
         "mean_test_score": means,
-        "std_test_score": scores.std(axis=1),
+        "std_test_score": scores[:, is_scored].std(axis=1),
         "rank_test_score": ranks.astype(np.int32),
     }
 
 
 def _warn_of_short_folds(
-    settings: Sequence[Options], verdicts: Sequence[Sequence[_Verdict]]
+    settings: Sequence[Options], verdicts: Sequence[Sequence[Verdict]]
 ) -> None:
     short = {
         setting.C

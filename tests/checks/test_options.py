@@ -81,3 +81,8 @@ def test_weights_too_large_for_memory_are_refused_before_allocating(n_features, 
     finally:
         tracemalloc.stop()
     assert peak < 1e7
+
+
+def test_verbose_takes_a_level(capsys):
+    assert mmlr_fast.fit(np.eye(2), [0, 1], verbose=2).options.verbose is True
+    assert "gap" in capsys.readouterr().err

@@ -175,7 +175,7 @@ def test_a_bad_weight_is_located(weights):
         ({"sample_weight": np.zeros(30), "class_weight": "balanced"}, "zero"),
         ({"class_weight": {0: 0, 1: 0, 2: 0}}, "zero"),
         ({"class_weight": {0: 0}, "sample_weight": Y == 0}, "zero"),
-        ({"class_weight": {"0": 2}}, r"names '0'.*\[0 1 2\]"),
+        ({"class_weight": {"0": 2}}, r"names '0'.*\[0, 1, 2\]"),
         ({"sample_weight": np.full(30, 1e308)}, "scale"),
         ({"sample_weight": np.full(30, 1e308), "class_weight": "balanced"}, "scale"),
         ({"sample_weight": np.full(30, 1e-320)}, "scale"),
@@ -185,3 +185,32 @@ def test_a_bad_weight_is_located(weights):
 def test_unusable_weights_are_described(options, message):
     with pytest.raises(ValueError, match=message):
         mmlr_fast.fit(X, Y, **options)
+
+
+def test_class_weight_may_name_an_absent_class_if_it_names_every_present_one():
+    X, y = np.eye(2), ["a", "b"]
+    model = mmlr_fast.fit(X, y, class_weight={"a": 1, "b": 3, "c": 9})
+    np.testing.assert_array_equal(model.coef_, mmlr_fast.fit(X, y, class_weight={"b": 3}).coef_)
+    with pytest.raises(ValueError, match=r"names 'c'.*weight to \['a'\]"):
+        mmlr_fast.fit(X, y, class_weight={"b": 3, "c": 9})
+
+
+def test_label_numbers_with_huge_gaps_are_refused():
+    Y = scipy.sparse.csr_array(([1, 1], [0, 10**7], [0, 1, 2]))
+    with pytest.raises(ValueError, match=r"up to 10,000,000.*without gaps"):
+        mmlr_fast.fit(np.eye(2), Y)
+
+
+def test_messages_stay_short_however_many_the_classes():
+    X, y = np.eye(300), np.array([f"a rather long name of a class, {i % 150}" for i in range(300)])
+    model = mmlr_fast.fit(X, y, tol=0.5)
+    for mistake in (
+        lambda: mmlr_fast.fit(X[:, :9], y, init=model),
+        lambda: mmlr_fast.fit(X, np.char.upper(y), init=model),
+        lambda: mmlr_fast.fit(X, y, class_weight={"other": 1}),
+        lambda: mmlr_fast.fit(X, y, class_weight=dict.fromkeys(y, -1)),
+        lambda: model.score(X, np.arange(300)),
+    ):
+        with pytest.raises(ValueError) as caught:
+            mistake()
+        assert len(str(caught.value)) < 300

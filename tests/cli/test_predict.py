@@ -2,6 +2,7 @@ import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
@@ -44,9 +45,13 @@ def test_the_base_is_not_guessed_for_a_model_from_python(mmlr, make_files):
     model = mmlr_fast.fit(X, y)
     model.save("model")
     dump_svmlight_file(X.toarray(), y, "zero", zero_based=True)
-    assert "--zero-based" in mmlr("predict zero model out", status=1).err
+    for data in "zero", "train":
+        assert "--zero-based" in mmlr(f"predict {data} model out", status=1).err
     assert not Path("out").exists()
-    for data in "--zero-based zero", "train":
+    model.save("text", "liblinear")  # whose own tools count from 1
+    assert mmlr("predict train text out") == mmlr("predict --one-based train model out")
+    assert "--zero-based" in mmlr("predict zero text out", status=1).err
+    for data in "--zero-based zero", "--one-based train":
         assert mmlr(f"predict -q {data} model out").out == ""
         np.testing.assert_array_equal(np.loadtxt("out"), model.predict(X))
 
@@ -89,7 +94,7 @@ def test_margins_are_not_passed_off_as_probabilities(mmlr, make_files):
 def test_labels_of_text_stay_on_their_lines(mmlr):
     mmlr_fast.fit(np.eye(3), ["café", "100%", "a\nb"]).save("model")
     write("test", "0 1:1\n0 2:1\n0 3:1\n")
-    assert mmlr("predict test model out").out == ""
+    assert mmlr("predict --one-based test model out").out == ""
     assert Path("out").read_text("utf-8") == "café\n100%\n'a\\nb'\n"
 
 
@@ -112,3 +117,32 @@ def test_no_rows_give_no_lines_and_a_bad_row_no_file(mmlr, make_files):
     write("bad", "1 1:1\n" * 200_000 + "1 x\n")
     assert "line 200001" in mmlr("predict bad model other", status=1).err
     assert not Path("other").exists()
+
+
+@pytest.mark.parametrize("label", ["nan ", "? ", "NA ", "unknown ", "", "qid:3 "])
+def test_rows_whose_labels_are_unknown_are_predicted_but_not_counted(mmlr, label):
+    write("train", "5 1:1\n3 2:1\n")
+    mmlr("train train model")
+    write("test", f"{label}1:1\n{label}2:1\n\n")
+    assert (mmlr("predict test model out").out, Path("out").read_text()) == ("", "5\n3\n")
+    write("test", f"{label}1:1\n3 2:1\n3 1:1\n")
+    assert mmlr("predict test model out").out == "Accuracy = 50% (1/2)\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [("1:1\n\n2:1\n", "line 2 is blank"), ("Title\n1:1\n", "line 1"), ("5,1,0\n", "line 1")],
+)
+def test_a_line_that_may_or_may_not_be_a_row_is_refused(mmlr, text, message):
+    write("train", "5 1:1\n3 2:1\n")
+    write("test", text)
+    mmlr("train train model")
+    assert message in mmlr("predict test model out", status=1).err
+
+
+def test_named_tags_are_written_by_name(mmlr):
+    tags = pd.DataFrame([[1, 1], [0, 1], [0, 0]], columns=["a,b", "c"])
+    mmlr_fast.fit(np.eye(3), tags, C=10).save("model")
+    write("test", "0,1 1:1\n? 2:1\n")
+    assert "(1/1)" in mmlr("predict --one-based test model out").out
+    assert Path("out").read_text() == "'a,b',c\nc\n"

@@ -51,7 +51,7 @@ def test_a_terminal_shows_progress(spawn, make_files):
     os.close(terminal)
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_no_file(spawn, number):
     os.mkfifo("data")
     process = spawn("train data model", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))
@@ -60,3 +60,46 @@ def test_a_signal_leaves_no_file(spawn, number):
     assert b"Traceback" not in process.communicate()[1]
     assert process.returncode == 128 + number
     assert os.listdir() == ["data"]
+
+
+def test_nohup_is_respected(spawn):
+    os.mkfifo("data")
+    process = spawn(
+        "train data model", preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    )
+    with open("data", "w") as data:
+        process.send_signal(signal.SIGHUP)
+        data.write("1 1:1\n2 2:1\n")
+    process.communicate()
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("closed", [(1,), (2,), (0, 1, 2)])
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ("train train other", 0),
+        ("info model", 0),
+        ("predict test model out", 0),
+        ("info absent", 1),
+    ],
+)
+def test_closed_streams(mmlr, spawn, make_files, closed, line, status):
+    make_files()
+    mmlr("train train model")
+    process = spawn(line, preexec_fn=lambda: [*map(os.close, closed)])
+    assert b"Traceback" not in b"".join(process.communicate())
+    assert process.returncode == status
+    assert not Path("other").exists() or mmlr_fast.load("other").converged_
+
+
+def test_results_that_cannot_be_written_are_an_error(mmlr, spawn, make_files):
+    make_files()
+    mmlr("train train model")
+    with open(os.devnull) as unwritable:
+        for process in (
+            spawn("predict test model /dev/stdout", preexec_fn=lambda: os.close(1)),
+            spawn("info model", stdout=unwritable),
+        ):
+            assert len(process.communicate()[1].splitlines()) == 1
+            assert process.returncode == 1

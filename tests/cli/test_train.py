@@ -136,3 +136,19 @@ def test_an_error_is_one_line_and_changes_no_file(mmlr, make_files, line, messag
     assert message in outcome.err
     assert (outcome.out, outcome.err.count("\n")) == ("", 1)
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "status", "advice"),
+    [
+        ("0:1 2:0.2\n1:2.5 2:0.9\n", "", 1, "--sample-weight"),
+        ("2 3 2\n0 0:1\n1 2:1\n", "", 1, "--multilabel and --zero-based"),
+        ("0 1:1\n1 1:2\n0 1:3\n", "--max-iter 1 --tol 1e-9", 0, "--max-iter 1: raise"),
+        ("0 1:1\n1 2:1\n", "-w7 2", 1, "-w names 7"),
+        ("0 1:1\n1 2:1\n", "--random-state -1", 1, "--random-state is -1"),
+        ("0 1:1\n1 2:1\n2 3:1\n", "--calibrate --format liblinear", 1, "--format mmlr"),
+    ],
+)
+def test_advice_is_given_in_flags(mmlr, text, flags, status, advice):
+    Path("train").write_text(text)
+    assert advice in mmlr(f"train {flags} train model", status=status).err

@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -86,6 +87,16 @@ def test_label_sets(client, corpus, in_blocks):
     model = mmlr_fast.dask.fit(in_blocks(X), in_blocks(Y), client=client)
     assert model.is_multilabel
     assert_same_optimum(model, X, Y)
+
+
+@pytest.mark.parametrize("has_client", [False, True])
+def test_tags_keep_their_names(client, corpus, in_blocks, has_client):
+    X, y = corpus(3)
+    tags = pd.DataFrame(np.eye(3)[y], columns=["wheat", "corn", "rice"])
+    options = {"class_weight": {"corn": 3}}
+    model = mmlr_fast.dask.fit(in_blocks(X), tags, client=client if has_client else None, **options)
+    assert model.classes_.tolist() == ["wheat", "corn", "rice"]
+    assert model.objective_ == pytest.approx(mmlr_fast.fit(X, tags, **options).objective_, rel=2e-4)
 
 
 def test_a_warm_start_saves_rounds(client, corpus, in_blocks):

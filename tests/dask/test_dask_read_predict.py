@@ -65,3 +65,16 @@ def test_predict_is_lazy_but_checks_what_it_can(corpus, in_blocks):
         mmlr_fast.dask.predict(model, in_blocks(X[:, 1:]))
     with pytest.raises(ValueError, match="must be one of"):
         mmlr_fast.dask.predict(model, in_blocks(X), method="save")
+
+
+def test_a_double_star_spans_folders(tmp_path):
+    for label, folder in enumerate(["", "a", "a/b.svm"]):
+        (tmp_path / folder).mkdir(exist_ok=True)
+        (tmp_path / folder / "part.svm").write_text(f"{label} 1:1\n")
+    assert mmlr_fast.dask.read_libsvm(tmp_path / "**/*.svm")[1].compute().tolist() == [2, 1, 0]
+
+
+@pytest.mark.parametrize("paths", ["s3://bucket/*.svm", ["s3://bucket/a.svm"]])
+def test_a_url_is_refused(paths):
+    with pytest.raises(ValueError, match="is a URL"):
+        mmlr_fast.dask.read_libsvm(paths)

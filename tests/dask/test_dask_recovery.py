@@ -57,7 +57,7 @@ def test_tasks_are_pure_and_can_move_between_machines(corpus, in_blocks, monkeyp
     workers = InlineWorkers()
     monkeypatch.setattr(_rows, "next_step", suspicious_step)
     blocks = _fitting.delayed_parts(in_blocks(X), y, None)
-    model = _fitting._fit_on(workers, blocks, X.shape[1], options, None)
+    model = _fitting._fit_on(workers, blocks, X.shape[1], None, options, None)
     exact = mmlr_fast.fit(X, y, loss=options.loss, C=options.C, tol=1e-7)
     assert workers.n_steps > 10
     assert model.converged_ or options.max_iter

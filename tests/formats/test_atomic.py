@@ -114,3 +114,15 @@ def test_standard_output_may_be_a_file_open_for_appending(existing):
     with existing.open("ab") as output:
         subprocess.run([sys.executable, "-c", script], stdout=output, check=True)
     assert existing.read_bytes() == b"old new still open"
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root may give a file away")
+def test_a_replaced_file_keeps_its_owner_but_not_its_date(tmp_path):
+    path = tmp_path / "model"
+    path.touch()
+    os.chown(path, 1234, 5678)
+    os.utime(path, (0, 0))
+    with atomic_write(path):
+        pass
+    assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
+    assert path.stat().st_mtime > 0

@@ -1,9 +1,13 @@
 import io
+import itertools
 import json
+import os
+import shutil
 import struct
 import subprocess
 import sys
 import tracemalloc
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +15,9 @@ import pytest
 from scipy import sparse
 
 import mmlr_fast
+from mmlr_fast._checks import mapped, matrix
 from mmlr_fast._rows.schedule import is_mapped
-from mmlr_fast.formats import dataset
+from mmlr_fast.formats import dataset, dataset_writer
 from mmlr_fast.formats.dataset import convert, dataset_is_zero_based, open_dataset
 
 TEXT = "1 1:0.5 3:2\n-1\n2 2:-1.25\n"
@@ -36,9 +41,9 @@ def sorted_corpus(n_rows, n_classes):
 @pytest.mark.parametrize("zero_based", [None, False])
 @pytest.mark.parametrize("is_wide", [False, True])
 def test_a_file_of_many_chunks_comes_back_mapped(folder, monkeypatch, zero_based, is_wide):
-    monkeypatch.setattr(dataset, "_ITEMS_PER_PIECE", 1000)
+    monkeypatch.setattr(dataset_writer, "_ITEMS_PER_PIECE", 1000)
     if is_wide:
-        monkeypatch.setattr(dataset, "_MAX_INT32", 100)
+        monkeypatch.setattr(dataset_writer, "_MAX_INT32", 100)
     X, y = sorted_corpus(6000, 3)
     mmlr_fast.write_libsvm(folder.with_suffix(".svm"), X, y)
     convert(folder.with_suffix(".svm"), folder, zero_based=zero_based)
@@ -165,7 +170,7 @@ def test_a_file_cut_short_or_missing_is_refused(folder, name):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"version": 2}, "upgrade"),
+        ({"version": 3}, "upgrade"),
         ({"format": "other"}, "damaged"),
         ({"n_rows": 10**30}, "damaged"),
         ({"n_rows": -1}, "damaged"),
@@ -174,19 +179,56 @@ def test_a_file_cut_short_or_missing_is_refused(folder, name):
         ({"X": {"n_columns": 3, "n_values": 3, "value_type": "O", "index_type": "<i4"}}, "types"),
     ],
 )
-def test_an_altered_manifest_is_refused(folder, change, message):
-    convert(io.StringIO(TEXT), folder)
+def test_an_altered_manifest_of_version_1_is_refused(folder, change, message):
+    shutil.copytree(Path(__file__).parent / "samples/0.1.0/classes", folder)
     path = folder / "dataset.json"
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(ValueError, match=message):
         open_dataset(folder)
 
 
-def test_a_damaged_index_is_caught_by_fit(folder):
-    convert(io.StringIO(TEXT), folder)
-    (folder / "X.indices.bin").write_bytes(struct.pack("<3i", 0, 2, 10**9))
+def test_a_damaged_index_of_version_1_is_caught_by_fit(folder):
+    shutil.copytree(Path(__file__).parent / "samples/0.1.0/classes", folder)
+    np.memmap(folder / "X.indices.bin", "<i4")[open_dataset(folder)[0].indptr[2]] = 10**9
     with pytest.raises(ValueError, match="row 2 has the column index"):
         mmlr_fast.fit(*open_dataset(folder))
+
+
+@pytest.fixture
+def in_many_pieces(monkeypatch):
+    monkeypatch.setattr(dataset, "_QUICKLY_READ_BYTES", 0)
+    monkeypatch.setattr(mapped, "BLOCK_BYTES", 256)
+    monkeypatch.setattr(matrix, "_VALUES_PER_PIECE", 100)
+
+
+@pytest.mark.usefixtures("in_many_pieces")
+@pytest.mark.parametrize("multilabel", [False, True])
+def test_a_flipped_bit_anywhere_is_caught(folder, multilabel):
+    X, y = sorted_corpus(60, 3)
+    y = np.eye(3)[y] if multilabel else y
+    mmlr_fast.write_libsvm(folder.with_suffix(".svm"), X, y)
+    convert(folder.with_suffix(".svm"), folder, multilabel=multilabel)
+    model = mmlr_fast.fit(*open_dataset(folder))
+    assert model.objective_ == pytest.approx(mmlr_fast.fit(X, y).objective_, rel=1e-4)
+    uses = [mmlr_fast.fit, model.score, lambda X, y: mmlr_fast.write_libsvm(os.devnull, X, y)]
+    for path in sorted(folder.iterdir()):
+        content = np.memmap(path, np.uint8)
+        for at, use in itertools.product([0, len(content) // 2, len(content) - 3], uses):
+            content[at] ^= 1
+            with pytest.raises(ValueError, match="damaged dataset"):
+                use(*open_dataset(folder))
+            content[at] ^= 1
+
+
+@pytest.mark.usefixtures("in_many_pieces")
+def test_each_block_is_verified_once_and_not_on_opening(folder, monkeypatch):
+    mmlr_fast.write_libsvm(folder.with_suffix(".svm"), *sorted_corpus(60, 3))
+    convert(folder.with_suffix(".svm"), folder)
+    X, y = open_dataset(folder)
+    sizes, crc32 = [], zlib.crc32
+    monkeypatch.setattr(zlib, "crc32", lambda block: sizes.append(len(block)) or crc32(block))
+    mmlr_fast.fit(X, y).predict(X)
+    assert sum(sizes) == X.data.nbytes + X.indices.nbytes
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])

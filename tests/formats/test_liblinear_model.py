@@ -47,7 +47,7 @@ def test_any_cut_is_detected(path):
     ("old", "new", "message"),
     [
         ("L2R_LR", "L2R_L2LOSS_SVR", "classifiers"),
-        ("nr_class 3", "nr_class 1", "no classifier"),
+        ("nr_class 3", "nr_class 0", "no classifier"),
         ("nr_class 3", "nr_class 4", "label has 3"),
         ("7 -1 2", "7 2 2", "twice"),
         ("7 -1 2", "7 a 2", "label is malformed"),
@@ -103,3 +103,27 @@ def test_what_the_format_cannot_hold_is_refused(path, y, message):
     with pytest.raises(ValueError, match=message):
         mmlr_fast.fit(np.eye(2), y).save(path, format="liblinear")
     assert not path.exists()
+
+
+@pytest.mark.parametrize("solver", ["L2R_LR", "MCSVM_CS"])
+@pytest.mark.parametrize("format", ["mmlr", "liblinear"])
+def test_a_model_of_one_class_always_predicts_it(tmp_path, solver, format):
+    path, X = tmp_path / "model", [[1, 0], [0, 1]]
+    path.write_text(f"solver_type {solver}\nnr_class 1\nlabel 7\nnr_feature 2\nbias -1\nw\n2\n-3\n")
+    mmlr_fast.load(path).save(path, format)
+    model = mmlr_fast.load(path)
+    assert model.predict(X).tolist() == [7, 7]
+    assert [part.tolist() for part in model.predict_top_k(X, 1)] == [[[7], [7]], [[2], [-3]]]
+    assert not model.has_probabilities or model.predict_proba(X).tolist() == [[1], [1]]
+
+
+@pytest.mark.parametrize("fit_intercept", [False, True])
+def test_a_calibrated_model_predicts_the_same_or_is_refused(tmp_path, fit_intercept):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 3))
+    y = (X + rng.gumbel(size=X.shape) + [2, 0, 0]).argmax(axis=1)
+    model = mmlr_fast.fit(X, y > 0, calibrate=True, fit_intercept=fit_intercept, C=0.01)
+    model.save(tmp_path / "model", "liblinear")
+    np.testing.assert_array_equal(mmlr_fast.load(tmp_path / "model").predict(X), model.predict(X))
+    with pytest.raises(ValueError, match="leave out calibrate=True"):
+        mmlr_fast.fit(X, y, calibrate=True).save(tmp_path / "model", "liblinear")

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from mmlr_fast.formats.libsvm import read_libsvm, write_libsvm
+from mmlr_fast import read_libsvm, write_libsvm
 
 HARD_NUMBERS = [
     "-0.0",

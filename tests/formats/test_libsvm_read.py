@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import mmlr_fast
 from mmlr_fast.formats import libsvm
 from mmlr_fast.formats.libsvm import join_chunks, read_chunks, read_either_base, read_libsvm
 
@@ -189,7 +190,7 @@ def test_compressed_files(tmp_path, suffix):
 
 @pytest.mark.parametrize("text", [gzip.compress(TEXT, mtime=0), TEXT.decode().encode("utf-16")])
 def test_bytes_that_are_not_text_get_a_remedy(text):
-    with pytest.raises(ValueError, match=r"line 1: .*its decompressor or its encoding"):
+    with pytest.raises(ValueError, match=r"line 1: .*compressed.*encoding"):
         read(text)
 
 
@@ -231,11 +232,11 @@ except KeyboardInterrupt:
 
 
 def test_either_base(any_blocks):
-    X, y, has_index_zero = read_either_base(io.BytesIO(TEXT))
+    X, y, has_index_zero, _ = read_either_base(io.BytesIO(TEXT))
     assert_is_sample(X, y)
     assert not has_index_zero
     for late_line, value in ((b"1 0:7\n", 7), (b"1 0:0\n", 0)):
-        X, _, has_index_zero = read_either_base(io.BytesIO(TEXT + late_line))
+        X, _, has_index_zero, _ = read_either_base(io.BytesIO(TEXT + late_line))
         assert has_index_zero
         assert_array_equal(X.toarray()[:4, 1:], MATRIX)
         assert X[4, 0] == value
@@ -243,7 +244,7 @@ def test_either_base(any_blocks):
 
 
 def test_columns_outside_a_model_can_be_dropped(any_blocks):
-    chunks = read_chunks(io.BytesIO(TEXT + b"1 9:1 2:4 0:1\n"), n_features=2, drop_outside=True)
+    chunks = read_chunks(io.BytesIO(TEXT + b"1 9:1 2:4 0:1\n"), n_features=2, for_prediction=True)
     assert_array_equal(join_chunks(chunks).X.toarray(), [row[:2] for row in MATRIX] + [[0, 4]])
 
 
@@ -265,3 +266,28 @@ def test_the_matrix_is_never_held_twice(monkeypatch):
     finally:
         tracemalloc.stop()
     assert peak < 1.5 * (X.data.nbytes + X.indices.nbytes)
+
+
+@pytest.mark.parametrize("start", ["", "\ufeff"])
+@pytest.mark.parametrize("line_end", ["\n", " \r\n"])
+def test_a_header_of_counts_gives_the_widths(start, line_end):
+    text = start + line_end.join(["3 6 5", "0,2 1:1 3:0.5", " 1:2", "1 2:1", ""])
+    X, Y = read_libsvm(io.StringIO(text), zero_based=True, multilabel=True)
+    assert (X.shape, Y.toarray().tolist()) == ((3, 6), [[1, 0, 1, 0, 0], [0] * 5, [0, 1, 0, 0, 0]])
+    either = read_either_base(io.StringIO(text), multilabel=True)
+    assert (either.X != X).nnz == 0
+    for faulty, options, message in (
+        (text, {}, "multilabel=True"),
+        (text + "1 1:1", {"multilabel": True}, "4 rows, but its first line announces 3"),
+        (text + "1 x", {"multilabel": True}, "line 5"),
+    ):
+        with pytest.raises(ValueError, match=message):
+            read_libsvm(io.StringIO(faulty), zero_based=True, **options)
+
+
+def test_a_url_is_not_taken_for_a_path():
+    url = "s3://bucket/a.svm"
+    model = mmlr_fast.fit(np.eye(2), [0, 1])
+    for use in read_libsvm, mmlr_fast.load, mmlr_fast.open_dataset, model.save:
+        with pytest.raises(ValueError, match="is a URL"):
+            use(url)

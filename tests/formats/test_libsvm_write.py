@@ -6,13 +6,13 @@ import pytest
 from numpy.testing import assert_array_equal
 from scipy import sparse
 
-from mmlr_fast.formats import libsvm
-from mmlr_fast.formats.libsvm import read_libsvm, write_libsvm
+from mmlr_fast import read_libsvm, write_libsvm
+from mmlr_fast.formats import libsvm_writer
 
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(libsvm, "_BLOCK_FIELDS", 16)
+    monkeypatch.setattr(libsvm_writer, "_BLOCK_FIELDS", 16)
     return tmp_path / "data.svm"
 
 
@@ -107,8 +107,8 @@ def damaged_identity(array, position, value):
         (damaged_identity("indices", 3, -1), np.ones(30), "ind"),
         (damaged_identity("indptr", 3, 9), np.ones(30), "decreasing indptr"),
         (sparse.csr_array((1, 2**31)), [1], "2147483648 columns"),
-        (sparse.csr_array([[1j]]), [1], "real numbers in X"),
-        ([1, 2], [1, 2], "two dimensions"),
+        (sparse.csr_array([[1j]]), [1], "X must hold real numbers"),
+        ([1, 2], [1, 2], "must be a matrix"),
         (np.eye(2), [1], "2 rows but y has 1"),
         (np.eye(2), [1, np.inf], "row 1 has inf"),
         (np.eye(2), [1, 2**53 + 1], "row 1 has 9007199254740993"),

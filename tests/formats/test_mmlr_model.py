@@ -11,6 +11,7 @@ import pytest
 
 import mmlr_fast
 from mmlr_fast._checks.options import Options
+from mmlr_fast._prediction.calibration import Calibration
 from mmlr_fast._solvers.monitor import Progress
 from mmlr_fast.formats.mmlr_model import MAGIC
 
@@ -34,7 +35,7 @@ def sample_model():
         n_iter_=7,
         solver_="cd",
         history_=[Progress(1, 0.5, "cd", math.inf, False), Progress(7, 0.75, "cd", 1e-5, True)],
-        calibration_=np.array([[2.0, 2, 2], [0, 0.5, -0.5]]),
+        calibration_=Calibration.linear(np.full(3, 2.0), np.array([0, 0.5, -0.5])),
         zero_based=True,
         intercept_scaling=2.0,
         label_order=np.array([2, 0, 1]),
@@ -121,8 +122,8 @@ def forge(path, changes, version=1):
 def test_a_newer_version_is_refused(path):
     forge(path, {})
     assert_same(mmlr_fast.load(path), sample_model())
-    forge(path, {}, version=2)
-    with pytest.raises(ValueError, match=r"version 2.*newer"):
+    forge(path, {}, version=3)
+    with pytest.raises(ValueError, match=r"version 3.*newer"):
         mmlr_fast.load(path)
 
 

@@ -2,6 +2,10 @@
 
 import functools
 import itertools
+import shutil
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -97,3 +101,12 @@ def test_an_unknown_variant_is_refused(monkeypatch):
     monkeypatch.setenv("MMLR_FAST_KERNELS", "sse9")
     with pytest.raises(ValueError, match=r"sse9.*plain"):
         mmlr_fast.fit(*documents())
+
+
+def test_a_variant_that_was_not_built_is_not_chosen(tmp_path, child_environment):
+    package = Path(mmlr_fast.__file__).parent
+    shutil.copytree(package, tmp_path / package.name, ignore=shutil.ignore_patterns("avx*"))
+    script = "import mmlr_fast as m; m.fit([[1], [2], [3]], [0, 1, 2]); print(m.kernel_variant())"
+    environment = child_environment | {"PYTHONPATH": str(tmp_path), "MMLR_FAST_KERNELS": ""}
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, env=environment)
+    assert output == b"plain\n"

@@ -1,14 +1,17 @@
 """MMLRClassifierCV, against GridSearchCV."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from sklearn import config_context
 from sklearn.datasets import make_classification
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit, cross_val_predict
+from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
 
 from mmlr_fast._training.trainer import Trainer
 from mmlr_fast.sklearn import MMLRClassifier, MMLRClassifierCV
@@ -78,11 +81,71 @@ def test_calibration_reuses_the_winners_scores(scoring, monkeypatch):
     monkeypatch.setattr(Trainer, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
     search = MMLRClassifierCV(Cs=CS, cv=3, cv_tol=1e-6, calibrate=True, scoring=scoring).fit(X, y)
     assert len(fits) == 3 * 3 + 1
-    scores = cross_val_predict(MMLRClassifier(C=search.C_), X, y, cv=3, method="decision_function")
-    factors = np.geomspace(0.1, 100, 500)
-    logits = factors[:, None, None] * scores
-    losses = (np.logaddexp.reduce(logits, axis=2) - logits[:, np.arange(150), y]).mean(axis=1)
-    assert search.model_.calibration_[0, 0] == pytest.approx(factors[losses.argmin()], rel=0.1)
+    alone = MMLRClassifier(C=search.C_, calibrate=True).fit(X, y)
+    assert np.abs(search.predict_proba(X) - alone.predict_proba(X)).mean() < 0.04
+
+
+@pytest.mark.filterwarnings("ignore:The least populated class", "ignore:Only one class")
+@pytest.mark.parametrize("scoring", ["neg_log_loss", "top_k_accuracy", "roc_auc_ovr", "f1_macro"])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_class_rarer_than_the_folds(scoring, n_classes):
+    labels = np.minimum(y, n_classes - 2)
+    labels[:2] = n_classes - 1
+    search = MMLRClassifierCV(Cs=CS, loss="logistic", scoring=scoring)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UndefinedMetricWarning)
+        assert np.isfinite(search.fit(X, labels).cv_results_["mean_test_score"]).all()
+
+
+def test_a_fold_that_lacks_a_class_gets_its_own_log_loss():
+    train, test = np.arange(100), 100 + np.flatnonzero(y[100:] < 2)
+    options = {"loss": "logistic", "tol": 1e-9}
+    search = MMLRClassifierCV(
+        Cs=[1], cv=[(train, test)], cv_tol=1e-9, scoring="neg_log_loss", **options
+    )
+    probabilities = MMLRClassifier(**options).fit(X[train], y[train]).predict_proba(X[test])
+    expected = np.log(probabilities[np.arange(len(test)), y[test]]).mean()
+    assert search.fit(X, y).best_score_ == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "scoring", [lambda model, X, y: model.score(X, y), make_scorer(lambda a, b: np.mean(a == b))]
+)
+def test_a_scorer_that_takes_no_weights(scoring):
+    weights = np.arange(150) % 4
+    with pytest.warns(UserWarning, match="takes no sample_weight"):
+        search = MMLRClassifierCV(Cs=[1], cv=3, scoring=scoring).fit(X, y, weights)
+    assert 0.5 < search.best_score_ < 1
+
+
+@pytest.mark.parametrize("is_requested", [False, True])
+def test_a_scorer_may_decline_the_weights_through_routing(is_requested):
+    def total_weight(truth, predicted, sample_weight=None):
+        return 0 if sample_weight is None else sample_weight.sum()
+
+    with config_context(enable_metadata_routing=True):
+        scoring = make_scorer(total_weight).set_score_request(sample_weight=is_requested)
+        search = MMLRClassifierCV(Cs=[1], cv=3, scoring=scoring).fit(X, y, np.full(150, 2))
+    assert search.best_score_ == 100 * is_requested
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1e-2, 1e3])
+def test_the_default_grid_follows_a_rising_score(scale):
+    options = {"loss": "logistic", "scoring": "neg_log_loss", "cv": 3}
+    wide = np.hstack([X, np.random.default_rng(0).normal(size=(150, 100)) / 5])
+    plain, scaled = (MMLRClassifierCV(**options).fit(wide * s, y) for s in (1, scale))
+    assert len(plain.cv_results_["param_C"]) == 9
+    Cs = scaled.cv_results_["param_C"]
+    assert (np.diff(Cs) > 0).all()
+    assert Cs[0] < scaled.C_ < Cs[-1]
+    assert scaled.best_score_ == pytest.approx(plain.best_score_, rel=0.02)
+
+
+def test_a_grid_too_low_to_change_any_prediction_is_raised_but_a_given_one_is_kept():
+    labels = y == 0
+    plain, scaled = (MMLRClassifierCV(cv=3).fit(X * scale, labels) for scale in (1, 1e-4))
+    assert scaled.best_score_ == pytest.approx(plain.best_score_, abs=0.03)
+    assert MMLRClassifierCV(Cs=CS, cv=3).fit(X * 1e-4, labels).cv_results_["param_C"].tolist() == CS
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class")

@@ -159,3 +159,23 @@ def test_any_solver_stopped_anywhere_is_honest(training_set, solver, max_iter):
     model = fit_quietly(X, y, solver=solver, max_iter=max_iter, **options)
     assert model.n_iter_ <= max_iter
     assert_honest(model, problem_of(X, y, **options))
+
+
+@st.composite
+def dense_sets(draw):
+    """Enough features that conjugate gradients run long, and finish at different times by class."""
+    n_classes, n_features = draw(st.sampled_from([2, 5, 9])), draw(st.sampled_from([40, 100, 200]))
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
+    y = np.arange(draw(st.sampled_from([60, 300]))) % n_classes
+    centres = rng.normal(size=(n_classes, n_features)) * rng.choice([0, 0.1, 1], (n_classes, 1))
+    X = (centres[y] + rng.normal(size=(len(y), n_features))) * rng.uniform(0.1, 3, n_features)
+    is_multilabel = draw(st.booleans())
+    return X, np.eye(n_classes)[y] if is_multilabel else y
+
+
+@settings(unshrunk, max_examples=20)
+@given(dense_sets(), st.sampled_from(["mmlr", "logistic", "squared_hinge"]), st.booleans())
+def test_newton_solves_independent_problems_of_many_features(dense_set, loss, fit_intercept):
+    fit_and_verify(
+        *dense_set, loss=loss, multi_class="ovr", solver="newton", fit_intercept=fit_intercept
+    )

@@ -46,7 +46,10 @@ def test_liblinear_finds_the_same_weights(solver_type, loss, multi_class, n_clas
 def test_logistic_regression_finds_the_same_model(n_classes, class_weight):
     X, y = documents(150, 20, n_classes)
     weights, options = uneven_weights(len(y)), {"C": 3.0, "class_weight": class_weight}
-    peer = LogisticRegression(solver="newton-cg", tol=1e-10, **options).fit(X, y, weights)
+    if class_weight == "balanced":  # by weight, as scikit-learn does only from 1.7 on
+        class_weight = dict(enumerate(weights.sum() / n_classes / np.bincount(y, weights)))
+    peer = LogisticRegression(solver="newton-cg", tol=1e-10, C=3.0, class_weight=class_weight)
+    peer.fit(X, y, weights)
     model = fit_and_verify(X, y, loss="logistic", sample_weight=weights, tol=1e-11, **options)
     assert_allclose(model.coef_, peer.coef_, atol=1e-4)
     assert_allclose(model.intercept_, peer.intercept_, atol=1e-4)

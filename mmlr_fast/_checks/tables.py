@@ -1,0 +1,72 @@
+"""Data frames and dense arrays: their names, their missing entries and their sparse columns.
+
+A frame shows its columns as attributes, and its columns may be any words. So nothing here asks
+an instance whether it has an attribute.
+"""
+
+import numbers
+import sys
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from .._types import Array, Floats, Matrix
+
+
+def column_labels(table: Any) -> list[Any] | None:
+    """Return the labels of a pandas, polars or Arrow table's columns, unless they are numbers."""
+    for attribute in "column_names", "columns":  # Arrow's `columns` are the data
+        if hasattr(type(table), attribute):
+            labels = list(getattr(table, attribute))
+            return None if all(isinstance(label, numbers.Number) for label in labels) else labels
+    return None
+
+
+def column_names(table: Any) -> Array | None:
+    labels = column_labels(table)
+    return None if labels is None else np.array([str(label) for label in labels], dtype=object)
+
+
+def as_array(values: Any) -> Array:
+    """View anything dense as an array, with None for its masked entries."""
+    if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
+        values = np.ma.array(values)
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        return np.where(values.mask, np.array(None), values.data)
+    return np.asarray(values)
+
+
+def as_floats(array: Array) -> Floats:
+    """Convert to float64, with NaN for whatever is missing."""
+    if array.dtype.kind == "c":
+        raise ValueError("they are complex")
+    if array.dtype.kind == "O" and (pandas := sys.modules.get("pandas")):
+        array = np.where(pandas.isna(array), np.nan, array)  # pandas.NA does not convert
+    return array.astype(np.float64, copy=False)
+
+
+def has_sparse_columns(table: Any) -> bool:
+    pandas = sys.modules.get("pandas")
+    if pandas is None or not isinstance(table, pandas.DataFrame):
+        return False
+    return any(isinstance(dtype, pandas.SparseDtype) for dtype in table.dtypes)
+
+
+def from_sparse_columns(frame: Any) -> Matrix:
+    """Gather a pandas frame's columns, of which some may be dense, into a CSC matrix."""
+    rows, values = zip(*(_entries(column.array) for _, column in frame.items()), strict=True)
+    starts = np.cumsum([0, *map(len, rows)])
+    arrays = np.concatenate(values), np.concatenate(rows), starts
+    return scipy.sparse.csc_array(arrays, shape=frame.shape)
+
+
+def _entries(column: Any) -> tuple[Array, Floats]:
+    if hasattr(type(column), "sp_index"):
+        stored, fill = as_floats(column.sp_values), as_floats(np.array([column.fill_value]))[0]
+        # pandas 3.0 gives a SciPy matrix's zeros the fill NaN. Beside stored zeros it means NaN.
+        if fill == 0 or (np.isnan(fill) and stored.all()):
+            return column.sp_index.to_int_index().indices, stored
+    dense = as_floats(as_array(column))
+    rows = np.flatnonzero(dense)
+    return rows, dense[rows]

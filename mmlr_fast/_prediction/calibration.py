@@ -1,0 +1,57 @@
+"""A fitted map from scores to logits."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._types import Floats
+
+# So wide that asinh is straight to the last bit for any score, and a power of two.
+_STRAIGHT = 2.0**400
+
+
+class Calibration(NamedTuple):
+    """logit = slope · asinh((score − centre) / width) + offset, with each value by class.
+
+    Margins have heavier tails than logits, which asinh draws in.
+
+    Attributes
+    ----------
+    log_class_weights : array or None
+        Added to the logits, they give what predictions follow. With None those follow the scores.
+    """
+
+    centres: Floats
+    widths: Floats
+    slopes: Floats
+    offsets: Floats
+    log_class_weights: Floats | None
+
+    @classmethod
+    def linear(cls, slopes: Floats, offsets: Floats) -> "Calibration":
+        """Give logit = slope · score + offset, and leave the predictions to the scores."""
+        widths = np.full(len(slopes), _STRAIGHT)
+        return cls(np.zeros(len(slopes)), widths, slopes * _STRAIGHT, offsets, None)
+
+    def logits(self, scores: Floats) -> Floats:
+        logits: Floats = scores - self.centres
+        logits /= self.widths
+        np.arcsinh(logits, out=logits)
+        logits *= self.slopes
+        logits += self.offsets
+        return logits
+
+    def decisions(self, scores: Floats) -> Floats:
+        if self.log_class_weights is None:
+            return scores
+        decisions = self.logits(scores)
+        decisions += self.log_class_weights
+        return decisions
+
+    def thresholds(self) -> Floats:
+        """Return the score at which each decision is zero."""
+        if self.log_class_weights is None:
+            return np.zeros_like(self.centres)
+        crossings = -(self.offsets + self.log_class_weights) / self.slopes
+        thresholds: Floats = self.centres + self.widths * np.sinh(np.clip(crossings, -200, 200))
+        return thresholds

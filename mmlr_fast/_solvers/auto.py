@@ -1,0 +1,55 @@
+"""``solver="auto"``: coordinate ascent and, if that proves slow, Newton's method in turn with it.
+
+Neither method's progress can be foretold on a hard problem. So both keep their state and take
+turns of doubling length, and a fit costs at most a few times what the better one alone would.
+"""
+
+import math
+
+from .._types import Floats
+from .cd import CoordinateAscent
+from .monitor import Monitor
+from .newton import Newton
+from .primal import Descent
+
+_USEFUL_GAP = 0.5  # from a larger one, ascent's state would only mislead Newton's method
+_FIRST_TURN = 4.0  # times the passes that Newton's method is expected to need
+_STALLED_SHARE = 0.25  # of a turn, for a method that has stopped making progress
+
+
+def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
+    problem, rows = monitor.problem, monitor.problem.rows
+    ascent = CoordinateAscent(problem, monitor, seed, start)
+    if not problem.allowance.has_room_for_newton:
+        ascent.run()
+        return
+    is_hinge = problem.loss.family == "hinge"
+    if rows.summary.n_peers > 1:
+        # Ascent gains most in its first rounds. Then it crawls, since dual mass crosses between
+        # peers very slowly along the directions that all rows share. Conjugate gradients settle
+        # those first, in rounds whose number does not depend on the peers'.
+        is_ascending, turn = ascent.run(n_passes=40 if is_hinge else 8), math.inf
+    else:
+        expected = (40 if is_hinge else 10) * min(rows.layout.n_features + 1, 250)
+        is_ascending, turn = ascent.run(most_work_left=expected), _FIRST_TURN * expected
+    if monitor.is_done:
+        return
+
+    problem.set_precision(is_narrow=False)
+    rows.set_duals_aside()
+    is_useful = monitor.relative_gap <= _USEFUL_GAP
+    if not is_useful:
+        rows.forget_duals()
+    descent = Descent(problem, monitor, monitor.weights if is_useful else None, Newton)
+    is_descending = True
+    while True:
+        is_descending = descent.run(turn if is_descending else _STALLED_SHARE * turn)
+        # A stall after converging only means that rounding is all that is left.
+        if monitor.is_done or not (is_descending or (is_ascending and not monitor.has_converged)):
+            return
+        rows.swap_duals()
+        is_ascending = ascent.run(turn if is_ascending else _STALLED_SHARE * turn)
+        if monitor.is_done or not (is_ascending or is_descending):
+            return
+        rows.swap_duals()
+        turn *= 2

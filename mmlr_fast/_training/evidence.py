@@ -1,0 +1,175 @@
+"""What calibration keeps of a fold: its held-out scores, standardised and of bounded size.
+
+A fold's model differs from the final one in the level and the spread of each class's scores, most
+of all at small C. So each model's scores are standardised by its own, on one sample of the rows.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+import scipy.special
+
+from .._checks.targets import Targets
+from .._types import Array, Floats
+
+_SCORES_PER_FOLD = 1 << 18
+_ROWS_PER_FOLD = 1 << 13
+_N_GROUPS = 160
+_LARGEST_SCORE = 1e6  # in spreads; its square must fit in float32
+
+
+class Scale(NamedTuple):
+    """The mean and the standard deviation of each class's scores."""
+
+    centres: Floats
+    spreads: Floats
+
+    @classmethod
+    def of(cls, scores: Floats, weights: Floats) -> "Scale":
+        changes = scores - scores[0]  # so that a constant score has no spread, even by rounding
+        mean = np.average(changes, axis=0, weights=weights)
+        spreads = np.sqrt(np.average((changes - mean) ** 2, axis=0, weights=weights))
+        return cls(scores[0] + mean, np.where(spreads > 0, spreads, 1))
+
+    def standardised(self, scores: Floats) -> Floats:
+        """Return float32, with a row for each class."""
+        standard = np.clip((scores - self.centres) / self.spreads, -_LARGEST_SCORE, _LARGEST_SCORE)
+        return np.ascontiguousarray(standard.T, np.float32)
+
+
+class Tally(NamedTuple):
+    """Weights by class, which add up over folds."""
+
+    on: Floats
+    off: Floats
+    on_squares: Floats  # of each row's weight
+    on_score_squares: Floats  # each times its row's weight
+
+
+class Response(NamedTuple):
+    """The log-loss, and its first two derivatives in each logit."""
+
+    loss: float
+    slopes: Floats
+    curvatures: Floats | None
+
+
+class Choices(NamedTuple):
+    """Rows that each have one of the classes, for a softmax."""
+
+    scores: Floats  # (classes, rows)
+    labels: Array
+    weights: Floats
+
+    def tally(self) -> Tally:
+        own = self.scores[self.labels, np.arange(len(self.labels))]
+        on, squares, score_squares = (
+            np.bincount(self.labels, self.weights * factor, len(self.scores)).astype(np.float64)
+            for factor in (1, self.weights, own**2)
+        )
+        return Tally(on, self.weights.sum() - on, squares, score_squares)
+
+    def respond(self, logits: Floats, whole: Tally, needs_curvatures: bool) -> Response:
+        """The logits are overwritten."""
+        own = self.labels, np.arange(len(self.labels))
+        doubt = 2 / (float(whole.on.sum()) + 2)  # as Platt's, so that no slope is infinite
+        logits -= logits.max(axis=0)
+        aimed = (1 - doubt) * logits[own] + doubt * logits.mean(axis=0)
+        odds = np.exp(np.maximum(logits, -60, out=logits), out=logits)  # denormals are slow
+        totals = odds.sum(axis=0)
+        loss = float(np.einsum("i,i", self.weights, np.log(totals) - aimed, dtype=np.float64))
+        spare = 1 - odds / totals if needs_curvatures else None
+        slopes = np.multiply(odds, self.weights / totals, out=odds)
+        curvatures = None if spare is None else slopes * spare
+        slopes -= self.weights * (doubt / len(slopes))
+        slopes[own] -= (1 - doubt) * self.weights
+        return Response(loss, slopes, curvatures)
+
+
+class Verdicts(NamedTuple):
+    """Each label's rows in groups of like score, those that have it first, for a sigmoid."""
+
+    scores: Floats  # (labels, 2 * groups)
+    weights: Floats
+    on_squares: Floats
+
+    def tally(self) -> Tally:
+        on, off = np.split(self.weights.astype(np.float64), 2, axis=1)
+        score_squares = (on * np.split(self.scores, 2, axis=1)[0] ** 2).sum(axis=1)
+        return Tally(on.sum(axis=1), off.sum(axis=1), self.on_squares, score_squares)
+
+    def respond(self, logits: Floats, whole: Tally, needs_curvatures: bool) -> Response:
+        platt = 1 - 1 / (whole.on.sum() + 2), 1 / (whole.off.sum() + 2)
+        aims = np.repeat(np.array(platt, np.float32), logits.shape[1] // 2)
+        tails = np.exp(-np.minimum(np.abs(logits), 60))
+        losses = np.log1p(tails) + np.maximum(logits, 0) - aims * logits
+        probabilities = np.where(logits < 0, tails, 1) / (1 + tails)
+        curvatures = self.weights * tails / (1 + tails) ** 2 if needs_curvatures else None
+        loss = float((self.weights * losses).sum(dtype=np.float64))
+        return Response(loss, self.weights * (probabilities - aims), curvatures)
+
+
+Evidence = Choices | Verdicts
+
+
+def most_bytes(n_rows: int, n_classes: int) -> int:
+    """Bound the size of one fold's evidence."""
+    n_scores = min(n_rows * n_classes, 2 * _SCORES_PER_FOLD + n_classes**2)
+    return 4 * max(n_scores, 4 * _N_GROUPS * n_classes)
+
+
+def gather(
+    scores: Floats, scale: Scale, targets: Targets, weights: Floats, live: Array, seed: int
+) -> Evidence:
+    """Reduce a fold's rows, all of weight above zero, to evidence on the `live` classes."""
+    if targets.is_multilabel or scores.shape[1] == 1:
+        is_on = targets.as_given().tocsc() if targets.is_multilabel else None
+        summaries = np.zeros((2, len(live), 2 * _N_GROUPS), np.float32)
+        on_squares = np.zeros(len(live))
+        edges = _group_edges(len(weights))
+        for place, label in enumerate(live):
+            sides = 1 - targets.labels if is_on is None else np.ones(len(weights), np.intp)
+            if is_on is not None:
+                sides[is_on.indices[is_on.indptr[label] : is_on.indptr[label + 1]]] = 0
+            own_scale = Scale(scale.centres[label], scale.spreads[label])
+            summaries[:, place] = _in_groups(
+                own_scale.standardised(scores[:, label]), sides, weights, edges
+            )
+            on_squares[place] = (weights[sides == 0] ** 2).sum()
+        return Verdicts(summaries[0], summaries[1], on_squares)
+    labels = np.searchsorted(live, targets.labels)
+    n_wanted = min(_ROWS_PER_FOLD, _SCORES_PER_FOLD // max(1, len(live)))
+    rows, factors = _stratified_sample(labels, len(live), n_wanted, seed)
+    standard = scale.standardised(scores[rows])[live]
+    return Choices(standard, labels[rows], (weights[rows] * factors).astype(np.float32))
+
+
+def _group_edges(n_rows: int) -> Array:
+    """Give each rank its group. Groups shrink to single rows at the ends, where rare labels lie."""
+    log_odds = scipy.special.logit((np.arange(n_rows) + 0.5) / n_rows)
+    groups: Array = (_N_GROUPS * (0.5 + log_odds / (2 * np.log(2 * n_rows + 1)))).astype(np.intp)
+    return groups
+
+
+def _in_groups(
+    scores: Floats, sides: Array, weights: Floats, groups: Array
+) -> tuple[Floats, Floats]:
+    order = np.argsort(scores)
+    cells, weights = groups + _N_GROUPS * sides[order], weights[order]
+    totals = np.bincount(cells, weights, 2 * _N_GROUPS).astype(np.float64)
+    sums = np.bincount(cells, weights * scores[order], 2 * _N_GROUPS)
+    return sums / np.where(totals > 0, totals, 1), totals
+
+
+def _stratified_sample(
+    labels: Array, n_classes: int, n_wanted: int, seed: int
+) -> tuple[Array, Floats]:
+    """Draw rows, rare classes' the likeliest; return them and how many each stands for."""
+    counts = np.bincount(labels, minlength=n_classes)
+    shares = np.maximum(counts / max(1, len(labels)), 0.5 / max(1, n_classes))
+    quotas = np.minimum(counts, np.ceil(n_wanted * shares))
+    order = np.random.default_rng(seed).permutation(len(labels))
+    order = order[np.argsort(labels[order], kind="stable")]
+    ranks = np.arange(len(order)) - (np.cumsum(counts) - counts)[labels[order]]
+    rows = np.sort(order[ranks < quotas[labels[order]]])
+    return rows, counts[labels[rows]] / quotas[labels[rows]]

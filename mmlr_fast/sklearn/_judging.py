@@ -1,0 +1,106 @@
+"""Scores a fold's model as a scikit-learn scorer would."""
+
+import dataclasses
+import inspect
+import warnings
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn import config_context, get_config
+from sklearn.metrics import get_scorer
+from sklearn.utils import _safe_indexing
+
+from .._checks.wording import brief
+from .._training.calibration import Calibrator
+from .._training.cross_validation import HeldOut
+from .._training.evidence import Evidence
+from .._training.trainer import Trainer
+from .._types import Array, Matrix
+from ._classifier import MMLRClassifier
+
+
+class Verdict(NamedTuple):
+    score: float
+    has_converged: bool
+    evidence: Evidence | None
+
+
+class Judge:
+    """Called on each fold's thread."""
+
+    def __init__(
+        self, trainer: Trainer, X: Matrix, y: Any, scoring: Any, is_weighted: bool
+    ) -> None:
+        if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
+            raise ValueError(
+                f"scoring is {brief(scoring)}, but must be one scorer, its name, or None"
+            )
+        self._trainer, self._X, self._y = trainer, X, y
+        self._scorer = get_scorer(scoring)
+        self._config = get_config()  # which belongs to a thread
+        self._takes_weights = self._scorer is not None and _takes_weights(self._scorer, is_weighted)
+        self._is_weighted = is_weighted and self._takes_weights
+        self.calibrator = Calibrator(trainer) if trainer.options.calibrate else None
+
+    def __call__(self, held_out: HeldOut) -> Verdict:
+        evidence = self.calibrator.calibrate_fold(held_out) if self.calibrator else None
+        return Verdict(self._score(held_out), held_out.model.converged_, evidence)
+
+    def _score(self, held_out: HeldOut) -> float:
+        _, rows, scores, model = held_out
+        weights = self._trainer.sample_weight
+        if self._scorer is None:
+            targets = self._trainer.targets.of_rows(rows)
+            return model.accuracy_of(model.labels_of(scores), targets, weights[rows])
+        model.options = dataclasses.replace(model.options, n_jobs=1)  # other folds are running
+        estimator = MMLRClassifier.from_model(model)
+        rows = rows[weights[rows] > 0]
+        try:
+            return self._apply(estimator, rows, weights[rows] if self._is_weighted else None)
+        except ValueError:
+            # A metric of probabilities or scores wants to see every class. Show it, at no weight.
+            stand_ins = self._rows_of_classes_missing_from(rows)
+            if not len(stand_ins):
+                raise
+            if not self._takes_weights:
+                return np.nan
+            padded = np.append(weights[rows], np.zeros(len(stand_ins)))
+            return self._apply(estimator, np.append(rows, stand_ins), padded)
+
+    def _apply(self, estimator: MMLRClassifier, rows: Array, weights: Array | None) -> float:
+        X, y = _safe_indexing(self._X, rows), _safe_indexing(self._y, rows)
+        weighting = {} if weights is None else {"sample_weight": weights}
+        try:
+            with config_context(**self._config):
+                return float(self._scorer(estimator, X, y, **weighting))
+        except AttributeError as error:
+            if "predict_proba" not in str(error):
+                raise
+            raise ValueError(
+                "this scoring needs probabilities: use calibrate=True or loss='logistic'"
+            ) from error
+
+    def _rows_of_classes_missing_from(self, rows: Array) -> Array:
+        targets = self._trainer.targets
+        if targets.is_multilabel:
+            return rows[:0]
+        classes, first_rows = np.unique(targets.labels, return_index=True)
+        return first_rows[~np.isin(classes, targets.labels[rows])]
+
+
+def _takes_weights(scorer: Any, is_weighted: bool) -> bool:
+    """Ask as ``GridSearchCV`` does, and warn as it does if the weights cannot be used."""
+    if get_config()["enable_metadata_routing"] and hasattr(scorer, "get_metadata_routing"):
+        requests = getattr(getattr(scorer.get_metadata_routing(), "score", None), "requests", {})
+        if requests.get("sample_weight") is False:
+            return False
+    metric = getattr(scorer, "_score_func", scorer)  # what `make_scorer` was given
+    parameters = inspect.signature(metric).parameters.values()
+    is_taken = any(p.name == "sample_weight" or p.kind is p.VAR_KEYWORD for p in parameters)
+    if is_weighted and not is_taken:
+        warnings.warn(
+            "The scoring takes no sample_weight, so the folds are fitted with the weights but "
+            "scored without them.",
+            stacklevel=4,
+        )
+    return is_taken

@@ -1,0 +1,55 @@
+"""A kernel refuses an array that it would misread."""
+
+import numpy as np
+import pytest
+from problems import documents
+
+from mmlr_fast._checks.matrix import as_csr
+from mmlr_fast._kernels import kernels_for
+from mmlr_fast._kernels.machine import Team
+from mmlr_fast._kernels.memory import aligned_empty
+
+X = documents(6, 4)[0]
+CSR = as_csr(X)
+
+
+def score(**changes):
+    arguments = {"matrix": CSR, "weights": np.ones((4, 1)), "intercepts": np.zeros(1)}
+    arguments |= {"scores": np.empty((2, 1)), "rows": np.array([5, 0]), **changes}
+    assert kernels_for(1).score(Team(1), is_checked=False, **arguments)
+    return arguments["scores"][:, 0]
+
+
+def test_the_right_types_are_read():
+    np.testing.assert_allclose(score(), X.toarray().sum(axis=1)[[5, 0]])
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"rows": np.array([5, 0], np.int32)},
+        {"rows": np.array([5.0, 0])},
+        {"weights": np.ones((4, 1), np.float32)},
+        {"weights": np.ones((4, 1), np.int64)},
+        {"weights": np.ones((4, 1), np.dtype(float).newbyteorder())},
+        {"matrix": CSR._replace(indices=CSR.indices.astype(np.int16))},
+        {"matrix": CSR._replace(data=CSR.data.astype(np.int64))},
+    ],
+)
+def test_another_type_is_refused(changes):
+    with pytest.raises(TypeError, match="kernel"):
+        score(**changes)
+
+
+@pytest.mark.parametrize("row", [-1, 6])
+def test_a_row_outside_the_matrix_is_refused(row):
+    with pytest.raises(IndexError):
+        score(rows=np.array([0, row]))
+
+
+def test_blocks_must_be_whole_and_aligned():
+    kernels = kernels_for(64)
+    array = aligned_empty((129,), kernels.dtype)
+    for part in array, array[1:]:
+        with pytest.raises(TypeError, match="aligned"):
+            kernels.clear(Team(1), part)

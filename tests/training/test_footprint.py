@@ -1,0 +1,107 @@
+"""A fit stays within the memory that it is told it has, or refuses at once."""
+
+import ctypes
+import multiprocessing
+import re
+import sys
+import warnings
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+import mmlr_fast
+from mmlr_fast._solvers.cd import CoordinateAscent
+from mmlr_fast._training import cross_validation, footprint
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
+
+WIDE, TALL = (8_000, 100_000, 60), (150_000, 2_000, 5)  # rows, features, values in a row
+MIB = 1 << 20
+
+
+def rows_of(shape, n_classes=48):
+    n_rows, n_features, length = shape
+    rng = np.random.default_rng(0)
+    y, columns = (
+        rng.integers(n_classes, size=n_rows),
+        rng.integers(n_features, size=(n_rows, length)),
+    )
+    columns[:, 0] = y
+    arrays = np.full(columns.size, length**-0.5), columns.ravel(), length * np.arange(n_rows + 1)
+    return scipy.sparse.csr_array(arrays, shape=(n_rows, n_features)), y
+
+
+def status(field):
+    return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+
+
+def measure(shape, budget, options):
+    """Return a fit's peak in MiB, and its last solver or its error. It needs a new process."""
+    import scipy.optimize  # noqa: F401  so that the import is not counted
+
+    X, y = rows_of(shape)
+    if options.pop("init", False):
+        options["init"] = mmlr_fast.fit(X, y[::-1], tol=0.5)
+    if options.pop("turns_to_newton", False):
+        run = CoordinateAscent.run
+        CoordinateAscent.run = lambda self, **limits: run(self, 4) if limits else run(self)
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
+    Path("/proc/self/clear_refs").write_text("5")
+    before = status("VmRSS")
+    for module in footprint, cross_validation:
+        module.available_memory = lambda: budget * MIB - (status("VmRSS") - before)
+    warnings.simplefilter("ignore", mmlr_fast.ConvergenceWarning)
+    try:
+        fit = mmlr_fast.fit_path if "Cs" in options else mmlr_fast.fit
+        outcome = np.ravel(fit(X, y, n_jobs=8, **options))[-1].solver_
+    except MemoryError as error:
+        outcome = str(error)
+    return (status("VmHWM") - before) / MIB, outcome
+
+
+def in_a_new_process(*arguments, monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(__import__("test_footprint").measure, *arguments).result()
+
+
+@pytest.mark.parametrize(
+    ("shape", "budget", "options", "solver"),
+    [
+        (WIDE, 110, {}, "cd"),
+        (WIDE, 170, {"calibrate": True}, "cd"),
+        (WIDE, 150, {"tol": 1e-6}, "cd"),
+        (WIDE, 230, {"Cs": [0.1, 0.2, 0.4]}, "cd"),
+        (WIDE, 250, {"init": True}, "cd"),
+        (WIDE, 460, {"solver": "newton", "max_iter": 2}, "newton"),
+        (WIDE, 1050, {"solver": "gd", "max_iter": 11}, "gd"),
+        (TALL, 120, {"calibrate": True}, "cd"),
+        (TALL, 400, {"turns_to_newton": True, "loss": "hinge", "C": 99, "max_iter": 6}, "newton"),
+        (TALL, 160, {"turns_to_newton": True, "loss": "hinge", "C": 99, "max_iter": 6}, "cd"),
+    ],
+    ids=str,
+)
+def test_the_peak_is_within_the_budget(shape, budget, options, solver, monkeypatch):
+    peak, outcome = in_a_new_process(shape, budget, options, monkeypatch=monkeypatch)
+    assert outcome == solver
+    assert budget / 3 < peak <= budget
+
+
+@pytest.mark.parametrize(
+    ("budget", "options", "remedy"),
+    [
+        (70, {}, "fewer features"),
+        (110, {"calibrate": True}, "fewer features"),
+        (110, {"tol": 1e-6}, "fewer features"),
+        (300, {"solver": "gd"}, "solver='auto'"),
+    ],
+    ids=str,
+)
+def test_too_large_a_fit_is_refused_before_it_allocates(budget, options, remedy, monkeypatch):
+    peak, outcome = in_a_new_process(WIDE, budget, options, monkeypatch=monkeypatch)
+    assert re.search(rf"need [\d,.]+ .iB, but .*{remedy}", outcome)
+    assert peak < 20
