@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ._checks.options import Options
+from ._problem.options import Options
 from ._training.calibration import calibrate
 from ._training.result import progress_bar, warn_if_short
 from ._training.trainer import Trainer

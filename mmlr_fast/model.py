@@ -8,18 +8,18 @@ from typing import Any
 import numpy as np
 
 from ._checks.matrix import as_csr, refuse_rows
-from ._checks.options import Options
 from ._checks.tables import column_names
 from ._checks.targets import check_sample_weight, check_targets
-from ._checks.wording import brief
 from ._kernels import kernels_for
 from ._kernels.machine import Team
 from ._prediction.calibration import Calibration
+from ._problem.options import Options
 from ._rows.data import Csr
 from ._rows.schedule import threads_that_pay
 from ._solvers.monitor import Progress
 from ._threads import available_thread_count
 from ._types import Array, Floats, Matrix
+from ._wording import brief
 
 _SCORES_PER_BATCH = 1 << 20
 _TEXT = {"U", "S"}  # NumPy's kinds for str and bytes, which equal no other kind
@@ -101,7 +101,7 @@ class Model:
     @property
     def has_probabilities(self) -> bool:
         """Whether `predict_proba` works: the loss is logistic, or the model was calibrated."""
-        return self.calibration_ is not None or self.options.loss == "logistic"
+        return self.calibration_ is not None or self.options.loss_function().is_likelihood
 
     def decision_function(self, X: Matrix) -> Floats:
         """Score each row: shape (rows,) for two classes, else (rows, classes)."""

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 
 from ._checks.matrix import as_csr, check_rows, refuse_rows
-from ._checks.options import Options
 from ._checks.tables import as_array, as_floats
 from ._checks.targets import check_sample_weight, check_targets
 from ._kernels.machine import Team
+from ._problem.options import Options
 from ._rows.data import CheckedMatrix, TrainingData
 from ._rows.layout import Layout
 from ._rows.schedule import accumulators_that_pay, threads_that_pay
 from ._threads import thread_count
 from ._types import Floats, Matrix
 
-# Smoothed this sharply, a hinge is itself to rounding, and its derivative is a subgradient.
+# Smoothed this sharply, a corner is itself to rounding, and the derivative is a subgradient.
 _SHARP = 1e150
 
 
@@ -52,8 +52,8 @@ def objective_and_gradient(
 
     team = Team(thread_count(None, threads_that_pay(csr, n_columns)))
     function = options.loss_function(options.is_joint(len(classes), targets.is_multilabel))
-    if function.family == "hinge":
-        function = function._replace(gamma=_SHARP)
+    if function.has_corner:
+        function = function.with_gamma(_SHARP)
     layout = Layout(team, n_features, n_columns, function.is_joint)
     weights = layout.empty()
     weights[:-1, :n_columns] = coef.reshape(n_columns, n_features).T
@@ -66,7 +66,7 @@ def objective_and_gradient(
     data = TrainingData(matrix, labels, label_starts, costs, ones, ones)
     examples = layout.kernels.Examples(team, data, function, C, layout.width)
     sums = layout.empty((accumulators_that_pay(csr, team.size), *layout.shape))
-    losses = layout.kernels.loss_and_pull(examples, weights, sums)
+    losses = layout.kernels.loss_and_dual_weights(examples, weights, sums)
     if losses is None or not np.isfinite(penalty + losses.sum()):
         refuse_rows(csr, team)
     layout.add_scaled(weights, weights, np.full(1, -1.0), sums[0])  # now the gradient

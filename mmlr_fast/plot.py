@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from . import losses as _losses
-from ._checks.options import Options
-from ._checks.wording import brief
 from ._extras import needs_extra
+from ._problem.options import Options
 from ._types import Array
+from ._wording import brief
 from .model import Model
 
 with needs_extra("plot"):

@@ -8,8 +8,8 @@ from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 import mmlr_fast
-from mmlr_fast._checks.options import Options
 from mmlr_fast._checks.targets import check_targets
+from mmlr_fast._problem.options import Options
 from mmlr_fast._training import curves, evidence
 from mmlr_fast._training.cross_validation import Fold, cross_validate, stratified_folds
 from mmlr_fast._training.trainer import Trainer
@@ -169,9 +169,9 @@ def test_the_gradient_of_the_log_loss(is_multilabel):
     targets = check_targets(y[:, None] == np.arange(4) if is_multilabel else y, 300)
     weights = rng.random(300) + 0.1
     part = evidence.gather(
-        scores, evidence.Scale.of(scores, weights), targets, weights, np.arange(4), 0
+        scores, evidence.Moments.of(scores, weights), targets, weights, np.arange(4), 0
     )
-    objective, shapes = curves._LogLoss([part]).with_gradient, rng.normal(size=(3, 4)) / 2
+    objective, shapes = curves._Misfit([part]).with_gradient, rng.normal(size=(3, 4)) / 2
     for step in 0.01 * np.eye(12).reshape(12, 3, 4):
         change = (objective(shapes + step)[0] - objective(shapes - step)[0]) / 2
         assert change == pytest.approx((objective(shapes)[1] * step).sum(), abs=1e-3)

@@ -54,7 +54,7 @@ def test_one_model_predicts_in_many_threads():
 def test_a_forked_child_gives_the_same_bits(run_script):
     run_script("""
         import multiprocessing
-        from mmlr_fast._checks.options import Options
+        from mmlr_fast._problem.options import Options
         from mmlr_fast._training.trainer import Trainer
 
         X, y = documents(12_000, 30, 3, length=30)

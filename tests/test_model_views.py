@@ -11,7 +11,7 @@ import scipy.sparse
 
 import mmlr_fast
 from mmlr_fast import model as model_module
-from mmlr_fast._checks.options import Options
+from mmlr_fast._problem.options import Options
 
 RNG = np.random.default_rng(0)
 X = scipy.sparse.csr_array(RNG.random((120, 15)) * (RNG.random((120, 15)) < 0.3))

@@ -2,8 +2,6 @@
 
 # Solvers square these quantities, and square the results again.
 _LARGEST_SCALE = 1e50
-# Of a row or a class. Sums and products of these cannot overflow before `check_scale` sees them.
-LARGEST_WEIGHT = 1e100
 
 
 def check_scale(largest_cost: float, largest_squared_norm: float) -> None:

@@ -9,11 +9,11 @@ import scipy.sparse
 
 from .._kernels.grouping import group_items, group_objects
 from .._kernels.machine import Team
+from .._problem.options import LARGEST_WEIGHT
 from .._types import Array, Floats
-from .limits import LARGEST_WEIGHT
+from .._wording import brief
 from .matrix import as_csr, check_rows
 from .tables import as_array, as_floats, column_names
-from .wording import brief
 
 # Each costs memory though it teaches nothing, and so many mean that the numbers are identifiers.
 _MOST_UNUSED_LABELS = 1 << 20

@@ -73,5 +73,5 @@ cdef Csr csr_of(matrix) except *:
     csr.offsets = memory_of(matrix.indptr, SIGNED, FOUR_OR_EIGHT)
     csr.indices = memory_of(matrix.indices, SIGNED, FOUR_OR_EIGHT)
     csr.values = memory_of(matrix.data, FLOATS, FOUR_OR_EIGHT)
-    csr.n_rows, csr.n_columns = matrix.shape
+    csr.n_rows, csr.n_features = matrix.shape
     return csr

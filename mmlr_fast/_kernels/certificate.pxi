@@ -17,7 +17,7 @@ cdef class Balance(ExamplePass):
         read_duals(self.duals, index, row)
         self.examples.loss.make_feasible(row)
         for b in range(blocks):
-            pull = row.pulls[b] * row.duals[b]
+            pull = row.signed_costs[b] * row.duals[b]
             tallies[PULL_UP * blocks + b] += magnitude(pull) * row.own[b]
             tallies[PULL_DOWN * blocks + b] += magnitude(pull) * (1 - row.own[b])
 
@@ -33,10 +33,10 @@ def intercept_pulls(Examples examples, duals):
 cdef class Certify(ExamplePass):
     cdef Bytes duals
     cdef Span[Lanes] keep_up, keep_down, shares, negligible_gaps
-    cdef Span[uint8_t] rests
+    cdef Span[uint8_t] shrunk_for
 
     cdef inline void repair(self, Row* row) noexcept nogil:
-        """Shrink the duals on each intercept's heavier side, so that its pulls cancel."""
+        """Scale down the duals on each intercept's heavier side, so that its pulls cancel."""
         cdef int b, blocks = blocks_of(row)
         cdef Lanes removed = 0
         self.examples.loss.make_feasible(row)
@@ -71,13 +71,13 @@ cdef class Certify(ExamplePass):
         self.repair(row)
         for b in range(blocks):
             gaps[b] = row.duals[b] * row.violations[b]
-        self.examples.loss.add_bonus(row, gaps)
+        self.examples.loss.subtract_conjugate(row, gaps)
         if self.examples.loss.has_corner:
             self.allow_for_rounding(row, gaps)
         for b in range(blocks):
-            cost = magnitude(row.pulls[b])
+            cost = magnitude(row.signed_costs[b])
             gaps[b] = cost * (row.terms[b] - gaps[b])
-            row.scores[b] = row.pulls[b] * row.duals[b]
+            row.scores[b] = row.signed_costs[b] * row.duals[b]
             tallies[LOSS * blocks + b] += cost * row.terms[b]
             tallies[ROW_GAP * blocks + b] += gaps[b]
             tallies[NET_PULL * blocks + b] += row.scores[b]
@@ -85,15 +85,15 @@ cdef class Certify(ExamplePass):
                 row.duals[b] - block_at(self.duals, index * blocks + b))
             tallies[WORST_VIOLATION * blocks + b] = greater(
                 tallies[WORST_VIOLATION * blocks + b], row.violations[b])
-        if self.rests.data != NULL and self.rests[index]:
+        if self.shrunk_for.data != NULL and self.shrunk_for[index]:
             self.examples.pool(row, gaps)
             for b in range(blocks):
                 if any_less(self.negligible_gaps[b], gaps[b]):
-                    self.rests[index] = 0
+                    self.shrunk_for[index] = 0
 
 
-def certify(Examples examples, weights, duals, repair, sums, rests, negligible_gaps):
-    """Measure the weights against the repaired duals; wake resting rows whose gap matters.
+def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligible_gaps):
+    """Measure the weights against the repaired duals; unshrink rows whose gap matters.
 
     `repair` has three rows: the part kept of each upward pull, of each downward pull, and each
     class's share of what joint rows give up. With `sums`, the duals' weights go to sums[0].
@@ -108,6 +108,6 @@ def certify(Examples examples, weights, duals, repair, sums, rests, negligible_g
     job.shares = lanes.slice(2 * blocks, blocks)
     job.negligible_gaps = lanes.slice(3 * blocks, blocks)
     job.weights, job.duals = blocks_in(weights), blocks_in(duals)
-    job.rests = uint8s_of(rests)
+    job.shrunk_for = uint8s_of(shrunk_for)
     tallies = job.traverse(examples, sums)
     return np.add.reduce(tallies[:, :WORST_VIOLATION]), tallies[:, WORST_VIOLATION].max(axis=0)

@@ -23,7 +23,7 @@ dtype = np.dtype(np.float32 if IS_FLOAT32 else np.float64)
 
 include "buffers.pxi"
 include "job.pxi"
-include "dense.pxi"
+include "weight_arrays.pxi"
 include "scoring.pxi"
 include "loss.pxi"
 include "independent_losses.pxi"

@@ -10,7 +10,7 @@ namespace mmlr {
 // A CSR matrix as it lies in memory, with either width of offset, index and value.
 struct Csr {
     Bytes offsets, indices, values;
-    Size n_rows, n_columns;
+    Size n_rows, n_features;
 
     MMLR_INLINE Size start(Size row) const {
         return offsets.item_size == 4 ? Size(offsets.view<std::int32_t>()[row])
@@ -25,10 +25,10 @@ struct Csr {
     MMLR_INLINE auto with_row(Size row, Use use) const {
         const Size first = start(row), count = start(row + 1) - first;
         const auto with_indices = [&](auto all_indices) __attribute__((always_inline)) {
-            const auto* columns = all_indices.slice(first, count).data;
+            const auto* features = all_indices.slice(first, count).data;
             if (values.item_size == 8)
-                return use(columns, values.view<const double>().slice(first, count).data, count);
-            return use(columns, values.view<const float>().slice(first, count).data, count);
+                return use(features, values.view<const double>().slice(first, count).data, count);
+            return use(features, values.view<const float>().slice(first, count).data, count);
         };
         if (indices.item_size == 4) return with_indices(indices.view<const std::int32_t>());
         return with_indices(indices.view<const std::int64_t>());

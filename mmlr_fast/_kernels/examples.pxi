@@ -28,7 +28,7 @@ cdef class Examples:
     Parameters
     ----------
     data : TrainingData
-    loss : LossFunction
+    loss : _problem.losses.Loss
     C : float
     width : int
         The columns of the weights, padding included.
@@ -42,8 +42,8 @@ cdef class Examples:
     cdef Span[int32_t] labels
     cdef Span[int64_t] label_starts  # null if each row has one label
     cdef Span[double] costs, norms
-    cdef Lanes* own_pulls
-    cdef Lanes* other_pulls
+    cdef Lanes* own_factors
+    cdef Lanes* other_factors
     cdef Lanes* padding  # far below zero in the columns that stand for no class
     cdef int blocks
     cdef object data, columns, workspace
@@ -52,9 +52,9 @@ cdef class Examples:
     def __init__(self, Team team, data, loss, double C, int width):
         self.team, self.data, self.width, self.blocks = team, data, width, width // LANE_COUNT
         self.C = C
-        self.loss = LOSSES[loss.family, loss.is_joint]()
+        self.loss = LOSSES[loss.kernel, loss.is_joint]()
         self.loss.margin, self.loss.gamma = loss.margin, loss.gamma
-        self.loss.has_corner = loss.family == "hinge"
+        self.loss.has_corner = loss.has_corner
         self.matrix = csr_of(data.matrix.csr)
         self.norms = float64s_of(data.matrix.squared_norms)
         self.labels = memory_of(data.labels, SIGNED, 4).view[int32_t]()
@@ -66,9 +66,9 @@ cdef class Examples:
         self.columns[0, :data.n_columns] = -1 if loss.is_joint else data.positive_weights
         self.columns[1, :data.n_columns] = -1 if loss.is_joint else -data.negative_weights
         self.columns[2, data.n_columns:] = -ENORMOUS
-        self.own_pulls = lanes_of(self.columns).data
-        self.other_pulls = self.own_pulls + self.blocks
-        self.padding = self.other_pulls + self.blocks
+        self.own_factors = lanes_of(self.columns).data
+        self.other_factors = self.own_factors + self.blocks
+        self.padding = self.other_factors + self.blocks
 
         per_part = padded_blocks((N_TALLIES + N_ROW_ARRAYS) * self.blocks) * LANE_COUNT
         self.workspace = aligned_empty((team.size, per_part), dtype)
@@ -83,8 +83,8 @@ cdef class Examples:
         cdef Lanes* tallies = self.tallies_of(part)
         row.blocks = blocks
         row.own = tallies + N_TALLIES * blocks
-        row.pulls = row.own + blocks
-        row.scores = row.pulls + blocks
+        row.signed_costs = row.own + blocks
+        row.scores = row.signed_costs + blocks
         row.violations = row.scores + blocks
         row.duals = row.violations + blocks
         row.stiffness = row.duals + blocks
@@ -122,8 +122,8 @@ cdef class Examples:
             for at in range(self.label_starts[index], self.label_starts[index + 1]):
                 (<Real*>row.own)[self.labels[at]] = 1
         for b in range(blocks_of(row)):  # arithmetic, since a branch on the label is a coin toss
-            row.pulls[b] = cost * (row.own[b] * self.own_pulls[b]
-                                   + (1 - row.own[b]) * self.other_pulls[b])
+            row.signed_costs[b] = cost * (row.own[b] * self.own_factors[b]
+                                          + (1 - row.own[b]) * self.other_factors[b])
 
     cdef inline void find_violations(self, Py_ssize_t index, Row* row) noexcept nogil:
         cdef Lanes margin = self.loss.margin, own_score

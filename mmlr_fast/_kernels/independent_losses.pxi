@@ -18,7 +18,7 @@ cdef class UnitIntervalLoss(Loss):
 
 @cython.final
 cdef class Hinge(UnitIntervalLoss):
-    """max(0, u): p in [0, 1], and no bonus."""
+    """max(0, u): p in [0, 1], with a conjugate of zero."""
 
     cdef void step(self, Row* row) noexcept nogil:
         cdef int b
@@ -49,7 +49,7 @@ cdef class Hinge(UnitIntervalLoss):
 
 @cython.final
 cdef class SquaredHinge(Loss):
-    """max(0, u)^2: p >= 0, with the bonus -p^2 / 4."""
+    """max(0, u)^2: p >= 0, with the conjugate p^2 / 4."""
 
     cdef void step(self, Row* row) noexcept nogil:
         cdef int b
@@ -72,7 +72,7 @@ cdef class SquaredHinge(Loss):
         for b in range(blocks_of(row)):
             row.terms[b] = greater(row.violations[b], 0) * row.violations[b]
 
-    cdef void add_bonus(self, Row* row, Lanes* total) noexcept nogil:
+    cdef void subtract_conjugate(self, Row* row, Lanes* total) noexcept nogil:
         cdef int b
         for b in range(blocks_of(row)):
             total[b] += -0.25 * row.duals[b] * row.duals[b]
@@ -98,7 +98,7 @@ cdef inline Lanes solve_lower_half(Lanes target, Lanes stiffness, Lanes* log_odd
                                    Lanes p) noexcept nogil:
     """Solve t + stiffness * sigmoid(t) = target for a root t <= 0, from t = logit(p).
 
-    The left side is convex there, so Newton's method converges once it is held under a
+    The left side is convex there, so Newton's method converges once it is kept under a
     ceiling of the root. It stops when its error is a small part of the whole move.
     """
     cdef Lanes t = log_odds[0], start = p, slope, change, predicted, power
@@ -126,7 +126,7 @@ cdef inline Lanes solve_lower_half(Lanes target, Lanes stiffness, Lanes* log_odd
 
 @cython.final
 cdef class Softplus(UnitIntervalLoss):
-    """log(1 + exp(gamma u)) / gamma: p in [0, 1], with the bonus entropy(p) / gamma."""
+    """log(1 + exp(gamma u)) / gamma: p in [0, 1], with the conjugate -entropy(p) / gamma."""
 
     cdef void step(self, Row* row) noexcept nogil:
         cdef int b
@@ -152,7 +152,7 @@ cdef class Softplus(UnitIntervalLoss):
     cdef void evaluate(self, Row* row) noexcept nogil:
         self.respond(row)
 
-    cdef void add_bonus(self, Row* row, Lanes* total) noexcept nogil:
+    cdef void subtract_conjugate(self, Row* row, Lanes* total) noexcept nogil:
         cdef int b
         cdef Lanes p
         for b in range(blocks_of(row)):

@@ -7,22 +7,22 @@
 
 namespace mmlr {
 
-enum RowLayout { INCREASING, UNORDERED, OUT_OF_RANGE };
+enum RowOrder { INCREASING, UNORDERED, OUT_OF_RANGE };
 
-inline RowLayout row_layout(const Csr& matrix, Size row) {
+inline RowOrder row_order(const Csr& matrix, Size row) {
     const Size first = matrix.start(row), stop = matrix.start(row + 1);
     if (first < 0 || stop < first || stop > matrix.n_entries())
         return OUT_OF_RANGE;
-    return matrix.with_row(row, [&](auto* columns, auto*, Size count) {
-        using Index = std::decay_t<decltype(*columns)>;
+    return matrix.with_row(row, [&](auto* features, auto*, Size count) {
+        using Index = std::decay_t<decltype(*features)>;
         if (count == 0) return INCREASING;
-        Index lowest = columns[0], highest = columns[0], descents = 0;
+        Index lowest = features[0], highest = features[0], descents = 0;
         for (Size k = 1; k < count; ++k) {
-            lowest = std::min(lowest, columns[k]);
-            highest = std::max(highest, columns[k]);
-            descents |= columns[k] <= columns[k - 1];
+            lowest = std::min(lowest, features[k]);
+            highest = std::max(highest, features[k]);
+            descents |= features[k] <= features[k - 1];
         }
-        if (lowest < 0 || highest >= matrix.n_columns) return OUT_OF_RANGE;
+        if (lowest < 0 || highest >= matrix.n_features) return OUT_OF_RANGE;
         return descents ? UNORDERED : INCREASING;
     });
 }
@@ -34,42 +34,42 @@ inline bool rows_are_in_range(const Csr& matrix, Size first_row, Size stop_row) 
     for (Size row = first_row; row < stop_row; ++row)
         is_wrong |= matrix.start(row + 1) < matrix.start(row);
     if (is_wrong) return false;
-    const auto are_columns = [&](auto indices) {
+    const auto are_features = [&](auto indices) {
         std::decay_t<decltype(indices[0])> lowest = 0, highest = -1;
         for (Size k = first; k < stop; ++k) {
             lowest = std::min(lowest, indices[k]);
             highest = std::max(highest, indices[k]);
         }
-        return lowest == 0 && highest < matrix.n_columns;
+        return lowest == 0 && highest < matrix.n_features;
     };
-    return matrix.indices.item_size == 4 ? are_columns(matrix.indices.view<std::int32_t>())
-                                         : are_columns(matrix.indices.view<std::int64_t>());
+    return matrix.indices.item_size == 4 ? are_features(matrix.indices.view<std::int32_t>())
+                                         : are_features(matrix.indices.view<std::int64_t>());
 }
 
-// False only if no column occurs twice. `stamps` has a power-of-two size and is never cleared:
+// False only if no feature occurs twice. `stamps` has a power-of-two size and is never cleared:
 // a stale or colliding stamp merely sends the row to merged_squared_norm.
-inline bool may_repeat_columns(const Csr& matrix, Size row, Span<std::uint16_t> stamps) {
-    return matrix.with_row(row, [&](auto* columns, auto*, Size count) {
+inline bool may_repeat_features(const Csr& matrix, Size row, Span<std::uint16_t> stamps) {
+    return matrix.with_row(row, [&](auto* features, auto*, Size count) {
         const std::uint16_t stamp = row + 1;
         const Size mask = stamps.size - 1;
         int seen = 0;
 #pragma GCC unroll 4
         for (Size k = 0; k < count; ++k)
-            seen |= std::exchange(stamps[columns[k] & mask], stamp) == stamp;
+            seen |= std::exchange(stamps[features[k] & mask], stamp) == stamp;
         return bool(seen);
     });
 }
 
 // The sum of value^2, each times its feature's scale if there are scales.
 inline double squared_norm(const Csr& matrix, Size row, Span<double> scales) {
-    return matrix.with_row(row, [&](auto* columns, auto* values, Size count) {
+    return matrix.with_row(row, [&](auto* features, auto* values, Size count) {
         constexpr int CHAINS = 8;
         double sums[CHAINS] = {}, total = 0;
         Size k = 0;
         if (scales.data) {
             for (; k < count; ++k) {
                 // Rounded by itself, or a compiler fuses it with the sum for some index types only.
-                const volatile double term = double(values[k]) * values[k] * scales[columns[k]];
+                const volatile double term = double(values[k]) * values[k] * scales[features[k]];
                 total += term;
             }
             return total;
@@ -82,23 +82,23 @@ inline double squared_norm(const Csr& matrix, Size row, Span<double> scales) {
     });
 }
 
-// As squared_norm, after entries of one column are added up. Sets `repeated` if there were any.
+// As squared_norm, after entries of one feature are added up. Sets `repeated` if there were any.
 inline double merged_squared_norm(const Csr& matrix, Size row, Span<double> scales,
                                   bool* repeated) {
     std::vector<std::pair<Size, double>> entries;
-    matrix.with_row(row, [&](auto* columns, auto* values, Size count) {
-        for (Size k = 0; k < count; ++k) entries.emplace_back(columns[k], values[k]);
+    matrix.with_row(row, [&](auto* features, auto* values, Size count) {
+        for (Size k = 0; k < count; ++k) entries.emplace_back(features[k], values[k]);
     });
     std::sort(entries.begin(), entries.end(), [](auto a, auto b) { return a.first < b.first; });
     double total = 0, value = 0;
     for (std::size_t k = 0; k < entries.size(); ++k) {
-        const Size column = entries[k].first;
+        const Size feature = entries[k].first;
         value += entries[k].second;
-        if (k + 1 < entries.size() && entries[k + 1].first == column) {
+        if (k + 1 < entries.size() && entries[k + 1].first == feature) {
             *repeated = true;
             continue;
         }
-        total += value * value * (scales.data ? scales[column] : 1);
+        total += value * value * (scales.data ? scales[feature] : 1);
         value = 0;
     }
     return total;

@@ -28,11 +28,11 @@ class Kernels(Protocol):
     def add_scaled(
         self, team: Team, target: Floats, base: Floats, factors: Floats, direction: Floats
     ) -> None: ...
-    def recentre(self, team: Team, weights: Floats, centres: Floats, steps: Floats) -> Floats: ...
+    def recentre(self, team: Team, weights: Floats, centres: Floats, scales: Floats) -> Floats: ...
     def squared_norms(
         self, team: Team, matrix: Matrix, feature_scales: Floats | None = None
     ) -> tuple[Floats, bool]: ...
-    def column_squares(self, team: Team, matrix: Matrix, costs: Floats) -> Floats: ...
+    def feature_squares(self, team: Team, matrix: Matrix, costs: Floats) -> Floats: ...
     def score(
         self,
         team: Team,
@@ -48,7 +48,7 @@ class Kernels(Protocol):
         examples: object,
         replicas: Floats,
         duals: Floats,
-        rests: Array,
+        shrunk_for: Array,
         norms: Floats,
         plan: object,
         schedule: object,
@@ -65,7 +65,7 @@ class Kernels(Protocol):
         duals: Floats,
         repair: Floats,
         sums: Floats | None,
-        rests: Array,
+        shrunk_for: Array,
         negligible_gaps: Floats,
     ) -> tuple[Floats, Floats]: ...
     def respond(
@@ -76,11 +76,13 @@ class Kernels(Protocol):
         scores: Floats | None = None,
         direction: Floats | None = None,
         steps: Floats | float = 0.0,
-        centres: Floats | None = None,
+        multipliers: Floats | None = None,
         duals: Floats | None = None,
         sums: Floats | None = None,
     ) -> Floats: ...
-    def loss_and_pull(self, examples: object, weights: Floats, sums: Floats) -> Floats | None: ...
+    def loss_and_dual_weights(
+        self, examples: object, weights: Floats, sums: Floats
+    ) -> Floats | None: ...
     def hessian_product(
         self, examples: object, duals: Floats, is_flat: Array, direction: Floats, sums: Floats
     ) -> None: ...

@@ -77,11 +77,11 @@ cdef class SimplexLoss(Loss):
 
 @cython.final
 cdef class JointHinge(SimplexLoss):
-    """Crammer-Singer, max u: no bonus."""
+    """Crammer-Singer, max u, with a conjugate of zero."""
 
     cdef void step(self, Row* row) noexcept nogil:
         # A projection on the simplex by Michelot's method. Any set of classes gives a lower bound
-        # on the threshold, and those above a bound give a better one. The classes that held mass
+        # on the threshold, and those above a bound give a better one. The classes that had mass
         # before are nearly always the right set.
         cdef Lanes stiffness = row.stiffness[0], worst = 0, top = -ENORMOUS
         cdef Lanes total = 0, count = 0, level, threshold, better
@@ -137,7 +137,7 @@ cdef class JointHinge(SimplexLoss):
 
 @cython.final
 cdef class JointSoftplus(SimplexLoss):
-    """log(sum(exp(gamma u))) / gamma, with the bonus entropy(p) / gamma."""
+    """log(sum(exp(gamma u))) / gamma, with the conjugate -entropy(p) / gamma."""
 
     cdef void step(self, Row* row) noexcept nogil:
         # Solves t + stiffness (exp(t) - old p) = gamma u - threshold with sum(exp(t)) = 1, by
@@ -197,7 +197,7 @@ cdef class JointSoftplus(SimplexLoss):
     cdef void evaluate(self, Row* row) noexcept nogil:
         self.respond(row)
 
-    cdef void add_bonus(self, Row* row, Lanes* total) noexcept nogil:
+    cdef void subtract_conjugate(self, Row* row, Lanes* total) noexcept nogil:
         cdef Lanes p, own_lane = 0
         cdef int b
         for b in range(blocks_of(row)):

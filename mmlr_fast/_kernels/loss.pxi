@@ -1,20 +1,20 @@
 # What a loss must provide.
 #
-# Each loss is the largest value of  duals . violations + bonus(duals)  over a set of duals,
+# Each loss is the largest value of  duals . violations - conjugate(duals)  over a set of duals,
 # and a row's share of the duality gap is how far its own duals fall short of that.
 
 
 cdef struct Row:
     # One row's working values: `blocks` lanes behind each pointer.
     int blocks
-    Lanes* own         # 1 in the row's own columns, else 0
-    Lanes* pulls       # the weights are the sum over rows of pulls * duals * x
+    Lanes* own           # 1 in the row's own columns, else 0
+    Lanes* signed_costs  # the dual weights are the sum over rows of signed_costs * duals * x
     Lanes* scores
-    Lanes* violations  # how far each score is from the margin it should keep
+    Lanes* violations    # how far each score is from the margin it should keep
     Lanes* duals
-    Lanes* stiffness   # how fast a violation falls as its dual rises
-    Lanes* fresh       # the duals that step and respond arrive at
-    Lanes* terms       # what an operation reports; a joint loss means their sum
+    Lanes* stiffness     # how fast a violation falls as its dual rises
+    Lanes* fresh         # the duals that step and respond arrive at
+    Lanes* terms         # what an operation reports; a joint loss means their sum
     Lanes* spare
     Lanes* other_spare
 
@@ -36,8 +36,8 @@ cdef class Loss:
     cdef void evaluate(self, Row* row) noexcept nogil:
         """Set the terms to the loss."""
 
-    cdef void add_bonus(self, Row* row, Lanes* total) noexcept nogil:
-        """Add the duals' bonus to the total."""
+    cdef void subtract_conjugate(self, Row* row, Lanes* total) noexcept nogil:
+        """Take the conjugate at the duals from the total."""
 
     cdef void make_feasible(self, Row* row) noexcept nogil:
         """Undo any rounding that left the duals outside their set."""
@@ -59,7 +59,7 @@ cdef class Loss:
 cdef void respond_smoothed(Loss hinge, Row* row) noexcept nogil:
     """Respond for a hinge whose corner is rounded to the sharpness gamma / 4.
 
-    The rounding is centred on the row's duals, so it moves the optimum less and less as they
+    The rounding starts from the row's duals, so it moves the optimum less and less as they
     approach their own: the method of multipliers.
     """
     cdef int b

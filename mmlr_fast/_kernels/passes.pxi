@@ -72,7 +72,7 @@ cdef class ExamplePass(RowJob):
         else:
             score_row(self.matrix, index, self.weights.view[float](), width, <Real*>scores)
         for b in range(blocks):
-            scores[b] += block_at(self.weights, self.matrix.n_columns * blocks + b)
+            scores[b] += block_at(self.weights, self.matrix.n_features * blocks + b)
 
     cdef inline void add_batch(self, Py_ssize_t* indices, int count, Lanes* amounts,
                                Lanes* tallies, Span[Lanes] sums) noexcept nogil:

@@ -7,7 +7,7 @@ cdef enum:
 cdef class Respond(ExamplePass):
     cdef Span[Lanes] scores, direction  # with no weights, the point is scores + steps * direction
     cdef Span[Lanes] steps, duals
-    cdef Bytes centres
+    cdef Bytes multipliers
 
     cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
@@ -16,49 +16,49 @@ cdef class Respond(ExamplePass):
                 row.scores[b] = (self.scores[index * blocks + b]
                                  + self.steps[b] * self.direction[index * blocks + b])
         self.examples.find_violations(index, row)
-        if self.centres.data != NULL:
-            read_duals(self.centres, index, row)
+        if self.multipliers.data != NULL:
+            read_duals(self.multipliers, index, row)
         self.examples.loss.respond(row)
         for b in range(blocks):
-            tallies[VALUE * blocks + b] += magnitude(row.pulls[b]) * row.terms[b]
+            tallies[VALUE * blocks + b] += magnitude(row.signed_costs[b]) * row.terms[b]
             if self.direction.data != NULL:
                 tallies[SLOPE * blocks + b] += (
-                    -row.pulls[b] * row.fresh[b] * self.direction[index * blocks + b])
+                    -row.signed_costs[b] * row.fresh[b] * self.direction[index * blocks + b])
         if self.duals.data != NULL:
             self.commit(index, row, tallies)
         for b in range(blocks):
-            row.scores[b] = row.pulls[b] * row.fresh[b]
+            row.scores[b] = row.signed_costs[b] * row.fresh[b]
 
     cdef inline void commit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
         cdef int b, blocks = blocks_of(row)
         for b in range(blocks):
             self.duals[index * blocks + b] = row.fresh[b]
             self.scores[index * blocks + b] = row.scores[b]
-        if self.centres.data != NULL:
+        if self.multipliers.data != NULL:
             self.examples.loss.evaluate(row)
             for b in range(blocks):
-                tallies[SMOOTHING_GAP * blocks + b] += magnitude(row.pulls[b]) * (
+                tallies[SMOOTHING_GAP * blocks + b] += magnitude(row.signed_costs[b]) * (
                     row.terms[b] - row.fresh[b] * row.violations[b])
 
 
 def respond(Examples examples, *, weights=None, scores=None, direction=None,
-            steps=0.0, centres=None, duals=None, sums=None):
+            steps=0.0, multipliers=None, duals=None, sums=None):
     """Evaluate the loss at the weights or at a point along a direction.
 
     With `sums`, minus the loss's gradient goes to sums[0]. With `duals`, the derivatives go
-    there and the point's scores to `scores`. A hinge is smoothed around `centres`, or zero.
+    there and the point's scores to `scores`. A hinge is smoothed around `multipliers`, or zero.
     Returns the loss, its slope along the direction and the gap left by smoothing, as rows.
     """
     cdef Respond job = Respond()
     column_steps = aligned_empty((examples.width,), dtype)
     column_steps[:] = steps
-    job.weights, job.centres = blocks_in(weights), blocks_in(centres)
+    job.weights, job.multipliers = blocks_in(weights), blocks_in(multipliers)
     job.scores, job.direction = lanes_of(scores), lanes_of(direction)
     job.steps, job.duals = lanes_of(column_steps), lanes_of(duals)
     return np.add.reduce(job.traverse(examples, sums)[:, :3])
 
 
-def loss_and_pull(Examples examples, weights, sums):
+def loss_and_dual_weights(Examples examples, weights, sums):
     """As `respond` with weights and sums, for rows that nobody has checked.
 
     Returns each column's loss, or None if a row is malformed or a score is not a number.
@@ -86,7 +86,7 @@ cdef class HessianProduct(ExamplePass):
         read_duals(self.duals, index, row)
         self.examples.loss.curve(row, row.scores)
         for b in range(blocks_of(row)):
-            row.scores[b] = row.scores[b] * magnitude(row.pulls[b])
+            row.scores[b] = row.scores[b] * magnitude(row.signed_costs[b])
 
 
 def hessian_product(Examples examples, duals, is_flat, direction, sums):
@@ -108,7 +108,7 @@ cdef class HessianDiagonal(ExamplePass):
         read_duals(self.duals, index, row)
         self.examples.loss.curvature(row)
         for b in range(blocks_of(row)):
-            row.scores[b] = row.terms[b] * magnitude(row.pulls[b])
+            row.scores[b] = row.terms[b] * magnitude(row.signed_costs[b])
             most = greater(most, row.scores[b])
         # A row whose curvature is nothing beside the penalty's is left out of the products.
         self.is_flat[index] = lane_max(most) * (self.examples.norms[index] + 1) < 1e-9

@@ -51,7 +51,7 @@ cdef extern from "exp_log.hpp" namespace "mmlr" nogil:
 cdef extern from "csr.hpp" namespace "mmlr" nogil:
     cdef cppclass Csr:
         Bytes offsets, indices, values
-        Py_ssize_t n_rows, n_columns
+        Py_ssize_t n_rows, n_features
         Py_ssize_t start(Py_ssize_t row)
         Py_ssize_t length(Py_ssize_t row)
 
@@ -81,11 +81,11 @@ cdef extern from "products.hpp" namespace "mmlr" nogil:
 
 
 cdef extern from "inspect.hpp" namespace "mmlr" nogil:
-    cdef enum RowLayout:
+    cdef enum RowOrder:
         INCREASING, UNORDERED, OUT_OF_RANGE
 
-    RowLayout row_layout(Csr& matrix, Py_ssize_t row)
+    RowOrder row_order(Csr& matrix, Py_ssize_t row)
     bint rows_are_in_range(Csr& matrix, Py_ssize_t first_row, Py_ssize_t stop_row)
-    bint may_repeat_columns(Csr& matrix, Py_ssize_t row, Span[uint16_t] stamps)
+    bint may_repeat_features(Csr& matrix, Py_ssize_t row, Span[uint16_t] stamps)
     double squared_norm(Csr& matrix, Py_ssize_t row, Span[double] scales)
     double merged_squared_norm(Csr& matrix, Py_ssize_t row, Span[double] scales, bool* repeated)

@@ -32,9 +32,9 @@ MMLR_INLINE Size features_in_flight(int bytes) {
 MMLR_INLINE void prefetch_weights(const Csr& matrix, Size row, Span<Lanes> weights, int blocks) {
     if (LANE_COUNT == 1 || row < 0) return;
     const int bytes = blocks * sizeof(Lanes);
-    matrix.with_row(row, [&](auto* columns, auto*, Size count) {
+    matrix.with_row(row, [&](auto* features, auto*, Size count) {
         for (Size k = 0, head = std::min(count, features_in_flight(bytes)); k < head; ++k)
-            prefetch_bytes(weights_of(weights, columns[k], blocks), bytes);
+            prefetch_bytes(weights_of(weights, features[k], blocks), bytes);
     });
 }
 
@@ -54,9 +54,9 @@ MMLR_INLINE Real sparse_dot(const Csr& matrix, Size row, Size coming, Span<Store
     constexpr int STRIDE = 8, CHAINS = 4;
     const Size distance = coming < 0 ? 0 : matrix.start(coming) - matrix.start(row);
     const Size n_coming = coming < 0 ? 0 : matrix.length(coming) + STRIDE - 1;
-    return matrix.with_row(row, [&](auto* columns, auto* values, Size count) {
+    return matrix.with_row(row, [&](auto* features, auto* values, Size count) {
         const auto prefetch_entries = [&](Size k) {
-            prefetch(columns + distance + k);
+            prefetch(features + distance + k);
             prefetch(values + distance + k);
         };
         Real sums[CHAINS] = {};
@@ -65,10 +65,10 @@ MMLR_INLINE Real sparse_dot(const Csr& matrix, Size row, Size coming, Span<Store
             if (k < n_coming) prefetch_entries(k);
 #pragma GCC unroll 8
             for (int at = 0; at < STRIDE; ++at)
-                sums[at % CHAINS] += Real(values[k + at]) * weights[columns[k + at]];
+                sums[at % CHAINS] += Real(values[k + at]) * weights[features[k + at]];
         }
         for (Size at = k; at < std::min(n_coming, ROW_HEAD); at += STRIDE) prefetch_entries(at);
-        for (; k < count; ++k) sums[0] += Real(values[k]) * weights[columns[k]];
+        for (; k < count; ++k) sums[0] += Real(values[k]) * weights[features[k]];
         return (sums[0] + sums[1]) + (sums[2] + sums[3]);
     });
 }
@@ -84,7 +84,7 @@ inline void score_blocks(const Csr& matrix, Size row, bool reads_on, Span<Stored
     constexpr Size LEAD = 48;
     const Size n_leading = reads_on ? matrix.n_entries() - matrix.start(row) - LEAD : 0;
     const int n_blocks = (width + LANE_COUNT - 1) / LANE_COUNT;
-    matrix.with_row(row, [&](auto* columns, auto* values, Size count) {
+    matrix.with_row(row, [&](auto* features, auto* values, Size count) {
         for (int first = 0; first < n_blocks; first += GROUP)
             with_constant<GROUP>(n_blocks - first, [&](auto group) {
                 constexpr int LAST = group - 1;
@@ -96,14 +96,14 @@ inline void score_blocks(const Csr& matrix, Size row, bool reads_on, Span<Stored
                 for (Size k = 0; k < count; ++k) {
                     if (k < n_leading) {
                         // As a number, since a later row's index may be unchecked and wild.
-                        const std::uintptr_t feature = columns[k + LEAD];
+                        const std::uintptr_t feature = features[k + LEAD];
                         const auto ahead = reinterpret<std::uintptr_t>(weights.data) +
                                            feature * width * sizeof(Stored);
 #pragma GCC unroll 8
                         for (int b = 0; b <= LAST; b += BLOCKS_IN_LINE)
                             prefetch(reinterpret<void*>(ahead + offset(b) * sizeof(Stored)));
                     }
-                    const Stored* feature = weights_of(weights, columns[k], width);
+                    const Stored* feature = weights_of(weights, features[k], width);
                     const Lanes value = double(values[k]);
 #pragma GCC unroll 8
                     for (int b = 0; b <= LAST; ++b) sums[b] += value * load(feature + offset(b));
@@ -145,8 +145,8 @@ template <class Entry>
 MMLR_INLINE void add_entries(const Csr& matrix, Size row, Size following, Span<Lanes> weights,
                              int blocks, const Lanes* amounts, Lanes* stored_squares, Entry entry) {
     const int bytes = blocks * sizeof(Lanes);
-    matrix.with_row(row, [&](auto* columns, auto* values, Size count) {
-        auto* coming = columns;
+    matrix.with_row(row, [&](auto* features, auto* values, Size count) {
+        auto* coming = features;
         Size n_coming = 0;
         if (following >= 0) {
             const Size n_fetched = std::min(matrix.length(following), features_in_flight(bytes));
@@ -159,8 +159,8 @@ MMLR_INLINE void add_entries(const Csr& matrix, Size row, Size following, Span<L
             if (!any_less(0.0, magnitude(amount))) return;
             Lanes squares[CHAINS] = {};
             const auto add_entry = [&](Size k, int chain) {
-                Lanes& weight = weights[columns[k]];
-                weight += amount * entry(columns[k], values[k]);
+                Lanes& weight = weights[features[k]];
+                weight += amount * entry(features[k], values[k]);
                 if constexpr (IS_FLOAT32) squares[chain] += weight * weight;
             };
             Size k = 0;
@@ -188,8 +188,8 @@ MMLR_INLINE void add_entries(const Csr& matrix, Size row, Size following, Span<L
                     for (Size k = 0; k < count; ++k) {
                         if (k < n_coming)
                             prefetch_bytes(weights_of(weights, coming[k], blocks), bytes);
-                        Lanes* feature = weights_of(weights, columns[k], blocks);
-                        const Lanes value = entry(columns[k], values[k]);
+                        Lanes* feature = weights_of(weights, features[k], blocks);
+                        const Lanes value = entry(features[k], values[k]);
 #pragma GCC unroll 4
                         for (int b = 0; b < SIZE; ++b) {
                             const Lanes sum = feature[chosen[b]] + amount[b] * value;

@@ -39,8 +39,8 @@ cdef class Rebuild(ExamplePass):
         cdef Lanes dual, length = sqrt(self.examples.norms[index])
         for b in range(blocks):
             dual = self.duals[index * blocks + b]
-            row.scores[b] = row.pulls[b] * dual
-            tallies[MASS_CHANGE * blocks + b] += magnitude(row.pulls[b]) * greater(dual, 0)
+            row.scores[b] = row.signed_costs[b] * dual
+            tallies[MASS_CHANGE * blocks + b] += magnitude(row.signed_costs[b]) * greater(dual, 0)
             tallies[PULL_CHANGE * blocks + b] += row.scores[b]
             tallies[PATH_LENGTH * blocks + b] += magnitude(row.scores[b]) * length
             tallies[N_WRITES * blocks + b] += if_equal(row.scores[b], 0, 0, 1)

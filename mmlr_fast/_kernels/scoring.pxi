@@ -13,12 +13,12 @@ cdef class Inspect(RowJob):
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t row, n_stamps = self.stamps.size // self.parts
         cdef Span[uint16_t] stamps = self.stamps.slice(part * n_stamps, n_stamps)
-        cdef RowLayout layout
+        cdef RowOrder order
         for row in range(start, stop):
-            layout = row_layout(self.matrix, row)
-            if layout == OUT_OF_RANGE:
+            order = row_order(self.matrix, row)
+            if order == OUT_OF_RANGE:
                 self.norms[row] = -1
-            elif layout == UNORDERED and may_repeat_columns(self.matrix, row, stamps):
+            elif order == UNORDERED and may_repeat_features(self.matrix, row, stamps):
                 self.norms[row] = merged_squared_norm(
                     self.matrix, row, self.scales, &self.repeated[part])
             else:
@@ -28,9 +28,9 @@ cdef class Inspect(RowJob):
 def squared_norms(Team team, matrix, feature_scales=None):
     """Return each row's squared norm, or -1 if it is malformed, and whether entries repeat."""
     cdef Inspect job = Inspect()
-    n_rows, n_columns = matrix.shape
+    n_rows, n_features = matrix.shape
     norms = np.empty(n_rows)
-    stamps = np.zeros((team.size, min(1 << int(n_columns).bit_length(), MOST_STAMPS)), np.uint16)
+    stamps = np.zeros((team.size, min(1 << int(n_features).bit_length(), MOST_STAMPS)), np.uint16)
     repeated = np.zeros(team.size, np.bool_)
     job.matrix = csr_of(matrix)
     job.norms = float64s_of(norms)
@@ -93,7 +93,7 @@ def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=
 
 
 @cython.final
-cdef class ColumnSquares(RowJob):
+cdef class FeatureSquares(RowJob):
     cdef Span[double] costs
     cdef Span[Lanes] sums
 
@@ -105,9 +105,9 @@ cdef class ColumnSquares(RowJob):
             add_squared_row(self.matrix, row, self.sums, 1, &cost)
 
 
-def column_squares(Team team, matrix, costs):
-    """Return each column's sum of cost * value^2, for a checked matrix."""
-    cdef ColumnSquares job = ColumnSquares()
+def feature_squares(Team team, matrix, costs):
+    """Return each feature's sum of cost * value^2, for a checked matrix."""
+    cdef FeatureSquares job = FeatureSquares()
     sums = aligned_empty((matrix.shape[1], LANE_COUNT), dtype)
     sums.fill(0)
     job.matrix, job.costs = csr_of(matrix), float64s_of(costs)

@@ -25,13 +25,13 @@ cdef struct Queue:
 
 @cython.final
 cdef class Shuffle(Job):
-    """Queue each replica's waking rows: runs in random order, mixed within windows.
+    """Queue each replica's unshrunk rows: runs in random order, mixed within windows.
 
     Adjacent rows share cache lines and pages, while the mixing breaks up sorted classes.
     """
 
     cdef Examples examples
-    cdef Span[uint8_t] rests
+    cdef Span[uint8_t] shrunk_for
     cdef Span[int64_t] orders, all_runs
     cdef Span[Queue] queues
     cdef Py_ssize_t run_length
@@ -43,11 +43,11 @@ cdef class Shuffle(Job):
         cdef Py_ssize_t room = n_runs * self.run_length
         cdef Span[int64_t] runs = self.all_runs.slice(part * n_runs, n_runs)
         cdef Span[int64_t] order = self.orders.slice(part * room, room)
-        cdef Span[uint8_t] rests = self.rests
+        cdef Span[uint8_t] shrunk_for = self.shrunk_for
         cdef Span[double] costs = self.examples.costs
         cdef Csr matrix = self.examples.matrix
         cdef uint64_t state = self.seed + (<uint64_t>part << 48)
-        cdef Py_ssize_t run, index, length = 0, window = 0, work = 0, is_awake
+        cdef Py_ssize_t run, index, length = 0, window = 0, work = 0, is_due
         cdef uint64_t dealer = ~self.seed  # the same stream in every part
         for run in range(n_runs):
             runs[run] = self.run_length * (
@@ -55,11 +55,11 @@ cdef class Shuffle(Job):
         shuffle(runs, &state)
         for run in range(n_runs):
             for index in range(runs[run], min(runs[run] + self.run_length, matrix.n_rows)):
-                is_awake = (rests[index] == 0) & (costs[index] != 0)
-                rests[index] -= rests[index] != 0
+                is_due = (shrunk_for[index] == 0) & (costs[index] != 0)
+                shrunk_for[index] -= shrunk_for[index] != 0
                 order[length] = index
-                length += is_awake
-                work += is_awake * (matrix.length(index) + ROW_WORK)
+                length += is_due
+                work += is_due * (matrix.length(index) + ROW_WORK)
             if self.window_runs and ((run + 1) % self.window_runs == 0 or run + 1 == n_runs):
                 shuffle(order.slice(window, length - window), &state)
                 window = length
@@ -67,7 +67,7 @@ cdef class Shuffle(Job):
                                   work_done=0)
 
 
-cdef tuple deal_rows(Examples examples, rests, int parts, uint64_t seed, schedule):
+cdef tuple deal_rows(Examples examples, shrunk_for, int parts, uint64_t seed, schedule):
     """Return the memory of every part's order of rows, and that of their queues."""
     cdef Shuffle job = Shuffle()
     job.team, job.parts, job.examples, job.seed = examples.team, parts, examples, seed
@@ -75,7 +75,7 @@ cdef tuple deal_rows(Examples examples, rests, int parts, uint64_t seed, schedul
     cdef Py_ssize_t n_runs = parts * (1 + examples.matrix.n_rows // (job.run_length * parts))
     runs, orders = np.empty(n_runs, np.int64), np.empty(n_runs * job.run_length, np.int64)
     queues = np.empty(parts * sizeof(Queue), np.uint8)
-    job.rests = uint8s_of(rests)
+    job.shrunk_for = uint8s_of(shrunk_for)
     job.all_runs, job.orders = int64s_of(runs), int64s_of(orders)
     job.queues = memory_of(queues, UNSIGNED, 1).view[Queue]()
     job.run_slice()

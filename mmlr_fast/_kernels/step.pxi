@@ -21,19 +21,19 @@ cdef inline void allow_for_length(Py_ssize_t length, Lanes* tallies, int blocks)
 @cython.final
 cdef class Stepper:
     cdef Examples examples
-    cdef Span[Lanes] replicas, duals, intercept_steps, negligible_gaps, stubborn_scales
-    cdef Span[double] norms, feature_steps, totals
+    cdef Span[Lanes] replicas, duals, intercept_scales, negligible_gaps, stubborn_scales
+    cdef Span[double] norms, feature_scales, totals
     cdef double boost, damping
     cdef object by_column, totals_by_part
 
     def __init__(self, Examples examples, replicas, duals, norms, plan):
         self.examples, self.replicas, self.duals = examples, lanes_of(replicas), lanes_of(duals)
         self.norms = float64s_of(norms)
-        self.feature_steps = float64s_of(plan.feature_steps)
+        self.feature_scales = float64s_of(plan.feature_scales)
         self.by_column = aligned_empty((3, examples.width), dtype)
-        self.by_column[:] = plan.intercept_steps, plan.negligible_gaps, 1 / plan.stubborn_squares
+        self.by_column[:] = plan.intercept_scales, plan.negligible_gaps, 1 / plan.stubborn_squares
         cdef Span[Lanes] by_column = lanes_of(self.by_column)
-        self.intercept_steps = by_column.slice(0, examples.blocks)
+        self.intercept_scales = by_column.slice(0, examples.blocks)
         self.negligible_gaps = by_column.slice(examples.blocks, examples.blocks)
         self.stubborn_scales = by_column.slice(2 * examples.blocks, examples.blocks)
         self.totals_by_part = np.zeros((len(replicas), N_REPORTED, examples.width))
@@ -41,10 +41,10 @@ cdef class Stepper:
         examples.clear_tallies()
 
     cdef share_with(self, int n_replicas, plan):
-        self.boost, self.damping = n_replicas * plan.n_peers, plan.damping(n_replicas)
+        self.boost, self.damping = n_replicas * plan.n_workers, plan.damping(n_replicas)
 
     cdef inline Span[Lanes] replica(self, int part) noexcept nogil:
-        cdef Py_ssize_t size = (self.examples.matrix.n_columns + 1) * self.examples.blocks
+        cdef Py_ssize_t size = (self.examples.matrix.n_features + 1) * self.examples.blocks
         return self.replicas.slice(part * size, size)
 
     cdef inline Py_ssize_t look_ahead(self, Span[int64_t] queue,
@@ -90,8 +90,8 @@ cdef class Stepper:
         self.examples.find_violations(index, row)
         # A joint loss has one stiffness. The floor gives an all-zero row its closed form.
         for b in range(1 if self.examples.loss.is_joint else blocks):
-            norm = (self.norms[index] + self.intercept_steps[b]) * self.damping
-            row.stiffness[b] = greater(magnitude(row.pulls[b]) * norm, NEGLIGIBLE)
+            norm = (self.norms[index] + self.intercept_scales[b]) * self.damping
+            row.stiffness[b] = greater(magnitude(row.signed_costs[b]) * norm, NEGLIGIBLE)
         self.examples.loss.step(row)
 
     cdef inline double adopt(self, Py_ssize_t index, Row* row, Lanes* tallies,
@@ -107,17 +107,17 @@ cdef class Stepper:
         cdef Lanes norm = self.norms[index], length = sqrt(self.norms[index])
         cdef Lanes cost, gap, amount, movement, stubborn, whole_gap = 0, total = 0, most = 0
         if is_joint:
-            whole_gap = sum_of(row, row.terms) * magnitude(row.pulls[0])
+            whole_gap = sum_of(row, row.terms) * magnitude(row.signed_costs[0])
         for b in range(blocks):
-            cost = magnitude(row.pulls[b])
+            cost = magnitude(row.signed_costs[b])
             gap = cost * row.terms[b]
             estimates[GAP * blocks + b] += gap
             row.spare[b] = 0
             if not any_less(self.negligible_gaps[b], whole_gap if is_joint else gap):
                 continue
             has_moved = True
-            amount = row.pulls[b] * (row.fresh[b] - row.duals[b])
-            movement = magnitude(amount) * (norm + self.intercept_steps[b]) * self.damping
+            amount = row.signed_costs[b] * (row.fresh[b] - row.duals[b])
+            movement = magnitude(amount) * (norm + self.intercept_scales[b]) * self.damping
             stubborn = movement * movement * self.stubborn_scales[b]
             total, most = total + stubborn, greater(most, stubborn)
             estimates[MOVEMENT * blocks + b] += movement
@@ -136,13 +136,13 @@ cdef class Stepper:
     cdef inline void move_weights(self, Py_ssize_t index, Py_ssize_t following, Lanes* amounts,
                                   Lanes* tallies, Span[Lanes] weights) noexcept nogil:
         cdef int b, blocks = block_count(self.examples.blocks)
-        if self.feature_steps.data == NULL:
+        if self.feature_scales.data == NULL:
             add_row(self.examples.matrix, index, following, weights, blocks, amounts,
                     tallies + STORED_SQUARES * blocks)
         else:
             add_scaled_row(self.examples.matrix, index, following, weights, blocks, amounts,
-                           self.feature_steps)
+                           self.feature_scales)
         for b in range(blocks):
-            weights[weights.size - blocks + b] += self.intercept_steps[b] * amounts[b]
+            weights[weights.size - blocks + b] += self.intercept_scales[b] * amounts[b]
             tallies[N_WRITES * blocks + b] += if_equal(amounts[b], 0, 0, 1)
         allow_for_length(self.examples.matrix.length(index), tallies, blocks)

@@ -12,8 +12,8 @@ cdef class Sweep(Job):
     cdef Examples examples
     cdef Span[int64_t] orders
     cdef Span[Queue] queues
-    cdef Span[uint8_t] rests
-    cdef double guard, typical_norm, longest_rest, least_negligible_gap
+    cdef Span[uint8_t] shrunk_for
+    cdef double reach, typical_norm, longest_shrink, least_negligible_gap
 
     cdef void work_on_part(self, int part) noexcept nogil:
         cdef Row row
@@ -35,7 +35,7 @@ cdef class Sweep(Job):
                 order[queue.n_stubborn] = index if stubbornness > 4 else index | WAS_QUIET
                 queue.n_stubborn += stubbornness > 1
             else:
-                self.rest(index, &row)
+                self.shrink(index, &row)
             queue.position += 1
             queue.work_done += self.examples.matrix.length(index) + ROW_WORK
         self.queues[part] = queue
@@ -44,13 +44,13 @@ cdef class Sweep(Job):
     cdef inline Span[int64_t] order_of(self, int part) noexcept nogil:
         return self.orders.slice(part * (self.orders.size // self.parts), self.queues[part].length)
 
-    cdef inline void rest(self, Py_ssize_t index, Row* row) noexcept nogil:
-        """Excuse a settled row for as many passes as its slack should last."""
+    cdef inline void shrink(self, Py_ssize_t index, Row* row) noexcept nogil:
+        """Shrink a settled row: skip it for as many passes as its slack should last."""
         cdef double slack = self.examples.loss.slack(
             row, self.least_negligible_gap / self.examples.costs[index])
-        cdef double guard = self.guard * sqrt(max(self.stepper.norms[index] / self.typical_norm, 1))
-        if slack > guard:
-            self.rests[index] = <uint8_t>min(slack / guard, self.longest_rest)
+        cdef double reach = self.reach * sqrt(max(self.stepper.norms[index] / self.typical_norm, 1))
+        if slack > reach:
+            self.shrunk_for[index] = <uint8_t>min(slack / reach, self.longest_shrink)
 
     cdef int run_with_merges(self, replicas, int n_merges, double work, frequent) except -1:
         """Make the pass. Its last merge is of all features, the others of the frequent ones."""
@@ -78,22 +78,22 @@ cdef class Sweep(Job):
         return self.orders.slice(0, length)
 
 
-def sweep(Examples examples, replicas, duals, rests, norms, plan, schedule):
-    """Step each waking row's duals once, and move the replicas, which end equal, with them.
+def sweep(Examples examples, replicas, duals, shrunk_for, norms, plan, schedule):
+    """Step each unshrunk row's duals once, and move the replicas, which end equal, with them.
 
     Returns the tallies, the work done and the number of merges.
     """
     cdef int part, parts = len(replicas)
-    orders, queues = deal_rows(examples, rests, parts, plan.seed, schedule)
+    orders, queues = deal_rows(examples, shrunk_for, parts, plan.seed, schedule)
     cdef Stepper stepper = Stepper(examples, replicas, duals, norms, plan)
     cdef Sweep job = Sweep()
     job.team, job.parts, job.examples, job.stepper = examples.team, parts, examples, stepper
-    job.rests = uint8s_of(rests)
+    job.shrunk_for = uint8s_of(shrunk_for)
     job.orders = int64s_of(orders)
     job.queues = memory_of(queues, UNSIGNED, 1).view[Queue]()
     job.least_negligible_gap = plan.negligible_gaps.min() / examples.C
-    job.guard, job.typical_norm = plan.guard, plan.typical_norm
-    job.longest_rest = min(plan.longest_rest, 255)
+    job.reach, job.typical_norm = plan.reach, plan.typical_norm
+    job.longest_shrink = min(plan.longest_shrink, 255)
 
     cdef double work = 0
     for part in range(parts):

@@ -11,7 +11,7 @@ _STRAIGHT = 2.0**400
 
 
 class Calibration(NamedTuple):
-    """logit = slope · asinh((score − centre) / width) + offset, with each value by class.
+    """logit = slope · asinh((score − mean) / knee) + offset, with each value by class.
 
     Margins have heavier tails than logits, which asinh draws in.
 
@@ -21,8 +21,8 @@ class Calibration(NamedTuple):
         Added to the logits, they give what predictions follow. With None those follow the scores.
     """
 
-    centres: Floats
-    widths: Floats
+    means: Floats
+    knees: Floats
     slopes: Floats
     offsets: Floats
     log_class_weights: Floats | None
@@ -30,12 +30,12 @@ class Calibration(NamedTuple):
     @classmethod
     def linear(cls, slopes: Floats, offsets: Floats) -> "Calibration":
         """Give logit = slope · score + offset, and leave the predictions to the scores."""
-        widths = np.full(len(slopes), _STRAIGHT)
-        return cls(np.zeros(len(slopes)), widths, slopes * _STRAIGHT, offsets, None)
+        knees = np.full(len(slopes), _STRAIGHT)
+        return cls(np.zeros(len(slopes)), knees, slopes * _STRAIGHT, offsets, None)
 
     def logits(self, scores: Floats) -> Floats:
-        logits: Floats = scores - self.centres
-        logits /= self.widths
+        logits: Floats = scores - self.means
+        logits /= self.knees
         np.arcsinh(logits, out=logits)
         logits *= self.slopes
         logits += self.offsets
@@ -51,7 +51,7 @@ class Calibration(NamedTuple):
     def thresholds(self) -> Floats:
         """Return the score at which each decision is zero."""
         if self.log_class_weights is None:
-            return np.zeros_like(self.centres)
+            return np.zeros_like(self.means)
         crossings = -(self.offsets + self.log_class_weights) / self.slopes
-        thresholds: Floats = self.centres + self.widths * np.sinh(np.clip(crossings, -200, 200))
+        thresholds: Floats = self.means + self.knees * np.sinh(np.clip(crossings, -200, 200))
         return thresholds

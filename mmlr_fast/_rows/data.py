@@ -32,15 +32,6 @@ class CheckedMatrix(NamedTuple):
     has_duplicates: bool
 
 
-class LossFunction(NamedTuple):
-    """A loss as the kernels know it."""
-
-    family: str  # "softplus", "hinge" or "squared_hinge"
-    margin: float
-    gamma: float  # for a hinge, the sharpness at which primal solvers smooth it
-    is_joint: bool
-
-
 @dataclass(frozen=True)
 class TrainingData:
     """Rows, the weight columns that each belongs to, and what each counts for.

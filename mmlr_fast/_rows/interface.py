@@ -1,14 +1,14 @@
 """What a solver may ask of the training rows, wherever they are kept.
 
-The rows hold all state that grows with their number: duals, cached scores, rests. Only arrays
+The rows hold all state that grows with their number: duals, cached scores, shrinking. Only arrays
 shaped like the weights, or smaller, cross this interface, and every answer is a sum over rows
 unless it says otherwise. A weight-shaped answer is valid until the next one.
 """
 
 from typing import NamedTuple, Protocol
 
+from .._problem.losses import Loss
 from .._types import Floats
-from .data import LossFunction
 from .layout import Layout
 
 
@@ -21,7 +21,7 @@ class Summary(NamedTuple):
     total_squared_norm: float  # of the rows, each times its cost
     largest_column_weight: float
     has_duplicates: bool  # in any row
-    n_peers: int = 1  # sets of rows that are swept apart, and meet only between passes
+    n_workers: int = 1  # sets of rows that are swept apart, and meet only between passes
 
 
 class SweepPlan(NamedTuple):
@@ -29,24 +29,24 @@ class SweepPlan(NamedTuple):
 
     seed: int
     intercept: Floats  # by column, in place of the weights' own
-    intercept_steps: Floats  # by column: the squared size of the intercept's virtual feature
-    feature_steps: Floats | None  # as last given to `scale_features`
+    intercept_scales: Floats  # by column: the squared size of the intercept's virtual feature
+    feature_scales: Floats | None  # as last given to `scale_features`
     negligible_gaps: Floats  # by column: a row with a smaller gap is left as it is
     stubborn_squares: Floats  # by column: rows with a larger squared movement are stepped again
     replay_share: float  # of the pass's time, at most, for that
-    guard: float  # how far scores may move in a pass; a row rests while its slack covers that
-    typical_norm: float  # squared; longer rows get a wider guard
-    longest_rest: int
+    reach: float  # how far scores may move in a pass; a row is shrunk while its slack covers that
+    typical_norm: float  # squared; longer rows get a longer reach
+    longest_shrink: int
     is_cautious: bool  # damp the replicas enough for ascent to be certain
     is_edited: bool  # the weights were changed since the last sweep returned
-    n_peers: int = 1  # sets of rows swept side by side, whose weights the caller averages
+    n_workers: int = 1  # sets of rows swept side by side, whose weights the caller averages
 
     def damping(self, n_replicas: int) -> float:
         """Give the factor on each step's stiffness. Above half the replicas, ascent is certain."""
-        total = n_replicas * self.n_peers
+        total = n_replicas * self.n_workers
         if total == 1:
             return 1.0
-        return 0.55 * (total if self.is_cautious else max(2 * self.n_peers, total / 3))
+        return 0.55 * (total if self.is_cautious else max(2 * self.n_workers, total / 3))
 
 
 class SweepReport(NamedTuple):
@@ -82,17 +82,17 @@ class Response(NamedTuple):
 
     value: Floats
     slope: Floats  # along the direction given to `aim`
-    smoothing_gap: Floats  # the rows' gap against the true hinge
+    smoothing_gap: Floats  # the rows' gap against the true loss
 
 
 class Rows(Protocol):
     layout: Layout
     summary: Summary
 
-    def set_objective(self, loss: LossFunction, C: float) -> None:
+    def set_objective(self, loss: Loss, C: float) -> None:
         """Choose the problem. The duals stay as they are."""
 
-    def set_precision(self, is_narrow: bool) -> None:
+    def set_precision(self, is_float32: bool) -> None:
         """Keep the duals, and expect the weights, in float32 or float64."""
 
     def forget_duals(self) -> None:
@@ -107,11 +107,11 @@ class Rows(Protocol):
     def carry_duals(self, old_C: float) -> None:
         """Turn the duals of this C into a guess at those of the present one."""
 
-    def column_squares(self) -> Floats:
+    def feature_squares(self) -> Floats:
         """Return each feature's sum of value^2, each row counted by its cost times mean dual."""
 
-    def scale_features(self, feature_steps: Floats) -> float:
-        """Prepare to sweep with these steps; return `total_squared_norm` under them."""
+    def scale_features(self, feature_scales: Floats) -> float:
+        """Prepare to sweep with these scales; return `total_squared_norm` under them."""
 
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
         """Step the duals once, from these weights or zero; return the new weights."""
@@ -125,12 +125,12 @@ class Rows(Protocol):
     def measure(
         self, weights: Floats, repair: Floats, negligible_gaps: Floats, accumulate: bool
     ) -> Measures:
-        """Measure the weights against the repaired duals, and wake rows whose gap matters."""
+        """Measure the weights against the repaired duals, and unshrink rows whose gap matters."""
 
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
-        """Move to these weights, with the loss at this sharpness, as `advance` does.
+        """Move to these weights, with the loss at this gamma, as `advance` does.
 
-        A hinge is smoothed around the present duals.
+        A corner is smoothed with the present duals as its multipliers.
         """
 
     def aim(self, direction: Floats) -> None:

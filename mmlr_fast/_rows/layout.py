@@ -16,18 +16,18 @@ class Layout:
     """
 
     def __init__(
-        self, team: Team, n_features: int, n_columns: int, is_joint: bool, is_narrow: bool = False
+        self, team: Team, n_features: int, n_columns: int, is_joint: bool, is_float32: bool = False
     ) -> None:
         self.team, self.n_features, self.n_columns = team, n_features, n_columns
-        self.is_joint, self.is_narrow = is_joint, is_narrow
-        self.kernels = kernels_for(n_columns, 4 if self.is_narrow else 8)
+        self.is_joint, self.is_float32 = is_joint, is_float32
+        self.kernels = kernels_for(n_columns, 4 if self.is_float32 else 8)
         lanes = self.kernels.lane_count
         self.width = -(-n_columns // lanes) * lanes
-        self.float64_kernels = kernels_for(self.width) if self.is_narrow else self.kernels
+        self.float64_kernels = kernels_for(self.width) if self.is_float32 else self.kernels
         self.shape = (n_features + 1, self.width)
 
-    def with_precision(self, is_narrow: bool) -> "Layout":
-        return Layout(self.team, self.n_features, self.n_columns, self.is_joint, is_narrow)
+    def with_precision(self, is_float32: bool) -> "Layout":
+        return Layout(self.team, self.n_features, self.n_columns, self.is_joint, is_float32)
 
     def empty(self, shape: tuple[int, ...] | None = None) -> Floats:
         return aligned_empty(shape or self.shape, self.kernels.dtype)

@@ -7,8 +7,9 @@ import numpy as np
 from .._kernels import kernels_for
 from .._kernels.machine import Team
 from .._kernels.memory import aligned_empty
+from .._problem.losses import Loss
 from .._types import Array, Floats
-from .data import LossFunction, TrainingData
+from .data import TrainingData
 from .interface import Measures, Response, Summary, SweepPlan, SweepReport
 from .layout import Layout
 from .path import path_factors
@@ -21,14 +22,14 @@ _BINDINGS = ("data", "layout", "_examples", "_float64_examples", "_stage")
 
 # The methods that leave the state as it is.
 READING_METHODS = frozenset(
-    {"column_squares", "rebuild", "intercept_pulls", "probe", "hessian_product"}
+    {"feature_squares", "rebuild", "intercept_pulls", "probe", "hessian_product"}
 )
 
 
 class Shard:
     """The `Rows` interface over one CSR matrix and a team of threads."""
 
-    def __init__(self, team: Team, data: TrainingData, loss: LossFunction, C: float) -> None:
+    def __init__(self, team: Team, data: TrainingData, loss: Loss, C: float) -> None:
         csr, norms, has_duplicates = data.matrix
         self.data, self.loss, self.C = data, loss, C
         self.layout = Layout(team, csr.shape[1], data.n_columns, loss.is_joint)
@@ -42,7 +43,7 @@ class Shard:
             has_duplicates,
         )
         self._schedule = Schedule(data, team.size)
-        self._rests: Array = np.zeros(csr.shape[0], np.uint8)
+        self._shrunk_for: Array = np.zeros(csr.shape[0], np.uint8)
         self._scaled_norms = norms
         self._duals: Floats | None = None
         self._duals_aside: Floats | None = None
@@ -50,8 +51,8 @@ class Shard:
         self._earlier_C: float | None = None
         self._replicas: Floats | None = None
         self._sums: Floats | None = None
-        self._stage_loss: LossFunction | None = None
-        self._centres: Floats | None = None
+        self._stage_loss: Loss | None = None
+        self._multipliers: Floats | None = None
         self._scores: Floats | None = None
         self._direction: Floats | None = None
         self._bind()
@@ -59,7 +60,7 @@ class Shard:
     def state(self) -> dict[str, Any]:
         """Return, uncopied and fit to pickle, all that `resume` needs besides the data."""
         kept = {name: v for name, v in vars(self).items() if name not in _BUFFERS + _BINDINGS}
-        return {**kept, "is_narrow": self.layout.is_narrow}
+        return {**kept, "is_float32": self.layout.is_float32}
 
     @classmethod
     def resume(
@@ -67,8 +68,8 @@ class Shard:
     ) -> "Shard":
         """Go on from a state without changing it. Unless `may_write`, call `READING_METHODS`."""
         shard, fields = cls.__new__(cls), dict(state)
-        is_joint, is_narrow = fields["loss"].is_joint, fields.pop("is_narrow")
-        layout = Layout(team, data.matrix.csr.shape[1], data.n_columns, is_joint, is_narrow)
+        is_joint, is_float32 = fields["loss"].is_joint, fields.pop("is_float32")
+        layout = Layout(team, data.matrix.csr.shape[1], data.n_columns, is_joint, is_float32)
         for name, value in fields.items():
             if not isinstance(value, np.ndarray) or name == "_scaled_norms":  # never written to
                 continue
@@ -83,21 +84,21 @@ class Shard:
     @property
     def duals(self) -> Floats:
         if self._duals is None:
-            self._duals = self.layout.zeros((len(self._rests), self.layout.width))
+            self._duals = self.layout.zeros((len(self._shrunk_for), self.layout.width))
         return self._duals
 
     @duals.setter
     def duals(self, values: Floats) -> None:
         self._duals = self.layout.copy_of(values)
 
-    def set_objective(self, loss: LossFunction, C: float) -> None:
+    def set_objective(self, loss: Loss, C: float) -> None:
         self.loss, self.C = loss, C
-        self._rests.fill(0)
+        self._shrunk_for.fill(0)
         self._bind()
 
-    def set_precision(self, is_narrow: bool) -> None:
-        layout = self.layout.with_precision(is_narrow)
-        if layout.is_narrow != self.layout.is_narrow:
+    def set_precision(self, is_float32: bool) -> None:
+        layout = self.layout.with_precision(is_float32)
+        if layout.is_float32 != self.layout.is_float32:
             self.layout, self._replicas, self._sums = layout, None, None
             if self._duals is not None:
                 self.duals = self._duals
@@ -105,7 +106,7 @@ class Shard:
 
     def forget_duals(self) -> None:
         self._duals = self._earlier_duals = self._earlier_C = None
-        self._rests.fill(0)
+        self._shrunk_for.fill(0)
 
     def set_duals_aside(self) -> None:
         self._duals_aside = None  # freed first
@@ -113,7 +114,7 @@ class Shard:
 
     def swap_duals(self) -> None:
         self._duals, self._duals_aside = self._duals_aside, self._duals
-        self._rests.fill(0)
+        self._shrunk_for.fill(0)
 
     def carry_duals(self, old_C: float) -> None:
         duals, guess = self.duals, self._earlier_duals
@@ -125,15 +126,15 @@ class Shard:
         self.layout.kernels.extrapolate(self._examples, duals, factor, guess, earlier_factor)
         self._duals, self._earlier_duals, self._earlier_C = guess, duals, old_C
 
-    def column_squares(self) -> Floats:
+    def feature_squares(self) -> Floats:
         csr = self.data.matrix.csr
         mean_duals = np.einsum("ik->i", np.abs(self.duals)) / self.data.n_columns
         masses = self.C * self.data.costs * mean_duals
-        return kernels_for(1).column_squares(self.layout.team, csr, masses)
+        return kernels_for(1).feature_squares(self.layout.team, csr, masses)
 
-    def scale_features(self, feature_steps: Floats) -> float:
+    def scale_features(self, feature_scales: Floats) -> float:
         csr = self.data.matrix.csr
-        self._scaled_norms, _ = kernels_for(1).squared_norms(self.layout.team, csr, feature_steps)
+        self._scaled_norms, _ = kernels_for(1).squared_norms(self.layout.team, csr, feature_scales)
         return self._weighted_sum(self._scaled_norms)
 
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
@@ -142,10 +143,10 @@ class Shard:
         replicas[:, -1] = plan.intercept
         if self._schedule.may_be_on_disk:  # each replayed row could cost a seek
             plan = plan._replace(replay_share=0.0)
-        is_scaled = plan.feature_steps is not None
+        is_scaled = plan.feature_scales is not None
         norms = self._scaled_norms if is_scaled else self.data.matrix.squared_norms
         tallies, work, n_merges = kernels.sweep(
-            self._examples, replicas, self.duals, self._rests, norms, plan, self._schedule
+            self._examples, replicas, self.duals, self._shrunk_for, norms, plan, self._schedule
         )
         return replicas[0], SweepReport._make((*tallies, work, n_merges, len(replicas)))
 
@@ -162,7 +163,13 @@ class Shard:
     ) -> Measures:
         sums = self._sum_buffers() if accumulate else None
         tallies, worst = self.layout.float64_kernels.certify(
-            self._float64_examples, weights, self.duals, repair, sums, self._rests, negligible_gaps
+            self._float64_examples,
+            weights,
+            self.duals,
+            repair,
+            sums,
+            self._shrunk_for,
+            negligible_gaps,
         )
         loss, row_gap, net_pull, repair_length = tallies
         dual_weights = None if sums is None else sums[0]
@@ -170,14 +177,16 @@ class Shard:
 
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
         layout = self.layout
-        self._stage_loss = self.loss._replace(gamma=gamma)
+        self._stage_loss = self.loss.with_gamma(gamma)
         self._bind()
-        self._centres = self._scores = self._direction = None  # the last stage's are freed first
-        if self.loss.family == "hinge":
-            self._centres = layout.copy_of(self.duals)
+        self._multipliers = self._scores = self._direction = (
+            None  # the last stage's are freed first
+        )
+        if self.loss.has_corner:
+            self._multipliers = layout.copy_of(self.duals)
         self._scores, self._direction = layout.zeros((2, *self.duals.shape))
-        self._is_flat = np.zeros_like(self._rests)
-        self._rests.fill(0)
+        self._is_flat = np.zeros_like(self._shrunk_for)
+        self._shrunk_for.fill(0)
         return self._commit(weights=weights)
 
     def aim(self, direction: Floats) -> None:
@@ -191,7 +200,7 @@ class Shard:
             scores=self._scores,
             direction=self._direction,
             steps=steps,
-            centres=self._centres,
+            multipliers=self._multipliers,
         )
         return Response(*tallies)
 
@@ -212,7 +221,7 @@ class Shard:
         layout = self.layout
         arguments = (layout.team, self.data, self.loss, self.C, layout.width)
         self._examples = self._float64_examples = layout.kernels.Examples(*arguments)
-        if layout.is_narrow:
+        if layout.is_float32:
             self._float64_examples = layout.float64_kernels.Examples(*arguments)
         if self._stage_loss is not None:
             self._stage = layout.kernels.Examples(
@@ -258,7 +267,7 @@ class Shard:
             scores=self._scores,
             direction=direction,
             steps=steps,
-            centres=self._centres,
+            multipliers=self._multipliers,
             duals=self.duals,
             sums=sums,
         )

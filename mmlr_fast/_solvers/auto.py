@@ -13,6 +13,10 @@ from .newton import Newton
 from .primal import Descent
 
 _USEFUL_GAP = 0.5  # from a larger one, ascent's state would only mislead Newton's method
+# By whether the loss has a corner, which takes Newton's method more steps.
+_NEWTON_STEPS = {False: 10, True: 40}
+_DISTRIBUTED_PASSES = {False: 8, True: 40}
+_PRODUCTS_PER_NEWTON_STEP = 250  # or the number of features, if that is less
 _FIRST_TURN = 4.0  # times the passes that Newton's method is expected to need
 _STALLED_SHARE = 0.25  # of a turn, for a method that has stopped making progress
 
@@ -23,19 +27,22 @@ def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
     if not problem.allowance.has_room_for_newton:
         ascent.run()
         return
-    is_hinge = problem.loss.family == "hinge"
-    if rows.summary.n_peers > 1:
+    if rows.summary.n_workers > 1:
         # Ascent gains most in its first rounds. Then it crawls, since dual mass crosses between
-        # peers very slowly along the directions that all rows share. Conjugate gradients settle
-        # those first, in rounds whose number does not depend on the peers'.
-        is_ascending, turn = ascent.run(n_passes=40 if is_hinge else 8), math.inf
+        # workers very slowly along the directions that all rows share. Conjugate gradients settle
+        # those first, in rounds whose number does not depend on the workers'.
+        is_ascending, turn = (
+            ascent.run(n_passes=_DISTRIBUTED_PASSES[problem.loss.has_corner]),
+            math.inf,
+        )
     else:
-        expected = (40 if is_hinge else 10) * min(rows.layout.n_features + 1, 250)
+        n_products = min(rows.layout.n_features + 1, _PRODUCTS_PER_NEWTON_STEP)
+        expected = _NEWTON_STEPS[problem.loss.has_corner] * n_products
         is_ascending, turn = ascent.run(most_work_left=expected), _FIRST_TURN * expected
     if monitor.is_done:
         return
 
-    problem.set_precision(is_narrow=False)
+    problem.set_precision(is_float32=False)
     rows.set_duals_aside()
     is_useful = monitor.relative_gap <= _USEFUL_GAP
     if not is_useful:

@@ -43,7 +43,7 @@ def certify(
     Parameters
     ----------
     negligible_gaps : by column
-        Resting rows with a larger gap are woken.
+        Shrunk rows with a larger gap are unshrunk.
     distance : by column, optional
         A proven bound on the distance from the weights to those of the duals. It spares
         accumulating the latter.
@@ -78,7 +78,7 @@ def certify(
 
 
 def _balancing_repair(up: Floats, down: Floats, is_joint: bool) -> Floats:
-    """Say how to shrink the duals so that each intercept is pulled equally both ways.
+    """Say how to scale down the duals so that each intercept is pulled equally both ways.
 
     A two-class column scales its heavier side down. Joint rows take mass from the classes that
     are pulled down too hard and share it among the rest, as in rounding a transport plan.

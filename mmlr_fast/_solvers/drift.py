@@ -18,11 +18,11 @@ class Drift:
 
     def __init__(self, rows: Rows) -> None:
         layout, summary = rows.layout, rows.summary
-        self._is_narrow = layout.is_narrow
+        self._is_float32 = layout.is_float32
         self._unit = _TALLY_ALLOWANCE * float(np.finfo(layout.kernels.dtype).eps) / 2
         # Entries of one column may cancel, and then round by more than the row's norm shows.
-        # Peers' weights are combined where no tally follows them.
-        self._holds = not summary.has_duplicates and summary.n_peers == 1
+        # Workers' weights are combined where no tally follows them.
+        self._holds = not summary.has_duplicates and summary.n_workers == 1
         self._reach: Floats = np.zeros(layout.width)  # no replica's column has ever been longer
         self._stored_squares: Floats = np.zeros(layout.width)
         self._bound: Floats = np.zeros(layout.width)
@@ -39,7 +39,7 @@ class Drift:
     def add(self, sweep: SweepReport) -> None:
         self._reach = self._reach + sweep.n_replicas * sweep.path_length
         # Each write is off by at most a unit of what it wrote, and a step writes a weight once.
-        if self._is_narrow:  # by Cauchy-Schwarz over the writes to each weight
+        if self._is_float32:  # by Cauchy-Schwarz over the writes to each weight
             writes = np.sqrt(sweep.n_writes * sweep.stored_squares) / sweep.n_replicas
             # No weight is larger than the largest that was ever stored in its place.
             self._stored_squares = self._stored_squares + sweep.stored_squares

@@ -1,7 +1,8 @@
 """L-BFGS: gradient descent that learns the curvature from its last few steps.
 
-Minimises the primal directly, as Rennie (2005) suggests, with the two-loop recursion of
-Nocedal (1980). The first guess at the Hessian is diagonal, which evens out unscaled features.
+It minimises each smooth stage of `primal` directly, as Rennie (2005) suggests, with the two-loop
+recursion of Nocedal (1980). The first guess at the Hessian is diagonal, which evens out unscaled
+features.
 """
 
 from collections import deque

@@ -1,5 +1,7 @@
 """The hard-margin SVM, as the limit of soft ones.
 
+    minimise ½‖W‖² + ½ intercept_penalty ‖b‖²  such that every row's violation is at most 0
+
 Any soft problem's dual bound is a bound for the hard one. Weights that separate the rows,
 divided by their smallest margin, are feasible. So C rises until the two meet.
 """
@@ -12,7 +14,7 @@ import numpy as np
 from .monitor import Monitor
 from .problem import Start
 
-_FIRST_STIFFNESS = 1e3
+_FIRST_CONDITIONING = 1e3
 _C_GROWTH = 30.0
 _NEGLIGIBLE_MARGIN = 1e-10  # of a row's length
 _SEARCH_TOL = 1e-2  # until the rows are separated
@@ -24,7 +26,7 @@ def solve_hard_margin(
     """Leave feasible weights in the monitor, or raise ValueError if none were found."""
     hard, rows, tol = monitor.problem, monitor.problem.rows, monitor.tol
     length = max(hard.mean_squared_norm, 1e-40) ** 0.5
-    C = _FIRST_STIFFNESS * rows.summary.n_rows / (rows.summary.total_cost * length**2)
+    C = _FIRST_CONDITIONING * rows.summary.n_rows / (rows.summary.total_cost * length**2)
     monitor.tol = _SEARCH_TOL
     last_violations, n_stalls = np.inf, 0
     while True:

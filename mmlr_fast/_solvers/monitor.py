@@ -127,12 +127,9 @@ class Monitor:
             np.maximum(weight_target, _GAP_FLOOR * self.objective),
         )
         # A smooth fit ends on duals that prove it by themselves, so that a refit ends at once.
-        is_hinge = self.problem.loss.family == "hinge"
-        gap = (
-            self.gap
-            if is_hinge
-            else np.fmax(self.gap, found.gap - found.objective + self.objective)
-        )
+        gap = self.gap
+        if not self.problem.loss.has_corner:
+            gap = np.fmax(gap, found.gap - found.objective + self.objective)
         self._excess = float((gap / self.target).max())
         self.last_gap, self.is_unfinished = found.gap, gap > self.target
         self._record(self.relative_gap, is_proven=True)

@@ -1,7 +1,9 @@
 """Newton's method, with each direction from preconditioned conjugate gradients.
 
-Hessian products visit only the rows that still have curvature, which for a hinge are those on
-the margin. There this is the semismooth Newton augmented Lagrangian method.
+It minimises each smooth stage of `primal`. A direction d solves (I + XᵀHX) d = −gradient, where H
+is the loss's second derivative in the scores. Hessian products visit only the rows that still have
+curvature, which for a hinge are those on the margin. There this is the semismooth Newton augmented
+Lagrangian method.
 """
 
 import numpy as np

@@ -1,4 +1,15 @@
-"""What the primal solvers share: descent with a line search, stage by stage."""
+"""What the primal solvers share: descent with a line search, stage by stage.
+
+A stage minimises, over the weights W and the intercepts b,
+
+    ½‖W‖² + ½ intercept_penalty ‖b‖² + Σᵢ costᵢ · lossᵢ(W, b)
+
+with the loss at that stage's gamma. A loss with a corner is replaced by its smooth envelope
+
+    max over feasible p of  p · violation − conjugate(p) − (2 / gamma) ‖p − multipliers‖².
+
+The duals are the loss's derivatives, and the fit ends on `certificate`'s gap against the true loss.
+"""
 
 import math
 from typing import Protocol
@@ -47,9 +58,9 @@ class Point:
     def intercept_damping(self) -> Floats:
         """Give a free intercept curvature of its own, which fades as its gradient does."""
         layout = self.layout
-        pull = layout.by_problem(np.abs(self.gradient[-1]))
-        reach = 10 * (1 + layout.by_problem(np.abs(self.weights[-1])))  # of one step, at most
-        return layout.by_column(pull / reach)
+        imbalance = layout.by_problem(np.abs(self.gradient[-1]))
+        longest_step = 10 * (1 + layout.by_problem(np.abs(self.weights[-1])))
+        return layout.by_column(imbalance / longest_step)
 
     def inverse_diagonal(self, share: float) -> Floats:
         """Return a preconditioner for the Hessian here, with this share of the loss's diagonal.
@@ -96,9 +107,9 @@ class Point:
         self.size = np.abs(self.value) + self.smoothing_gap
         self.stage_gap = 0.5 * layout.inner(self.gradient[:-1], self.gradient[:-1])
         if problem.intercept_penalty != ABSENT:  # roughly what balancing the duals will cost
-            scale = problem.mean_squared_norm + problem.sharpness / self.size
+            scale = problem.mean_squared_norm + problem.loss.typical_curvature / self.size
             self.stage_gap += 0.5 * scale * layout.by_problem(self.gradient[-1] ** 2)
-            if problem.loss.family == "hinge" and problem.intercept_penalty == FREE:
+            if problem.loss.has_corner and problem.intercept_penalty == FREE:
                 self.stage_gap += 0.5 * layout.by_problem(np.abs(self.gradient[-1]))
 
 
@@ -122,7 +133,7 @@ class Descent:
     def __init__(
         self, problem: Problem, monitor: Monitor, start: Floats | None, method_type: type[Method]
     ) -> None:
-        problem.set_precision(is_narrow=False)
+        problem.set_precision(is_float32=False)
         layout = problem.rows.layout
         weights = layout.zeros() if start is None else layout.copy_of(start)
         self._monitor, self._method_type = monitor, method_type

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .._rows.data import LossFunction
+from .._problem.losses import Loss
 from .._rows.interface import Rows
 from .._types import Floats
 
@@ -40,15 +40,15 @@ class Problem:
     """
 
     rows: Rows
-    loss: LossFunction
+    loss: Loss
     C: float
     intercept_penalty: float
     allowance: Allowance = field(default_factory=Allowance)
 
-    def set_precision(self, is_narrow: bool) -> None:
-        if not is_narrow and self.allowance.float64_refusal:
+    def set_precision(self, is_float32: bool) -> None:
+        if not is_float32 and self.allowance.float64_refusal:
             raise MemoryError(self.allowance.float64_refusal)
-        self.rows.set_precision(is_narrow)
+        self.rows.set_precision(is_float32)
 
     @property
     def mean_squared_norm(self) -> float:
@@ -60,11 +60,6 @@ class Problem:
         return self.C * self.rows.summary.total_cost / self.rows.summary.n_rows
 
     @property
-    def sharpness(self) -> float:
-        """The loss's second derivative near its corner; for a hinge, as solvers feel it."""
-        return min(self.loss.gamma / 4, 2.5) if self.loss.family == "softplus" else 2.0
-
-    @property
-    def stiffness(self) -> float:
-        """How much a typical row's loss outweighs the penalty: the problem's difficulty."""
-        return self.mean_cost * self.mean_squared_norm * self.sharpness
+    def conditioning(self) -> float:
+        """How much a typical row's curvature outweighs the penalty's: the problem's difficulty."""
+        return self.mean_cost * self.mean_squared_norm * self.loss.typical_curvature

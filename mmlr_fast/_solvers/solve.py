@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._checks.options import Options
+from .._problem.options import Options
 from .._types import Floats
 from .auto import solve_auto
 from .cd import CoordinateAscent
@@ -85,7 +85,7 @@ def _resume(monitor: Monitor, start: Start) -> Floats | None:
     if start.dual_C is not None and start.dual_C != problem.C:
         rows.carry_duals(start.dual_C)
         return start.weights
-    problem.set_precision(is_narrow=False)
+    problem.set_precision(is_float32=False)
     weights = rows.layout.copy_of(start.weights)
     if start.dual_C is None:
         rows.forget_duals()

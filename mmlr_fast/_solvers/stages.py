@@ -1,6 +1,6 @@
 """Rennie's schedule: a sharp corner is approached through smoother ones, raising gamma in stages.
 
-For a hinge each stage is also centred on the duals of the last (the method of multipliers), which
+For a hinge each stage also starts from the duals of the last (the method of multipliers), which
 converges at a far lower gamma. Every stage is certified against the true loss.
 """
 
@@ -14,7 +14,7 @@ _GROWTH = 3.0
 _SLOW_GROWTH = 1.3  # after a stage that was not quick
 _FIRST_SMOOTH_GAMMA = 30.0
 _FIRST_HINGE_GAMMA = 10.0
-_FIRST_HINGE_STIFFNESS = 1e3  # large costs sharpen a smoothed hinge by themselves
+_FIRST_HINGE_CONDITIONING = 1e3  # large costs sharpen a smoothed hinge by themselves
 _SHARPEST = 1e12
 
 
@@ -22,18 +22,18 @@ class Stages:
     """Says when a stage ends, and the gamma of the next."""
 
     def __init__(self, problem: Problem, quick_stage: int) -> None:
-        self._is_hinge = problem.loss.family == "hinge"
+        self._has_corner = problem.loss.has_corner
         self._quick_stage, self._length = quick_stage, 0
-        self._last_gamma = _SHARPEST if self._is_hinge else problem.loss.gamma
+        self._last_gamma = _SHARPEST if self._has_corner else problem.loss.gamma
         self._last_excess = 0.0
         self.gamma = min(problem.loss.gamma, _FIRST_SMOOTH_GAMMA)
-        if self._is_hinge:
-            stiffness = max(problem.stiffness, 1.0)
-            self.gamma = min(_FIRST_HINGE_GAMMA, _FIRST_HINGE_STIFFNESS / stiffness)
+        if self._has_corner:
+            conditioning = max(problem.conditioning, 1.0)
+            self.gamma = min(_FIRST_HINGE_GAMMA, _FIRST_HINGE_CONDITIONING / conditioning)
 
     @property
     def can_finish(self) -> bool:
-        return self._is_hinge or self.gamma == self._last_gamma
+        return self._has_corner or self.gamma == self._last_gamma
 
     def move_on(self, stage_gap: Floats, smoothing_gap: Floats, size: Floats, goal: Floats) -> bool:
         """Count an iteration; if it ends the stage, set the next gamma and return true.
@@ -43,7 +43,7 @@ class Stages:
         """
         self._length += 1
         growth = _GROWTH if self._length <= self._quick_stage else _SLOW_GROWTH
-        if not self._is_hinge:
+        if not self._has_corner:
             is_over = not self.can_finish and (stage_gap <= size / self.gamma).all()
             return bool(is_over) and self._begin(growth)
 

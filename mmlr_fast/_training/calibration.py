@@ -16,7 +16,7 @@ from ..model import Model
 from .columns import CERTAIN
 from .cross_validation import HeldOut, cross_validate, stratified_folds
 from .curves import fit_curves
-from .evidence import Evidence, Scale, gather
+from .evidence import Evidence, Moments, gather
 from .trainer import Trainer
 
 _N_FOLDS = 5
@@ -67,8 +67,8 @@ class Calibrator:
         if not (is_counted := self._is_counted[rows]).all():
             rows, scores = rows[is_counted], scores[is_counted]
         targets, seed = self._trainer.targets.of_rows(rows), self._trainer.options.random_state
-        scale = self._scale_of(held_out.model)
-        return gather(scores, scale, targets, self._weights[rows], self._live, seed)
+        moments = self._moments_of(held_out.model)
+        return gather(scores, moments, targets, self._weights[rows], self._live, seed)
 
     def calibrate_fold(self, held_out: HeldOut) -> Evidence:
         """Let a fold's model predict as a calibrated one does, and return its evidence."""
@@ -81,17 +81,17 @@ class Calibrator:
         self, model: Model, evidence: Sequence[Evidence], is_shared: bool = False
     ) -> Calibration:
         """With `is_shared`, fit only the few numbers that all classes have in common."""
-        centres, widths = self._scale_of(model)
-        slopes, offsets = np.ones_like(centres), np.sign(model.intercept_) * CERTAIN
+        means, knees = self._moments_of(model)
+        slopes, offsets = np.ones_like(means), np.sign(model.intercept_) * CERTAIN
         if len(self._live):
             curves = fit_curves(evidence, is_shared)
             slopes[self._live], offsets[self._live] = curves.slopes, curves.offsets
-            widths[self._live] *= curves.widths
-        return Calibration(centres, widths, slopes, offsets, self._log_class_weights())
+            knees[self._live] *= curves.knees
+        return Calibration(means, knees, slopes, offsets, self._log_class_weights())
 
-    def _scale_of(self, model: Model) -> Scale:
+    def _moments_of(self, model: Model) -> Moments:
         scores = model.score_rows(self._trainer.csr, Team(1), self._sample)
-        return Scale.of(scores, self._weights[self._sample])
+        return Moments.of(scores, self._weights[self._sample])
 
     def _log_class_weights(self) -> Floats:
         columns = self._trainer.columns

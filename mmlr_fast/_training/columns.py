@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._checks.options import Options
 from .._checks.targets import Targets, class_factors
-from .._checks.wording import brief
+from .._problem.options import Options
 from .._rows.data import CheckedMatrix, TrainingData
 from .._types import Array, Floats
+from .._wording import brief
 
 # The intercept of a class whose prediction is fixed: beyond any score, yet finite in float32.
 CERTAIN = 1e30

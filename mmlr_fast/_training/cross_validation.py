@@ -8,8 +8,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from .._checks.memory import ALWAYS_FITS, available_memory
-from .._checks.options import Options
 from .._checks.targets import Targets
+from .._problem.options import Options
 from .._threads import thread_count
 from .._types import Array, Floats
 from ..model import Model
@@ -66,7 +66,7 @@ def cross_validate(
     """
     trainer.release()
     n_threads = thread_count(trainer.options.n_jobs, trainer.team.size * len(folds))
-    n_workers, memory = _share_memory(trainer, folds, len(settings), min(n_threads, len(folds)))
+    n_at_once, memory = _share_memory(trainer, folds, len(settings), min(n_threads, len(folds)))
     is_cancelled = threading.Event()
 
     def run(fold: Fold) -> list[Result]:
@@ -74,7 +74,7 @@ def cross_validate(
             fold.train, minlength=len(trainer.sample_weight)
         )
         part = trainer.for_fold(
-            weights, n_threads // n_workers, len(settings), memory, is_cancelled
+            weights, n_threads // n_at_once, len(settings), memory, is_cancelled
         )
         results = []
         for setting, options in enumerate(settings):
@@ -84,7 +84,7 @@ def cross_validate(
             del model, scores
         return results
 
-    with ThreadPoolExecutor(n_workers) as pool:
+    with ThreadPoolExecutor(n_at_once) as pool:
         try:
             return list(pool.map(run, folds))
         finally:
@@ -92,17 +92,17 @@ def cross_validate(
 
 
 def _share_memory(
-    trainer: Trainer, folds: Sequence[Fold], n_settings: int, most_workers: int
+    trainer: Trainer, folds: Sequence[Fold], n_settings: int, most_at_once: int
 ) -> tuple[int, int | None]:
     """Count the folds that may run at once, and the bytes that each one's fit may take."""
     n_scored = max(len(fold.test) for fold in folds)
     footprint = trainer.footprint(1, is_path=n_settings > 1, n_scored=n_scored)
-    if most_workers * footprint.n_bytes(Phase.DESCENT, trainer.team.size) <= ALWAYS_FITS:
-        return most_workers, None
+    if most_at_once * footprint.n_bytes(Phase.DESCENT, trainer.team.size) <= ALWAYS_FITS:
+        return most_at_once, None
     available = available_memory()
     if trainer.options.calibrate:
         available -= len(folds) * n_settings * most_bytes(n_scored, footprint.n_columns)
     each = footprint.n_bytes(footprint.largest_phase(available), 1)
-    n_workers = max(1, min(most_workers, available // each))
+    n_at_once = max(1, min(most_at_once, available // each))
     scoring = footprint.result_bytes - trainer.footprint(1).result_bytes
-    return n_workers, available // n_workers - scoring
+    return n_at_once, available // n_at_once - scoring

@@ -6,7 +6,7 @@ The offset is the logit at z = unit, about where classes are told apart, so the 
 interact. First all classes share a slope, a bend, and a line of offsets against their log odds.
 Then each class moves away from those, as far as its rows outweigh a normal prior.
 
-A `shapes` array has three rows, and a column for each class: log slopes, log bends and offsets.
+A `parameters` array has three rows, and a column for each class: log slopes, log bends and offsets.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,70 +15,70 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats
-from .evidence import Evidence, Tally
+from .evidence import Evidence, Totals
 
 _UNIT = 0.6  # of the typical z of a row's own class
 # Of the log slope, the log bend, the offset, and the offsets' rise with the log odds.
 _SHARED_MEANS = np.array([1.2, 0.0, 0.0, 1.0])
 _SHARED_DEVIATIONS = np.array([1.5, 1.5, 10.0, 1.0])
-_OWN_DEVIATIONS = np.array([[0.2], [0.4], [0.7]])  # of a class's shape, around the shared one
+_OWN_DEVIATIONS = np.array([[0.2], [0.4], [0.7]])  # of a class's own, around the shared ones
 _LOG_RANGE = 12.0  # keeps a wild trial of the optimiser finite
-# How near the best value is near enough, in standard errors, which are rough for the shared shape.
+# How near the best value is near enough, in standard errors, which are rough for the shared fit.
 _SHARED_TOLERANCE, _OWN_TOLERANCE = 0.01, 0.1
 
 
 class Curves(NamedTuple):
-    """logit = slope · asinh(z / width) + offset."""
+    """logit = slope · asinh(z / knee) + offset."""
 
-    widths: Floats
+    knees: Floats
     slopes: Floats
     offsets: Floats
 
 
 def fit_curves(evidence: Sequence[Evidence], is_shared: bool = False) -> Curves:
-    log_loss = _LogLoss(evidence)
-    shapes = _fit_shared(log_loss)
-    if not is_shared and shapes.shape[1] > 1:
-        shapes = _fit_each_class(log_loss, shapes)
-    slopes, bends = _exp(shapes[:2])
-    return Curves(log_loss.unit / bends, slopes / np.arcsinh(bends), shapes[2] - slopes)
+    misfit = _Misfit(evidence)
+    parameters = _fit_shared(misfit)
+    if not is_shared and parameters.shape[1] > 1:
+        parameters = _fit_each_class(misfit, parameters)
+    slopes, bends = _exp(parameters[:2])
+    return Curves(misfit.unit / bends, slopes / np.arcsinh(bends), parameters[2] - slopes)
 
 
-class _LogLoss:
+class _Misfit:
     def __init__(self, evidence: Sequence[Evidence]) -> None:
         self._evidence = evidence
-        whole = self.tally = Tally(*np.sum([part.tally() for part in evidence], axis=0))
+        whole = self.totals = Totals(*np.sum([part.totals() for part in evidence], axis=0))
         self.unit = max(1.0, _UNIT * np.sqrt(whole.on_score_squares.sum() / (whole.on.sum() + 1)))
         log_odds = np.log((whole.on + 0.5) / (whole.off + 0.5))
         self.level = np.average(log_odds, weights=whole.on + 0.5)
         self.log_odds = log_odds - self.level
 
-    def with_gradient(self, shapes: Floats) -> tuple[float, Floats]:
-        total, gradient = 0.0, np.zeros_like(shapes)
+    def with_gradient(self, parameters: Floats) -> tuple[float, Floats]:
+        total, gradient = 0.0, np.zeros_like(parameters)
         for part in self._evidence:
-            logits, partials = self._logits(part, shapes)
-            loss, slopes, _ = part.respond(logits, self.tally, needs_curvatures=False)
+            logits, partials = self._logits(part, parameters)
+            loss, gradients, _ = part.log_loss(logits, self.totals, needs_curvatures=False)
             total += loss
-            gradient += [*np.einsum("ikn,kn->ik", partials, slopes), slopes.sum(axis=1)]
-        return total, np.einsum("ijk,jk->ik", self._mixing(shapes), gradient)
+            gradient += [*np.einsum("ikn,kn->ik", partials, gradients), gradients.sum(axis=1)]
+        return total, np.einsum("ijk,jk->ik", self._mixing(parameters), gradient)
 
-    def hessians(self, shapes: Floats) -> Floats:
+    def hessians(self, parameters: Floats) -> Floats:
         """Give each class's own 3 × 3 block, without the logits' second derivatives."""
-        total = np.zeros((3, *shapes.shape))
+        total = np.zeros((3, *parameters.shape))
         for part in self._evidence:
-            logits, partials = self._logits(part, shapes)
-            curvatures = part.respond(logits, self.tally, needs_curvatures=True).curvatures
+            logits, partials = self._logits(part, parameters)
+            curvatures = part.log_loss(logits, self.totals, needs_curvatures=True).curvatures
             assert curvatures is not None
             partials = np.array([*partials, np.ones_like(logits)], np.float64)
             total += np.einsum("ikn,jkn->ijk", partials * curvatures, partials)
-        mixing = self._mixing(shapes)
+        mixing = self._mixing(parameters)
         hessians: Floats = np.einsum("iak,abk,jbk->kij", mixing, total, mixing)
         return hessians
 
-    def _logits(self, part: Evidence, shapes: Floats) -> tuple[Floats, Floats]:
+    def _logits(self, part: Evidence, parameters: Floats) -> tuple[Floats, Floats]:
         """Return them, with asinh(u) and u times its derivative, where u = bend · z / unit."""
-        slopes, bends = _exp(shapes[:2])
-        columns = bends / self.unit, slopes / np.arcsinh(bends), shapes[2] - slopes
+        slopes, bends = _exp(parameters[:2])
+        columns = bends / self.unit, slopes / np.arcsinh(bends), parameters[2] - slopes
         inner, outer, offsets = np.array(columns, np.float32)[..., None]
         u = part.scores * inner
         heights, rises = partials = np.empty((2, *u.shape), np.float32)
@@ -91,9 +91,9 @@ class _LogLoss:
         return logits, partials
 
     @staticmethod
-    def _mixing(shapes: Floats) -> Floats:
-        """Give a logit's derivatives in a shape as multiples of those two partials and of 1."""
-        slopes, bends = _exp(shapes[:2])
+    def _mixing(parameters: Floats) -> Floats:
+        """Give a logit's derivatives in the parameters as multiples of those partials and 1."""
+        slopes, bends = _exp(parameters[:2])
         outer, zeros = slopes / np.arcsinh(bends), np.zeros_like(slopes)
         shrinkage = bends / np.hypot(1, bends) / np.arcsinh(bends)
         return np.array(
@@ -101,30 +101,30 @@ class _LogLoss:
         )
 
 
-def _fit_shared(log_loss: _LogLoss) -> Floats:
-    def shapes_of(shared: Floats) -> Floats:
-        offsets = log_loss.level + shared[2] + shared[3] * log_loss.log_odds
+def _fit_shared(misfit: _Misfit) -> Floats:
+    def parameters_of(shared: Floats) -> Floats:
+        offsets = misfit.level + shared[2] + shared[3] * misfit.log_odds
         return np.array(np.broadcast_arrays(shared[0], shared[1], offsets))
 
     def objective(shared: Floats) -> tuple[float, Floats]:
-        loss, by_class = log_loss.with_gradient(shapes_of(shared[:, 0]))
-        gradient = np.append(by_class.sum(axis=1), (by_class[2] * log_loss.log_odds).sum())
+        loss, by_class = misfit.with_gradient(parameters_of(shared[:, 0]))
+        gradient = np.append(by_class.sum(axis=1), (by_class[2] * misfit.log_odds).sum())
         errors = (shared[:, 0] - _SHARED_MEANS) / _SHARED_DEVIATIONS
         return loss + 0.5 * (errors**2).sum(), (gradient + errors / _SHARED_DEVIATIONS)[:, None]
 
-    n_rows = np.minimum(log_loss.tally.on, log_loss.tally.off).sum()
+    n_rows = np.minimum(misfit.totals.on, misfit.totals.off).sum()
     rough_hessian = np.diag(n_rows * np.array([0.5, 0.05, 0.1, 0.05]) + _SHARED_DEVIATIONS**-2)
-    return shapes_of(
+    return parameters_of(
         _minimise(objective, _SHARED_MEANS[:, None], rough_hessian[None], _SHARED_TOLERANCE)[:, 0]
     )
 
 
-def _fit_each_class(log_loss: _LogLoss, shared: Floats) -> Floats:
-    on, squares = log_loss.tally.on, log_loss.tally.on_squares
+def _fit_each_class(misfit: _Misfit, shared: Floats) -> Floats:
+    on, squares = misfit.totals.on, misfit.totals.on_squares
     # A row that stands for many is no more evidence than one.
     row_weights = np.divide(squares, on, out=np.ones_like(on), where=on > 0)
     precisions = row_weights / _OWN_DEVIATIONS**2
-    spacing = log_loss.log_odds - log_loss.log_odds.mean()
+    spacing = misfit.log_odds - misfit.log_odds.mean()
 
     def unshared(moves: Floats) -> Floats:
         """Forgive most of what all classes do alike: the frequent ones alone set `shared`."""
@@ -132,12 +132,12 @@ def _fit_each_class(log_loss: _LogLoss, shared: Floats) -> Floats:
         rest[2] -= spacing * (spacing * rest[2]).sum() / ((spacing**2).sum() + 1)
         return rest
 
-    def objective(shapes: Floats) -> tuple[float, Floats]:
-        loss, gradient = log_loss.with_gradient(shapes)
-        moves = unshared(shapes - shared)
+    def objective(parameters: Floats) -> tuple[float, Floats]:
+        loss, gradient = misfit.with_gradient(parameters)
+        moves = unshared(parameters - shared)
         return loss + 0.5 * (precisions * moves**2).sum(), gradient + unshared(precisions * moves)
 
-    hessians = log_loss.hessians(shared) + precisions.T[:, None] * np.eye(3)
+    hessians = misfit.hessians(shared) + precisions.T[:, None] * np.eye(3)
     return _minimise(objective, shared, hessians, _OWN_TOLERANCE)
 
 

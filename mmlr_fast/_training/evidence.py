@@ -15,29 +15,29 @@ from .._types import Array, Floats
 _SCORES_PER_FOLD = 1 << 18
 _ROWS_PER_FOLD = 1 << 13
 _N_GROUPS = 160
-_LARGEST_SCORE = 1e6  # in spreads; its square must fit in float32
+_LARGEST_SCORE = 1e6  # in deviations; its square must fit in float32
 
 
-class Scale(NamedTuple):
+class Moments(NamedTuple):
     """The mean and the standard deviation of each class's scores."""
 
-    centres: Floats
-    spreads: Floats
+    means: Floats
+    deviations: Floats
 
     @classmethod
-    def of(cls, scores: Floats, weights: Floats) -> "Scale":
+    def of(cls, scores: Floats, weights: Floats) -> "Moments":
         changes = scores - scores[0]  # so that a constant score has no spread, even by rounding
         mean = np.average(changes, axis=0, weights=weights)
-        spreads = np.sqrt(np.average((changes - mean) ** 2, axis=0, weights=weights))
-        return cls(scores[0] + mean, np.where(spreads > 0, spreads, 1))
+        deviations = np.sqrt(np.average((changes - mean) ** 2, axis=0, weights=weights))
+        return cls(scores[0] + mean, np.where(deviations > 0, deviations, 1))
 
     def standardised(self, scores: Floats) -> Floats:
         """Return float32, with a row for each class."""
-        standard = np.clip((scores - self.centres) / self.spreads, -_LARGEST_SCORE, _LARGEST_SCORE)
+        standard = np.clip((scores - self.means) / self.deviations, -_LARGEST_SCORE, _LARGEST_SCORE)
         return np.ascontiguousarray(standard.T, np.float32)
 
 
-class Tally(NamedTuple):
+class Totals(NamedTuple):
     """Weights by class, which add up over folds."""
 
     on: Floats
@@ -46,30 +46,30 @@ class Tally(NamedTuple):
     on_score_squares: Floats  # each times its row's weight
 
 
-class Response(NamedTuple):
+class LogLoss(NamedTuple):
     """The log-loss, and its first two derivatives in each logit."""
 
     loss: float
-    slopes: Floats
+    gradients: Floats
     curvatures: Floats | None
 
 
-class Choices(NamedTuple):
+class Sample(NamedTuple):
     """Rows that each have one of the classes, for a softmax."""
 
     scores: Floats  # (classes, rows)
     labels: Array
     weights: Floats
 
-    def tally(self) -> Tally:
+    def totals(self) -> Totals:
         own = self.scores[self.labels, np.arange(len(self.labels))]
         on, squares, score_squares = (
             np.bincount(self.labels, self.weights * factor, len(self.scores)).astype(np.float64)
             for factor in (1, self.weights, own**2)
         )
-        return Tally(on, self.weights.sum() - on, squares, score_squares)
+        return Totals(on, self.weights.sum() - on, squares, score_squares)
 
-    def respond(self, logits: Floats, whole: Tally, needs_curvatures: bool) -> Response:
+    def log_loss(self, logits: Floats, whole: Totals, needs_curvatures: bool) -> LogLoss:
         """The logits are overwritten."""
         own = self.labels, np.arange(len(self.labels))
         doubt = 2 / (float(whole.on.sum()) + 2)  # as Platt's, so that no slope is infinite
@@ -79,26 +79,26 @@ class Choices(NamedTuple):
         totals = odds.sum(axis=0)
         loss = float(np.einsum("i,i", self.weights, np.log(totals) - aimed, dtype=np.float64))
         spare = 1 - odds / totals if needs_curvatures else None
-        slopes = np.multiply(odds, self.weights / totals, out=odds)
-        curvatures = None if spare is None else slopes * spare
-        slopes -= self.weights * (doubt / len(slopes))
-        slopes[own] -= (1 - doubt) * self.weights
-        return Response(loss, slopes, curvatures)
+        gradients = np.multiply(odds, self.weights / totals, out=odds)
+        curvatures = None if spare is None else gradients * spare
+        gradients -= self.weights * (doubt / len(gradients))
+        gradients[own] -= (1 - doubt) * self.weights
+        return LogLoss(loss, gradients, curvatures)
 
 
-class Verdicts(NamedTuple):
+class Groups(NamedTuple):
     """Each label's rows in groups of like score, those that have it first, for a sigmoid."""
 
     scores: Floats  # (labels, 2 * groups)
     weights: Floats
     on_squares: Floats
 
-    def tally(self) -> Tally:
+    def totals(self) -> Totals:
         on, off = np.split(self.weights.astype(np.float64), 2, axis=1)
         score_squares = (on * np.split(self.scores, 2, axis=1)[0] ** 2).sum(axis=1)
-        return Tally(on.sum(axis=1), off.sum(axis=1), self.on_squares, score_squares)
+        return Totals(on.sum(axis=1), off.sum(axis=1), self.on_squares, score_squares)
 
-    def respond(self, logits: Floats, whole: Tally, needs_curvatures: bool) -> Response:
+    def log_loss(self, logits: Floats, whole: Totals, needs_curvatures: bool) -> LogLoss:
         platt = 1 - 1 / (whole.on.sum() + 2), 1 / (whole.off.sum() + 2)
         aims = np.repeat(np.array(platt, np.float32), logits.shape[1] // 2)
         tails = np.exp(-np.minimum(np.abs(logits), 60))
@@ -106,10 +106,10 @@ class Verdicts(NamedTuple):
         probabilities = np.where(logits < 0, tails, 1) / (1 + tails)
         curvatures = self.weights * tails / (1 + tails) ** 2 if needs_curvatures else None
         loss = float((self.weights * losses).sum(dtype=np.float64))
-        return Response(loss, self.weights * (probabilities - aims), curvatures)
+        return LogLoss(loss, self.weights * (probabilities - aims), curvatures)
 
 
-Evidence = Choices | Verdicts
+Evidence = Sample | Groups
 
 
 def most_bytes(n_rows: int, n_classes: int) -> int:
@@ -119,7 +119,7 @@ def most_bytes(n_rows: int, n_classes: int) -> int:
 
 
 def gather(
-    scores: Floats, scale: Scale, targets: Targets, weights: Floats, live: Array, seed: int
+    scores: Floats, moments: Moments, targets: Targets, weights: Floats, live: Array, seed: int
 ) -> Evidence:
     """Reduce a fold's rows, all of weight above zero, to evidence on the `live` classes."""
     if targets.is_multilabel or scores.shape[1] == 1:
@@ -131,17 +131,17 @@ def gather(
             sides = 1 - targets.labels if is_on is None else np.ones(len(weights), np.intp)
             if is_on is not None:
                 sides[is_on.indices[is_on.indptr[label] : is_on.indptr[label + 1]]] = 0
-            own_scale = Scale(scale.centres[label], scale.spreads[label])
+            own_moments = Moments(moments.means[label], moments.deviations[label])
             summaries[:, place] = _in_groups(
-                own_scale.standardised(scores[:, label]), sides, weights, edges
+                own_moments.standardised(scores[:, label]), sides, weights, edges
             )
             on_squares[place] = (weights[sides == 0] ** 2).sum()
-        return Verdicts(summaries[0], summaries[1], on_squares)
+        return Groups(summaries[0], summaries[1], on_squares)
     labels = np.searchsorted(live, targets.labels)
     n_wanted = min(_ROWS_PER_FOLD, _SCORES_PER_FOLD // max(1, len(live)))
     rows, factors = _stratified_sample(labels, len(live), n_wanted, seed)
-    standard = scale.standardised(scores[rows])[live]
-    return Choices(standard, labels[rows], (weights[rows] * factors).astype(np.float32))
+    standard = moments.standardised(scores[rows])[live]
+    return Sample(standard, labels[rows], (weights[rows] * factors).astype(np.float32))
 
 
 def _group_edges(n_rows: int) -> Array:

@@ -13,8 +13,10 @@ from .._rows.schedule import accumulators_that_pay, replicas_that_pay
 from .._solvers import gd, newton
 from .._solvers.problem import Allowance
 
-_BYTES_PER_ROW = 64  # costs, labels, rests, scaled norms, a sweep's order and their temporaries
-_BYTES_PER_FEATURE = 40  # with proximal features: their steps, squares and temporaries
+_BYTES_PER_ROW = (
+    64  # costs, labels, shrunk_for, scaled norms, a sweep's order and their temporaries
+)
+_BYTES_PER_FEATURE = 40  # with proximal features: their scales, squares and temporaries
 _BYTES_PER_THREAD_AND_CLASS = 1400  # a kernel's tallies and its batch of rows
 _BYTES_PER_CLASS = 600  # a solver's arrays by class
 _ALIGNMENT_BYTES = 1 << 21  # by which a large array is rounded up
@@ -50,8 +52,8 @@ class Footprint:
 
     def n_bytes(self, phase: Phase, n_threads: int) -> int:
         n_rows, n_features = self.csr.shape
-        narrow, weights = (self._array_bytes(n_features + 1, size) for size in (4, 8))
-        narrow_duals, duals = (self._array_bytes(n_rows, size) for size in (4, 8))
+        weights32, weights = (self._array_bytes(n_features + 1, size) for size in (4, 8))
+        duals32, duals = (self._array_bytes(n_rows, size) for size in (4, 8))
         n_replicas = replicas_that_pay(self.csr, n_threads)
         total = self.result_bytes + _BYTES_PER_ROW * n_rows
         total += (_BYTES_PER_CLASS + _BYTES_PER_THREAD_AND_CLASS * n_threads) * self.n_columns
@@ -59,13 +61,13 @@ class Footprint:
         if self.has_init:  # the start in two forms, and the duals with their scores
             total += 2 * weights + 3 * duals
         if self.is_path:  # the last weights and the earlier duals
-            total += weights + (narrow_duals if phase == Phase.ASCENT_FLOAT32 else duals)
+            total += weights + (duals32 if phase == Phase.ASCENT_FLOAT32 else duals)
         if self.solver in ("auto", "cd"):  # a restart holds the old arrays beside the new
-            total += n_replicas * narrow + narrow_duals
+            total += n_replicas * weights32 + duals32
             if phase >= Phase.ASCENT_FLOAT64:
                 total += n_replicas * weights + duals
             if phase >= Phase.ASCENT_WITH_CENTRES:
-                total += 2 * weights + narrow_duals + _BYTES_PER_FEATURE * n_features
+                total += 2 * weights + duals32 + _BYTES_PER_FEATURE * n_features
         if phase == Phase.DESCENT and self.solver == "gd":
             total += gd.N_WEIGHT_ARRAYS * weights + 4 * duals
         elif phase == Phase.DESCENT:

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._checks.options import Options
-from .._checks.wording import brief
+from .._problem.options import Options
 from .._solvers.monitor import OnProgress, Progress
 from .._solvers.solve import Solution
 from .._types import Array, Floats
+from .._wording import brief
 from ..model import Model
 from .columns import Columns
 

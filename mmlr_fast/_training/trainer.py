@@ -9,10 +9,10 @@ import numpy as np
 from .._checks.limits import check_scale
 from .._checks.matrix import as_csr, check_rows
 from .._checks.memory import check_memory
-from .._checks.options import Options
 from .._checks.tables import column_names
 from .._checks.targets import check_sample_weight, check_targets
 from .._kernels.machine import Team
+from .._problem.options import Options
 from .._rows.schedule import threads_that_pay
 from .._rows.shard import Shard
 from .._solvers.monitor import OnProgress
@@ -188,7 +188,7 @@ class Trainer:
         dual_C = None
         was_joint = init.is_joint and self.columns.n_solved > 1
         old_loss, loss = init.options.loss_function(was_joint), self._shard.loss
-        if init.duals_hint is not None and old_loss._replace(gamma=loss.gamma) == loss:
+        if init.duals_hint is not None and old_loss.with_gamma(loss.gamma) == loss:
             duals, C, labels = init.duals_hint
             shape = (self.csr.shape[0], self.columns.n_solved)
             if duals.shape == shape and np.array_equal(labels, self._shard.data.labels):

@@ -4,13 +4,15 @@ import argparse
 from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn
 
-from .._checks.options import LOSSES, MULTI_CLASS, SOLVERS
+from .._problem.options import OPTIONS, About, Options
 from .._version import __version__
 from ..formats.models import FORMATS
 from . import convert, demo, info, predict, train
+from .console import flag_of
 from .recipe import SOLVER_CHOICES
 
 _DATA_HELP = "a LIBSVM file (plain, .gz, .bz2 or .xz), or a folder from mmlr convert"
+_SHORT_FLAGS = {"C": ["-c"], "n_jobs": ["-m"]}  # LIBLINEAR's
 
 
 class _Parser(argparse.ArgumentParser):
@@ -52,7 +54,6 @@ def _declare_train(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", help=_DATA_HELP)
     parser.add_argument("model", nargs="?", help="by default the data's base name plus .model")
     add = parser.add_argument
-    add("-c", "--C", dest="C", type=float, help="the weight of the loss (default 1)")
     add(
         "-w",
         dest="label_weights",
@@ -65,7 +66,6 @@ def _declare_train(parser: argparse.ArgumentParser) -> None:
     )
     add("-v", dest="folds", type=int, help="cross-validate, and save no model")
     add("-C", dest="searches_C", action="store_true", help="find C by doubling it up to 1024")
-    add("-m", *_spellings("n_jobs"), dest="n_jobs", type=int, metavar="N", help="the most threads")
     add("-q", "--quiet", action="store_true", help="print only results, warnings and errors")
     add("--format", choices=FORMATS, help="of the model (default mmlr, or liblinear with -s)")
     _declare_reading(parser, "by default 0 only if the file names index 0")
@@ -79,23 +79,26 @@ def _declare_train(parser: argparse.ArgumentParser) -> None:
     for flag in "-p", "-n":  # they reach only solvers that -s refuses, with a better message
         add(flag, type=float, help=argparse.SUPPRESS)
 
-    group = parser.add_argument_group("options of mmlr_fast.fit")
+    add = parser.add_argument_group("options of mmlr_fast.fit").add_argument
+    for name, about in OPTIONS.items():
+        if name != "verbose":  # a terminal shows progress, unless -q
+            flags = *_SHORT_FLAGS.get(name, ()), *_spellings(name)
+            add(*flags, dest=name, default=None, **_settings_of(about, getattr(Options, name)))
+    add(*_spellings("sample_weight"), metavar="FILE", help="a weight for each row, one a line")
+    add("--init", metavar="MODEL", help="an earlier model to start from")
 
-    def option(name: str, help: str, **settings: Any) -> None:
-        group.add_argument(*_spellings(name), dest=name, default=None, help=help, **settings)
 
-    option("loss", "default mmlr", choices=LOSSES)
-    option("gamma", "default 10 for mmlr, and 1 for logistic", type=float)
-    option("multi_class", "default auto", choices=MULTI_CLASS)
-    option("solver", "default auto", choices=SOLVERS)
-    option("fit_intercept", "on by default", action=argparse.BooleanOptionalAction)
-    option("sample_weight", "a weight for each row, one a line", metavar="FILE")
-    option("class_weight", "for single classes, use -w", choices=["balanced"])
-    option("tol", "the relative duality gap to prove (default 1e-4)", type=float)
-    option("max_iter", "by default, go on while there is progress", type=int, metavar="N")
-    option("init", "an earlier model to start from", metavar="MODEL")
-    option("calibrate", "also fit probabilities, for predict -b 1", action="store_true")
-    option("random_state", "seeds the rows' order and the folds", type=int, metavar="SEED")
+def _settings_of(about: About, default: Any) -> dict[str, Any]:
+    if about.plain_type is bool:
+        return {
+            "help": about.help,
+            "action": argparse.BooleanOptionalAction if default else "store_true",
+        }
+    help = about.help + ("" if default is None else f" (default {default})")
+    return {
+        "help": help,
+        **({"choices": about.choices} if about.choices else {"type": about.plain_type}),
+    }
 
 
 def _declare_predict(parser: argparse.ArgumentParser) -> None:
@@ -141,4 +144,4 @@ def _declare_multilabel(parser: argparse.ArgumentParser) -> None:
 
 def _spellings(name: str) -> list[str]:
     """Spell an option of `fit` with hyphens, and as Python does."""
-    return list(dict.fromkeys([f"--{name.replace('_', '-')}", f"--{name}"]))
+    return list(dict.fromkeys([flag_of(name), f"--{name}"]))

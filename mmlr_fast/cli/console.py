@@ -3,33 +3,26 @@
 import os
 import re
 import sys
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, BinaryIO
 
+from .._problem.options import OPTIONS
 from ..formats.atomic import atomic_write
 
 _STDOUT = 1
-# A name counts only between spaces or punctuation, so that a path is left as it is.
-_FLAGS: tuple[tuple[str, Callable[[re.Match[str]], str]], ...] = (
-    (r"(?<= )(zero_based|multilabel|calibrate)=True\b", lambda found: _flag(found[1])),
-    (
-        r"(?<= )(solver|loss|tol|C|max_iter)='?([\w.+-]*\w)'?",
-        lambda found: f"{_flag(found[1])} {found[2]}",
-    ),
-    (
-        r"(?<= )(sample_weight|max_iter|n_jobs|random_state|multi_class)(?=[ ,;])",
-        lambda found: _flag(found[1]),
-    ),
-    (r"(?<= )class_weight(?= names)", lambda _: "-w"),
-    (r"the format 'mmlr'", lambda _: "--format mmlr"),
-)
+# The library's messages spell remedies as Python does. Only whole words count, and no paths.
+_KEYWORDS = "|".join([*OPTIONS, "zero_based", "multilabel", "sample_weight"])
+_SETTING = re.compile(rf"(?<= )({_KEYWORDS})=(?:True|'?([\w.+-]*\w)'?)")
+_NAME = re.compile(rf"(?<= )(?=\w*_)({_KEYWORDS})(?=[ ,;])")
+_PHRASES = {"class_weight names": "-w names", "the format 'mmlr'": "--format mmlr"}
 
 
 def complain(message: str) -> None:
     """Print one line on standard error, with the library's remedies spelled as flags."""
-    for keyword, flag in _FLAGS:
-        message = re.sub(keyword, flag, message)
+    for phrase, flags in _PHRASES.items():
+        message = message.replace(phrase, flags)
+    message = _SETTING.sub(lambda found: f"{flag_of(found[1])} {found[2] or ''}".strip(), message)
+    message = _NAME.sub(lambda found: flag_of(found[1]), message)
     print("mmlr:", *message.splitlines(), file=sys.stderr)
 
 
@@ -37,7 +30,7 @@ def warn(message: str) -> None:
     complain(f"warning: {message}")
 
 
-def _flag(name: str) -> str:
+def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 

@@ -6,20 +6,17 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from .._checks.options import Options
+from .._problem.options import OPTIONS, Options
 from .._solvers.problem import FREE
 from .._training.trainer import Trainer
 from .._types import Array, Floats, Matrix
 from ..formats.liblinear_model import CRAMMER_SINGER, SOLVERS, Solver, order_of_labels
 from ..model import Model
-from .console import warn
+from .console import flag_of, warn
 
 SOLVER_CHOICES = "0 or 7 (logistic), 1 or 2 (squared hinge), 3 (hinge), 4 (Crammer-Singer)"
 _SOLVER_TYPES = (0, 1, 2, 3, 4, 7)
 _PRIMAL_TYPES = (0, 2)  # the only ones for which LIBLINEAR takes -R
-# Options that -s settles, and those that it leaves open.
-_PROBLEM_OPTIONS = ("loss", "gamma", "multi_class", "fit_intercept", "class_weight", "calibrate")
-_OTHER_OPTIONS = ("C", "solver", "tol", "max_iter", "n_jobs", "random_state")
 _BIAS_RANGE = (1e-25, 1e25)
 
 
@@ -33,7 +30,7 @@ class Recipe:
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> "Recipe":
-        given = {name: getattr(arguments, name) for name in _PROBLEM_OPTIONS + _OTHER_OPTIONS}
+        given: dict[str, Any] = {name: getattr(arguments, name, None) for name in OPTIONS}
         given = {name: value for name, value in given.items() if value is not None}
         factors = _label_factors(arguments.label_weights)
         if arguments.solver_type is not None:
@@ -108,10 +105,11 @@ def _liblinear_recipe(
     solver_type, bias, epsilon = arguments.solver_type, arguments.bias, arguments.epsilon
     if solver_type not in _SOLVER_TYPES:
         raise ValueError(f"-s {solver_type} is not supported; the choices are {SOLVER_CHOICES}")
-    for name in _PROBLEM_OPTIONS:
-        if name in given:
-            flag = "--" + name.replace("_", "-")
-            raise ValueError(f"-s sets LIBLINEAR's own problem, so it cannot go with {flag}")
+    for name in given:
+        if OPTIONS[name].sets_the_problem:
+            raise ValueError(
+                f"-s sets LIBLINEAR's own problem, so it cannot go with {flag_of(name)}"
+            )
     if arguments.frees_bias and (bias != 1 or solver_type not in _PRIMAL_TYPES):
         raise ValueError("-R needs -B 1, and -s 0 or -s 2")
     low, high = _BIAS_RANGE

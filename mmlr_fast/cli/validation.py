@@ -6,7 +6,7 @@ import math
 import numpy as np
 
 from .._checks.matrix import check_rows
-from .._checks.options import Options
+from .._problem.options import Options
 from .._training.calibration import Calibrator
 from .._training.cross_validation import HeldOut, cross_validate, stratified_folds
 from .._training.trainer import Trainer
@@ -49,7 +49,8 @@ def _smallest_useful_C(recipe: Recipe, trainer: Trainer) -> float:
     """Find the power of two below which no margin reaches 1 (Chu et al., KDD 2015)."""
     longest = check_rows(trainer.csr, trainer.team).squared_norms.max()
     squared_norm = float(longest) + (recipe.bias or 0) ** 2
-    steepest = 2 if recipe.options.loss == "squared_hinge" else 1
+    loss = recipe.options.loss_function()
+    steepest = math.ceil(loss.slope(np.full(1, loss.margin))[0])  # at weights of zero
     return 2.0 ** math.floor(-math.log2(steepest * trainer.csr.shape[0] * (squared_norm or 1)))
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from dask.delayed import delayed
 
 from .._checks.targets import check_sample_weight, check_targets
-from ._parts import checked_block
+from ._partitions import checked_block
 
 
 def check_row_blocks(X: Any) -> None:
@@ -30,8 +30,8 @@ def with_known_shape(array: Any) -> Any:
     return array.copy().compute_chunk_sizes() if np.isnan(array.shape).any() else array
 
 
-def delayed_parts(X: Any, y: Any, sample_weight: Any) -> list[Any]:
-    """Return, for each block that has rows, a task that gives its checked `Part`."""
+def delayed_partitions(X: Any, y: Any, sample_weight: Any) -> list[Any]:
+    """Return, for each block that has rows, a task that gives its checked `Partition`."""
     heights, (n_rows, n_features) = X.chunks[0], X.shape
     if not isinstance(y, da.Array):
         y = check_targets(y, n_rows).as_given()

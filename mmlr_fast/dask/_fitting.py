@@ -10,9 +10,9 @@ from distributed import Client
 
 from .. import fitting
 from .._checks.memory import check_memory
-from .._checks.options import Options
 from .._checks.tables import column_names
 from .._kernels.machine import Team
+from .._problem.options import Options
 from .._rows.layout import Layout
 from .._solvers.problem import ABSENT, FREE, Problem, Start
 from .._solvers.solve import Solution, solve
@@ -20,11 +20,11 @@ from .._training.columns import Columns
 from .._training.result import build_model, initial_weights, progress_bar, warn_if_short
 from .._types import Array
 from ..model import Model
-from ._blocks import check_row_blocks, delayed_parts, with_known_shape
-from ._parts import join
-from ._peer import first_step, training_fields
+from ._blocks import check_row_blocks, delayed_partitions, with_known_shape
+from ._partitions import join
 from ._placement import place
 from ._rows import ClusterRows
+from ._tasks import first_step, training_fields
 from ._workers import Workers, current_client
 
 _EVENT_TOPIC = "mmlr_fast"
@@ -67,12 +67,14 @@ def fit(
         if 0 in X.shape:
             raise ValueError(f"X has the shape {X.shape}, but needs a row and a feature at least")
         tags = column_names(y)
-        blocks = delayed_parts(X, y, sample_weight)
+        blocks = delayed_partitions(X, y, sample_weight)
     if client is None:
-        part = delayed(join, pure=False)(*blocks).compute()
-        targets = part.targets()
+        partition = delayed(join, pure=False)(*blocks).compute()
+        targets = partition.targets()
         targets = targets._replace(classes=_named(targets.classes, targets.is_multilabel, tags))
-        return fitting.fit(part.X, targets, sample_weight=part.sample_weight, init=init, **options)
+        return fitting.fit(
+            partition.X, targets, sample_weight=partition.sample_weight, init=init, **options
+        )
     model = _fit_on(Workers(client, len(blocks)), blocks, X.shape[1], tags, checked, init)
     warn_if_short(model)
     return model
@@ -86,7 +88,7 @@ def _fit_on(
     options: Options,
     init: Model | None,
 ) -> Model:
-    parts, classes, is_multilabel, totals, is_redealt = place(workers, blocks)
+    partitions, classes, is_multilabel, totals, is_redealt = place(workers, blocks)
     columns = Columns(_named(classes, is_multilabel, tags), totals, is_multilabel, options)
     size = f"{n_features:,} columns × {columns.n_model_columns:,} classes"
     check_memory(8 * n_features * columns.n_model_columns, f"the weights of {size}")
@@ -96,8 +98,8 @@ def _fit_on(
         start = None
         if init is not None:
             start = Start(initial_weights(init, columns, n_features, None), None)
-        rows = _open_rows(workers, parts, columns, n_features, options)
-        del parts  # lets the workers free the labels
+        rows = _open_rows(workers, partitions, columns, n_features, options)
+        del partitions  # lets the workers free the labels
         loss = options.loss_function(columns.is_joint)
         problem = Problem(rows, loss, float(options.C), FREE if options.fit_intercept else ABSENT)
         with progress_bar(options.verbose) as on_progress:
@@ -105,8 +107,8 @@ def _fit_on(
         traffic = {
             "workers": len(workers),
             "rounds": rows.n_rounds,
-            "bytes_to_each_worker": rows.bytes_to_peer,
-            "bytes_from_each_worker": rows.bytes_from_peer,
+            "bytes_to_each_worker": rows.bytes_to_worker,
+            "bytes_from_each_worker": rows.bytes_from_worker,
             "rows_were_dealt": is_redealt,
         }
         workers.client.log_event(_EVENT_TOPIC, traffic)
@@ -119,15 +121,17 @@ def _named(classes: Array, is_multilabel: bool, tags: Array | None) -> Array:
 
 
 def _open_rows(
-    workers: Workers, parts: list[Any], columns: Columns, n_features: int, options: Options
+    workers: Workers, partitions: list[Any], columns: Columns, n_features: int, options: Options
 ) -> ClusterRows:
     loss = options.loss_function(columns.is_joint)
     finite_C = float(options.C) if math.isfinite(options.C) else 1.0
     data, steps = [], []
-    for peer, part in enumerate(parts):
-        n_jobs = options.n_jobs or workers.n_threads(peer)
-        data.append(workers.submit(peer, "rows", partial(training_fields, columns=columns), part))
+    for worker, partition in enumerate(partitions):
+        n_jobs = options.n_jobs or workers.n_threads(worker)
+        data.append(
+            workers.submit(worker, "rows", partial(training_fields, columns=columns), partition)
+        )
         begin = partial(first_step, loss=loss, C=finite_C, n_jobs=n_jobs)
-        steps.append(workers.submit(peer, "begin", begin, data[-1]))
+        steps.append(workers.submit(worker, "begin", begin, data[-1]))
     layout = Layout(Team(1), n_features, columns.n_solved, columns.is_joint)
     return ClusterRows(workers, layout, data, steps)

@@ -1,4 +1,4 @@
-"""What passes between the client and the peers, and how the peers' answers combine.
+"""What passes between the client and the workers, and how the workers' answers combine.
 
 Arrays travel without their padding, which depends on each machine's instruction set.
 """
@@ -13,8 +13,8 @@ from .._rows.layout import Layout
 from .._types import Floats
 
 # Calls and fields whose arrays run over the features. All others end in the padded columns.
-_BY_FEATURE = frozenset({"column_squares", "scale_features", "feature_steps"})
-# Fields that are the peers' largest. All others are their sum.
+_BY_FEATURE = frozenset({"feature_squares", "scale_features", "feature_scales"})
+# Fields that are the workers' largest. All others are their sum.
 _LARGEST = frozenset({"worst_violation", "n_merges", "has_duplicates", "largest_column_weight"})
 
 
@@ -40,7 +40,7 @@ def unpacked_answer(answer: Any, name: str, layout: Layout) -> Any:
 
 
 def combined(*answers: Any, name: str = "") -> Any:
-    """Reduce the peers' answers to one of the same form, in an order that never varies."""
+    """Reduce the workers' answers to one of the same form, in an order that never varies."""
     first, *others = answers
     if first is None:
         return None

@@ -1,4 +1,4 @@
-"""Gives each worker one part of the rows, alike in size and in its mix of classes."""
+"""Gives each worker one partition of the rows, alike in size and in its mix of classes."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -9,15 +9,15 @@ from dask.delayed import delayed
 from .._checks.targets import check_targets
 from .._training.columns import ClassTotals
 from .._types import Array
-from ._parts import Survey, join, joined_labels, share_of, survey
+from ._partitions import Survey, join, joined_labels, share_of, survey
 from ._workers import Workers, dealt
 
-_MOST_EXCESS_WORK = 1.5  # of the largest part over the mean; every round waits for that one
-_MOST_SKEW = 0.05  # the share of a part's weight that would have to change class to match the rest
+_MOST_EXCESS_WORK = 1.5  # of the largest partition over the mean; every round waits for that one
+_MOST_SKEW = 0.05  # of a partition's weight, that would have to change class to match the rest
 
 
 class Placement(NamedTuple):
-    parts: list[Any]  # futures
+    partitions: list[Any]  # futures
     classes: Array
     is_multilabel: bool
     totals: ClassTotals
@@ -26,19 +26,22 @@ class Placement(NamedTuple):
 
 def place(workers: Workers, blocks: list[Any]) -> Placement:
     """Join each worker's blocks and, if the results are unlike, deal their rows out once."""
-    parts = [
+    partitions = [
         workers.compute(number, delayed(join, pure=False)(*hand))
         for number, hand in enumerate(dealt(blocks, len(workers)))
     ]
     surveys: list[Survey] = workers.client.gather(
-        [workers.submit(number, "survey", survey, part) for number, part in enumerate(parts)]
+        [
+            workers.submit(number, "survey", survey, partition)
+            for number, partition in enumerate(partitions)
+        ]
     )
     seen = joined_labels([found.classes for found in surveys])
     classes = check_targets(seen, len(seen)).classes
     on, off = np.stack([_totals_among(classes, found) for found in surveys], axis=1)
-    is_redealt = len(parts) > 1 and (_is_uneven(surveys) or _is_skewed(on))
+    is_redealt = len(partitions) > 1 and (_is_uneven(surveys) or _is_skewed(on))
     return Placement(
-        _redeal(workers, parts, surveys) if is_redealt else parts,
+        _redeal(workers, partitions, surveys) if is_redealt else partitions,
         classes,
         surveys[0].is_multilabel,
         ClassTotals(on.sum(axis=0), off.sum(axis=0)),
@@ -59,25 +62,29 @@ def _is_uneven(surveys: list[Survey]) -> bool:
 
 
 def _is_skewed(class_weights: Array) -> bool:
-    """Say whether a part's classes differ from all, which can triple the rounds."""
-    part_weights, overall = class_weights.sum(axis=1), class_weights.sum(axis=0)
+    """Say whether a partition's classes differ from all, which can triple the rounds."""
+    partition_weights, overall = class_weights.sum(axis=1), class_weights.sum(axis=0)
     if not overall.any():
         return False
-    expected = np.outer(part_weights, overall / overall.sum())
+    expected = np.outer(partition_weights, overall / overall.sum())
     misplaced = np.abs(class_weights - expected).sum(axis=1) / 2
-    return bool((misplaced > _MOST_SKEW * part_weights).any())
+    return bool((misplaced > _MOST_SKEW * partition_weights).any())
 
 
-def _redeal(workers: Workers, parts: list[Any], surveys: list[Survey]) -> list[Any]:
-    n_parts = len(parts)
-    # Each part's deal goes on where the last one's stopped, so that nobody is left without a row.
+def _redeal(workers: Workers, partitions: list[Any], surveys: list[Survey]) -> list[Any]:
+    n_partitions = len(partitions)
+    # Each deal goes on where the last one's stopped, so that nobody is left without a row.
     n_dealt = np.cumsum([0, *(found.n_rows for found in surveys)]).tolist()
 
     def share(source: int, target: int) -> Any:
-        take = partial(share_of, first=(target - n_dealt[source]) % n_parts, n_shares=n_parts)
-        return workers.submit(source, "share", take, parts[source])
+        take = partial(
+            share_of, first=(target - n_dealt[source]) % n_partitions, n_shares=n_partitions
+        )
+        return workers.submit(source, "share", take, partitions[source])
 
     return [
-        workers.submit(target, "join", join, *(share(source, target) for source in range(n_parts)))
-        for target in range(n_parts)
+        workers.submit(
+            target, "join", join, *(share(source, target) for source in range(n_partitions))
+        )
+        for target in range(n_partitions)
     ]

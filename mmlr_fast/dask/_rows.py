@@ -6,12 +6,12 @@ from typing import Any
 
 import dask
 
-from .._rows.data import LossFunction
+from .._problem.losses import Loss
 from .._rows.interface import Measures, Response, Summary, SweepPlan, SweepReport
 from .._rows.layout import Layout
 from .._types import Floats
 from ._messages import Call, combined, packed, size_of, unpacked_answer
-from ._peer import changes_state, next_step
+from ._tasks import changes_state, next_step
 from ._workers import Workers
 
 _FAN_IN = 4  # answers that one machine receives and adds up
@@ -20,27 +20,27 @@ _ANY_GRAPH_SIZE = {"distributed.admin.large-graph-warning-threshold": 2**62}
 
 
 class ClusterRows:
-    """One peer on each worker, given as futures of its training fields and of its first `Step`.
+    """One worker on each worker, given as futures of its training fields and of its first `Step`.
 
     Attributes
     ----------
-    n_rounds, bytes_to_peer, bytes_from_peer : int
-        The traffic so far. The bytes are those of one peer, and the same for each.
+    n_rounds, bytes_to_worker, bytes_from_worker : int
+        The traffic so far. The bytes are those of one worker, and the same for each.
     """
 
     def __init__(self, workers: Workers, layout: Layout, data: list[Any], steps: list[Any]) -> None:
         self.layout = layout
-        self.n_rounds = self.bytes_to_peer = self.bytes_from_peer = 0
+        self.n_rounds = self.bytes_to_worker = self.bytes_from_worker = 0
         self._workers, self._data, self._steps = workers, data, steps
         self._queued: list[Call] = []
         self.summary: Summary = self._reduce(steps)
 
-    def set_objective(self, loss: LossFunction, C: float) -> None:
+    def set_objective(self, loss: Loss, C: float) -> None:
         self._tell("set_objective", loss, C)
 
-    def set_precision(self, is_narrow: bool) -> None:
-        self._tell("set_precision", is_narrow)
-        self.layout = self.layout.with_precision(is_narrow)
+    def set_precision(self, is_float32: bool) -> None:
+        self._tell("set_precision", is_float32)
+        self.layout = self.layout.with_precision(is_float32)
 
     def forget_duals(self) -> None:
         self._tell("forget_duals")
@@ -54,17 +54,17 @@ class ClusterRows:
     def carry_duals(self, old_C: float) -> None:
         self._tell("carry_duals", old_C)
 
-    def column_squares(self) -> Floats:
-        squares: Floats = self._ask("column_squares")
+    def feature_squares(self) -> Floats:
+        squares: Floats = self._ask("feature_squares")
         return squares
 
-    def scale_features(self, feature_steps: Floats) -> float:
-        return float(self._ask("scale_features", feature_steps))
+    def scale_features(self, feature_scales: Floats) -> float:
+        return float(self._ask("scale_features", feature_scales))
 
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
-        n_peers = len(self._data)
-        total, report = self._ask("sweep", weights, plan._replace(n_peers=n_peers))
-        total /= n_peers
+        n_workers = len(self._data)
+        total, report = self._ask("sweep", weights, plan._replace(n_workers=n_workers))
+        total /= n_workers
         return total, report._replace(n_merges=report.n_merges + 1)
 
     def rebuild(self) -> tuple[Floats, SweepReport]:
@@ -117,19 +117,20 @@ class ClusterRows:
         with dask.config.set(_ANY_GRAPH_SIZE):
             message = self._workers.submit(0, "calls", partial(tuple, calls))
         steps = [
-            self._workers.submit(peer, method, next_step, data, last, message)
-            for peer, (data, last) in enumerate(zip(self._data, self._steps, strict=True))
+            self._workers.submit(worker, method, next_step, data, last, message)
+            for worker, (data, last) in enumerate(zip(self._data, self._steps, strict=True))
         ]
         answer = self._reduce(steps)
         if changes_state(calls):  # other rounds stay out of the chain that a recovery repeats
             self._steps = steps
-        self.bytes_to_peer += size_of(calls)
+        self.bytes_to_worker += size_of(calls)
         return unpacked_answer(answer, method, self.layout)
 
     def _reduce(self, steps: list[Any]) -> Any:
         submit = self._workers.submit
         answers = [
-            submit(peer, "answer", attrgetter("answer"), step) for peer, step in enumerate(steps)
+            submit(worker, "answer", attrgetter("answer"), step)
+            for worker, step in enumerate(steps)
         ]
         stride = 1
         while len(answers) > _FAN_IN:
@@ -140,5 +141,5 @@ class ClusterRows:
             stride *= _FAN_IN
         answer = combined(*self._workers.client.gather(answers))
         self.n_rounds += 1
-        self.bytes_from_peer += size_of(answer)
+        self.bytes_from_worker += size_of(answer)
         return answer

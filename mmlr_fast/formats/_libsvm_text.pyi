@@ -5,10 +5,10 @@ MAX_WIDTH: int
 
 class ParsedBlock:
     values: NDArray[np.float64]
-    columns: NDArray[np.int32]
+    features: NDArray[np.int32]
     row_starts: NDArray[np.int64]
     width: int
-    names_first_column: bool
+    names_first_feature: bool
     labels: NDArray[np.float64]
     label_columns: NDArray[np.int32]
     label_starts: NDArray[np.int64]
@@ -33,7 +33,7 @@ class ParsedBlock:
 
 def format_rows(
     values: NDArray[np.float64],
-    columns: NDArray[np.int64],
+    features: NDArray[np.int64],
     row_starts: NDArray[np.int64],
     labels: NDArray[np.float64],
     label_starts: NDArray[np.int64],

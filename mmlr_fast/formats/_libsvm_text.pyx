@@ -23,10 +23,10 @@ cdef extern from "libsvm_parser.hpp" namespace "mmlr::libsvm" nogil:
 
     cdef cppclass Rows:
         vector[double] values, labels
-        vector[int32_t] columns, label_columns
+        vector[int32_t] features, label_columns
         vector[int64_t] row_starts, label_starts, unlabelled
         int64_t width, label_width, lines, first_blank_line, rows_before_blank_line
-        bint names_first_column, has_bare_rows
+        bint names_first_feature, has_bare_rows
         string culprit, complaint
 
     Rows parse(const char* text, size_t size, const Options& options) except +
@@ -50,10 +50,10 @@ cdef class ParsedBlock:
     lines, and the arrays mean nothing.
     """
 
-    cdef readonly object values, columns, row_starts, labels, label_columns, label_starts
+    cdef readonly object values, features, row_starts, labels, label_columns, label_starts
     cdef readonly object unlabelled
     cdef readonly int64_t width, label_width, lines, first_blank_line, rows_before_blank_line
-    cdef readonly bint names_first_column, has_bare_rows
+    cdef readonly bint names_first_feature, has_bare_rows
     cdef readonly bytes culprit
     cdef readonly str complaint
 
@@ -80,7 +80,7 @@ cdef class ParsedBlock:
             rows = parse(start, size, options)
 
         self.values = copy_to_array(rows.values.data(), rows.values.size(), np.float64)
-        self.columns = copy_to_array(rows.columns.data(), rows.columns.size(), np.int32)
+        self.features = copy_to_array(rows.features.data(), rows.features.size(), np.int32)
         self.row_starts = copy_to_array(rows.row_starts.data(), rows.row_starts.size(), np.int64)
         self.labels = copy_to_array(rows.labels.data(), rows.labels.size(), np.float64)
         self.label_columns = copy_to_array(
@@ -96,20 +96,20 @@ cdef class ParsedBlock:
         self.width = rows.width
         self.label_width = rows.label_width
         self.lines = rows.lines
-        self.names_first_column = rows.names_first_column
+        self.names_first_feature = rows.names_first_feature
         self.culprit = rows.culprit
         self.complaint = rows.complaint.decode("ascii")
 
 
-cdef inline char* write_entry(char* out, int64_t column, double value) noexcept nogil:
-    out = write_integer(out, column + 1)
+cdef inline char* write_entry(char* out, int64_t feature, double value) noexcept nogil:
+    out = write_integer(out, feature + 1)
     out[0] = c":"
     return write_double(out + 1, value)
 
 
 def format_rows(
     const double[::1] values,
-    const int64_t[::1] columns,
+    const int64_t[::1] features,
     const int64_t[::1] row_starts,
     const double[::1] labels,
     const int64_t[::1] label_starts,
@@ -134,7 +134,7 @@ def format_rows(
                 out = write_double(out, labels[i])
             for i in range(row_starts[row], row_starts[row + 1]):
                 out[0] = c" "
-                out = write_entry(out + 1, columns[i], values[i])
+                out = write_entry(out + 1, features[i], values[i])
             if out == line:  # a blank line would not count as a row
                 out[0] = c" "
                 out = write_entry(out + 1, 0, 0.0)

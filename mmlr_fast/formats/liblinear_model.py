@@ -9,7 +9,7 @@ from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._checks.options import Options
+from .._problem.options import Options
 from .._threads import available_thread_count
 from .._types import Array, Floats
 from ..model import Model

@@ -137,12 +137,12 @@ def read_chunks(
                 yield Dataset(
                     _csr(
                         block.values,
-                        block.columns,
+                        block.features,
                         block.row_starts,
                         width if n_features is None else n_features,
                     ),
                     _label_matrix(block, n_labels) if multilabel else block.labels,
-                    bool(zero_based) and (block.names_first_column or header is not None),
+                    bool(zero_based) and (block.names_first_feature or header is not None),
                     block.unlabelled,
                 )
     if header is not None and header.n_rows != n_rows:

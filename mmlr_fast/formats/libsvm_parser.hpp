@@ -17,23 +17,23 @@
 
 namespace mmlr::libsvm {
 
-// Columns, labels and their counts all fit in int32.
+// Features, labels and their counts all fit in int32.
 inline constexpr int64_t kMaxWidth = INT32_MAX;
 
 struct Options {
     int64_t first_index = 1;
     int64_t max_width = kMaxWidth;
-    bool drop_outside = false;  // ignore columns outside [0, max_width) rather than refuse them
+    bool drop_outside = false;  // ignore features outside [0, max_width) rather than refuse them
     bool multilabel = false;
     bool labels_optional = false;  // rows to be predicted may have a placeholder, or nothing
 };
 
 struct Rows {
     std::vector<double> values;
-    std::vector<int32_t> columns;
+    std::vector<int32_t> features;
     std::vector<int64_t> row_starts{0};
     int64_t width = 0;
-    bool names_first_column = false;
+    bool names_first_feature = false;
 
     std::vector<double> labels;  // one a row, or else the three members below
     std::vector<int32_t> label_columns;
@@ -57,7 +57,7 @@ class Parser {
         end_ = text_.data() + text.size();
         const size_t entries = text.size() / 4 + 1;  // the shortest is "1:1 "
         rows_.values.reserve(entries);
-        rows_.columns.reserve(entries);
+        rows_.features.reserve(entries);
     }
 
     Rows parse() && {
@@ -170,7 +170,7 @@ class Parser {
     }
 
     const char* read_label_set(const char* at) {
-        auto& columns = rows_.label_columns;
+        auto& labels = rows_.label_columns;
         bool more = !is_pair(at);
         while (more) {
             double label;
@@ -179,7 +179,7 @@ class Parser {
                 refuse(token_at(at), "is not a list of labels; with multilabel=True they are "
                                      "whole numbers from 0 to 2147483646, joined by commas");
             }
-            columns.push_back(int32_t(label));
+            labels.push_back(int32_t(label));
             rows_.label_width = std::max(rows_.label_width, int64_t(label) + 1);
             more = *end == ',';
             at = end + more;
@@ -188,10 +188,10 @@ class Parser {
                 more = !ends_row(*at) && !is_pair(at);
             }
         }
-        const auto row = columns.begin() + rows_.label_starts.back();
-        std::sort(row, columns.end());
-        columns.erase(std::unique(row, columns.end()), columns.end());
-        rows_.label_starts.push_back(columns.size());
+        const auto row = labels.begin() + rows_.label_starts.back();
+        std::sort(row, labels.end());
+        labels.erase(std::unique(row, labels.end()), labels.end());
+        rows_.label_starts.push_back(labels.size());
         return at;
     }
 
@@ -221,24 +221,24 @@ class Parser {
         bool irregular = false;
         while (!ends_row(*at)) {
             const char* const token = at;
-            int64_t column;
+            int64_t feature;
             double value;
-            at = read_column(at, column);
+            at = read_feature(at, feature);
             at = skip_blanks(read_value(token, at, value));
-            if (column < 0 || column >= options_.max_width) {
+            if (feature < 0 || feature >= options_.max_width) {
                 if (options_.drop_outside) continue;
-                refuse_column(token, column);
+                refuse_feature(token, feature);
             }
-            irregular |= (column <= previous) | (value == 0);
-            previous = column;
-            rows_.columns.push_back(int32_t(column));
+            irregular |= (feature <= previous) | (value == 0);
+            previous = feature;
+            rows_.features.push_back(int32_t(feature));
             rows_.values.push_back(value);
         }
         close_row(irregular);
         return at;
     }
 
-    const char* read_column(const char* const token, int64_t& column) {
+    const char* read_feature(const char* const token, int64_t& feature) {
         const char* first = token;
         if (*first == '+') ++first;
         uint64_t index = 0;
@@ -249,7 +249,7 @@ class Parser {
             refuse(token_at(token), "has an index too large to train on; renumber or hash the "
                                     "features into at most 2147483647 columns");
         }
-        column = int64_t(index) - options_.first_index;
+        feature = int64_t(index) - options_.first_index;
         return colon + 1;
     }
 
@@ -283,8 +283,8 @@ class Parser {
                                 "the feature out");
     }
 
-    [[noreturn]] void refuse_column(const char* token, int64_t column) {
-        if (column < 0) {
+    [[noreturn]] void refuse_feature(const char* token, int64_t feature) {
+        if (feature < 0) {
             refuse(token_at(token), "has index 0, but indices start at 1; pass zero_based=True "
                                     "if this file counts from 0");
         }
@@ -297,42 +297,42 @@ class Parser {
     void close_row(bool irregular) {
         const size_t start = rows_.row_starts.back();
         if (irregular) sort_row(start);
-        if (rows_.columns.size() > start) {
-            rows_.names_first_column |= rows_.columns[start] == 0;
-            rows_.width = std::max(rows_.width, int64_t{rows_.columns.back()} + 1);
+        if (rows_.features.size() > start) {
+            rows_.names_first_feature |= rows_.features[start] == 0;
+            rows_.width = std::max(rows_.width, int64_t{rows_.features.back()} + 1);
         }
         if (irregular) drop_zeros(start);
-        rows_.row_starts.push_back(rows_.columns.size());
+        rows_.row_starts.push_back(rows_.features.size());
     }
 
     void sort_row(size_t start) {
         entries_.clear();
-        for (size_t i = start; i < rows_.columns.size(); ++i) {
-            entries_.emplace_back(rows_.columns[i], rows_.values[i]);
+        for (size_t i = start; i < rows_.features.size(); ++i) {
+            entries_.emplace_back(rows_.features[i], rows_.values[i]);
         }
-        const auto by_column = [](const auto& a, const auto& b) { return a.first < b.first; };
-        if (!std::is_sorted(entries_.begin(), entries_.end(), by_column)) {
-            std::sort(entries_.begin(), entries_.end(), by_column);
+        const auto by_feature = [](const auto& a, const auto& b) { return a.first < b.first; };
+        if (!std::is_sorted(entries_.begin(), entries_.end(), by_feature)) {
+            std::sort(entries_.begin(), entries_.end(), by_feature);
         }
         for (size_t i = 0; i < entries_.size(); ++i) {
-            const auto [column, value] = entries_[i];
-            if (i > 0 && column == entries_[i - 1].first) {
-                refuse(std::to_string(column + options_.first_index),
+            const auto [feature, value] = entries_[i];
+            if (i > 0 && feature == entries_[i - 1].first) {
+                refuse(std::to_string(feature + options_.first_index),
                        "is a repeated index; give each feature once a line");
             }
-            rows_.columns[start + i] = column;
+            rows_.features[start + i] = feature;
             rows_.values[start + i] = value;
         }
     }
 
     void drop_zeros(size_t start) {
         size_t kept = start;
-        for (size_t i = start; i < rows_.columns.size(); ++i) {
-            rows_.columns[kept] = rows_.columns[i];
+        for (size_t i = start; i < rows_.features.size(); ++i) {
+            rows_.features[kept] = rows_.features[i];
             rows_.values[kept] = rows_.values[i];
             kept += rows_.values[i] != 0;
         }
-        rows_.columns.resize(kept);
+        rows_.features.resize(kept);
         rows_.values.resize(kept);
     }
 

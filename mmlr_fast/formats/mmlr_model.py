@@ -12,8 +12,8 @@ from typing import IO, Any
 import numpy as np
 
 from .._checks.memory import check_memory
-from .._checks.options import Options
 from .._prediction.calibration import Calibration
+from .._problem.options import Options
 from .._solvers.monitor import Progress
 from .._types import Array, Floats
 from ..model import Model

@@ -12,16 +12,15 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .._checks.options import Options
 from .._checks.tables import column_labels
+from .._problem.losses import LOSSES
+from .._problem.options import OPTIONS, Options
 from .._training import result
 from .._training.trainer import Trainer
 from .._types import Array, Floats, Matrix
 from ..model import Model
 
 Estimator = TypeVar("Estimator", bound="ModelEstimator")
-
-OPTION_NAMES = tuple(field.name for field in dataclasses.fields(Options))
 
 
 class ConvergenceWarning(result.ConvergenceWarning, exceptions.ConvergenceWarning):
@@ -45,7 +44,9 @@ def _has_probabilities(estimator: "ModelEstimator") -> bool:
     if hasattr(estimator, "model_"):
         is_valid = estimator.model_.has_probabilities
     else:
-        is_valid = estimator.calibrate or estimator.loss == "logistic"
+        is_valid = estimator.calibrate or any(
+            estimator.loss == name and loss.is_likelihood for name, loss in LOSSES.items()
+        )
     if not is_valid:
         raise AttributeError("probabilities need a fit with calibrate=True or loss='logistic'")
     return True
@@ -103,7 +104,7 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
 
     def _options(self) -> Options:
         given = self.get_params(deep=False)
-        options = {name: given[name] for name in OPTION_NAMES if name in given}
+        options = {name: given[name] for name in OPTIONS if name in given}
         if self.random_state is None or isinstance(self.random_state, np.random.RandomState):
             options["random_state"] = check_random_state(self.random_state).randint(2**31 - 1)
         return Options(**options)

@@ -5,11 +5,12 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._problem.options import OPTIONS
 from .._training.result import warn_if_short
 from .._types import Matrix
 from ..fitting import fit_once
 from ..model import Model
-from ._base import OPTION_NAMES, ConvergenceWarning, ModelEstimator
+from ._base import ConvergenceWarning, ModelEstimator
 
 Estimator = TypeVar("Estimator", bound="MMLRClassifier")
 
@@ -75,7 +76,7 @@ class MMLRClassifier(ModelEstimator):
         """Wrap a model, such as a loaded one, as a fitted estimator with the model's options."""
         if not isinstance(model, Model):
             raise ValueError(f"model must be a Model, not a {type(model).__name__}")
-        estimator = cls(**{name: getattr(model.options, name) for name in OPTION_NAMES})
+        estimator = cls(**{name: getattr(model.options, name) for name in OPTIONS})
         estimator._adopt(model)
         return estimator
 

@@ -10,12 +10,12 @@ from sklearn import config_context, get_config
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 
-from .._checks.wording import brief
 from .._training.calibration import Calibrator
 from .._training.cross_validation import HeldOut
 from .._training.evidence import Evidence
 from .._training.trainer import Trainer
 from .._types import Array, Matrix
+from .._wording import brief
 from ._classifier import MMLRClassifier
 
 

@@ -12,12 +12,12 @@ import scipy.stats
 from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 
-from .._checks.options import Options
-from .._checks.wording import brief
+from .._problem.options import Options
 from .._training.cross_validation import Fold, cross_validate
 from .._training.result import progress_bar, warn_if_short
 from .._training.trainer import Trainer
 from .._types import Floats, Matrix
+from .._wording import brief
 from ._base import ConvergenceWarning, ModelEstimator
 from ._judging import Judge, Verdict
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 import mmlr_fast.dask
-from mmlr_fast._checks.options import Options
 from mmlr_fast._kernels import SUPPORTED_VARIANTS
+from mmlr_fast._problem.options import Options
 from mmlr_fast.dask import _fitting, _rows
 
 
@@ -56,7 +56,7 @@ def test_tasks_are_pure_and_can_move_between_machines(corpus, in_blocks, monkeyp
     X, y = corpus(5)
     workers = InlineWorkers()
     monkeypatch.setattr(_rows, "next_step", suspicious_step)
-    blocks = _fitting.delayed_parts(in_blocks(X), y, None)
+    blocks = _fitting.delayed_partitions(in_blocks(X), y, None)
     model = _fitting._fit_on(workers, blocks, X.shape[1], None, options, None)
     exact = mmlr_fast.fit(X, y, loss=options.loss, C=options.C, tol=1e-7)
     assert workers.n_steps > 10

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import mmlr_fast
-from mmlr_fast._checks.options import Options
+from mmlr_fast._problem.options import Options
 
 TEXT = (
     "solver_type L2R_LR\nnr_class 3\nlabel 7 -1 2\nnr_feature 2\nbias 2\nw\n"

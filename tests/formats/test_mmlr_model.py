@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import mmlr_fast
-from mmlr_fast._checks.options import Options
 from mmlr_fast._prediction.calibration import Calibration
+from mmlr_fast._problem.options import Options
 from mmlr_fast._solvers.monitor import Progress
 from mmlr_fast.formats.mmlr_model import MAGIC
 

@@ -24,7 +24,7 @@ from problems import (
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import mmlr_fast
-from mmlr_fast._checks.options import Options
+from mmlr_fast._problem.options import Options
 from mmlr_fast._training.trainer import Trainer
 
 

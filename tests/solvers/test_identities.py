@@ -9,8 +9,8 @@ from problems import LOSSES, documents, every_solver, fit_and_verify, problem_of
 
 import mmlr_fast
 from mmlr_fast._checks.matrix import as_csr, check_rows
-from mmlr_fast._checks.options import Options
 from mmlr_fast._kernels.machine import Team
+from mmlr_fast._problem.options import Options
 from mmlr_fast._rows.data import TrainingData
 from mmlr_fast._rows.shard import Shard
 from mmlr_fast._solvers.problem import FREE, Problem

@@ -1,65 +1,77 @@
 """The options of a fit, checked once."""
 
+import dataclasses
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._rows.data import LossFunction
-from .limits import LARGEST_WEIGHT
-from .wording import brief
+from .._wording import brief
+from .losses import LOSSES, Loss
 
-SOLVERS = ("auto", "cd", "gd", "newton")
-MULTI_CLASS = ("auto", "crammer_singer", "ovr")
+# Of a row or a class. Sums and products of these cannot overflow before `check_scale` sees them.
+LARGEST_WEIGHT = 1e100
 _GAMMA_RANGE = (1e-9, 1e12)
-# NumPy's narrow scalars would round or wrap in a solver, and the caller may change its dict.
-_PLAIN_TYPES: dict[str, type] = {
-    **dict.fromkeys(["C", "gamma", "tol"], float),
-    **dict.fromkeys(["max_iter", "n_jobs", "random_state"], int),
-    **dict.fromkeys(["fit_intercept", "calibrate", "verbose"], bool),
-    "class_weight": dict,
-}
 
 
-class NamedLoss(NamedTuple):
-    family: str
-    margin: float
-    default_gamma: float | None
-    has_joint_form: bool
+class About(NamedTuple):
+    """What interfaces need to know of an option.
+
+    Attributes
+    ----------
+    plain_type : type
+        Values other than None and text become this. NumPy's scalars would round or wrap in a
+        solver, and the caller may change its dict.
+    choices : collection of str
+        The texts that it takes.
+    sets_the_problem : bool
+        Whether it changes what is predicted, apart from C, and not just how that is reached.
+    """
+
+    plain_type: type
+    help: str
+    choices: Collection[str] = ()
+    sets_the_problem: bool = False
 
 
-LOSSES = {
-    "mmlr": NamedLoss("softplus", 1.0, 10.0, True),
-    "logistic": NamedLoss("softplus", 0.0, 1.0, True),
-    "hinge": NamedLoss("hinge", 1.0, None, True),
-    "squared_hinge": NamedLoss("squared_hinge", 1.0, None, False),
-}
+def _option(default: Any, plain_type: type, help: str, **facts: Any) -> Any:
+    return dataclasses.field(default=default, metadata={"about": About(plain_type, help, **facts)})
+
+
+def _problem_option(
+    default: Any, plain_type: type, help: str, choices: Collection[str] = ()
+) -> Any:
+    return _option(default, plain_type, help, choices=choices, sets_the_problem=True)
 
 
 @dataclass(frozen=True)
 class Options:
     """The options of `fit` that are not data. Making one, or replacing a field, checks them."""
 
-    loss: str = "mmlr"
-    C: float = 1.0
-    gamma: float | None = None
-    multi_class: str = "auto"
-    solver: str = "auto"
-    fit_intercept: bool = True
-    class_weight: Mapping[Any, float] | str | None = None
-    tol: float = 1e-4
-    max_iter: int | None = None
-    calibrate: bool = False
-    n_jobs: int | None = None
-    random_state: int = 0
-    verbose: bool = False
+    loss: str = _problem_option("mmlr", str, "the loss", tuple(LOSSES))
+    C: float = _option(1.0, float, "the weight of the loss")
+    gamma: float | None = _problem_option(None, float, "by default 10 for mmlr, 1 for logistic")
+    multi_class: str = _problem_option(
+        "auto", str, "for three or more classes", ("auto", "crammer_singer", "ovr")
+    )
+    solver: str = _option("auto", str, "the method", choices=("auto", "cd", "gd", "newton"))
+    fit_intercept: bool = _problem_option(True, bool, "fit a free intercept")
+    class_weight: Mapping[Any, float] | str | None = _problem_option(
+        None, dict, "weigh the classes equally", ("balanced",)
+    )
+    tol: float = _option(1e-4, float, "the relative duality gap to prove")
+    max_iter: int | None = _option(None, int, "by default, go on while there is progress")
+    calibrate: bool = _problem_option(False, bool, "also fit probabilities")
+    n_jobs: int | None = _option(None, int, "the most threads")
+    random_state: int = _option(0, int, "seeds the rows' order and the folds")
+    verbose: bool = _option(False, bool, "show a progress bar")
 
     def __post_init__(self) -> None:
-        for name, choices in ("loss", LOSSES), ("multi_class", MULTI_CLASS), ("solver", SOLVERS):
-            value = getattr(self, name)
+        for name in "loss", "multi_class", "solver":
+            value, choices = getattr(self, name), OPTIONS[name].choices
             is_known = isinstance(value, str) and value in choices
             self._require(name, is_known, "one of " + ", ".join(map(repr, choices)))
         is_level = isinstance(self.verbose, numbers.Integral | np.bool_) and self.verbose >= 0
@@ -82,13 +94,14 @@ class Options:
             f"None, 'balanced', or a dict from labels to weights from 0 to {LARGEST_WEIGHT:g}",
         )
         self._check_pairings()
-        for name, plain_type in _PLAIN_TYPES.items():
+        for name, about in OPTIONS.items():
             if not isinstance(value := getattr(self, name), str | None):
-                object.__setattr__(self, name, plain_type(value))
+                object.__setattr__(self, name, about.plain_type(value))
 
     @property
     def effective_gamma(self) -> float | None:
-        return LOSSES[self.loss].default_gamma if self.gamma is None else self.gamma
+        loss = LOSSES[self.loss]
+        return (self.gamma or loss.gamma) if loss.takes_gamma else None
 
     def is_joint(self, n_classes: int, is_multilabel: bool) -> bool:
         if is_multilabel and self.multi_class == "crammer_singer":
@@ -96,27 +109,32 @@ class Options:
         is_wanted = self.multi_class != "ovr" and LOSSES[self.loss].has_joint_form
         return is_wanted and n_classes > 2 and not is_multilabel
 
-    def loss_function(self, is_joint: bool) -> LossFunction:
-        family, margin, _, _ = LOSSES[self.loss]
-        return LossFunction(family, margin, self.effective_gamma or 1.0, is_joint)
+    def loss_function(self, is_joint: bool = False) -> Loss:
+        loss = LOSSES[self.loss]
+        return type(loss)(loss.margin, self.gamma or loss.gamma, is_joint)
 
     def _check_pairings(self) -> None:
-        named = LOSSES[self.loss]
+        loss = LOSSES[self.loss]
         if self.gamma is not None:
             allowed = f"None with loss={self.loss!r}; only 'mmlr' and 'logistic' have a gamma"
-            self._require("gamma", named.default_gamma is not None, allowed)
+            self._require("gamma", loss.takes_gamma, allowed)
             low, high = _GAMMA_RANGE
             is_in_range = _is_number(self.gamma) and low <= self.gamma <= high
             self._require("gamma", is_in_range, f"a number above 0, from {low:g} to {high:g}")
-        if self.loss != "hinge":
+        if not loss.has_hard_margin:
             self._require("C", self.C < math.inf, "finite, unless loss='hinge'")
-        if not named.has_joint_form:
+        if not loss.has_joint_form:
             allowed = f"'auto' or 'ovr' with loss={self.loss!r}, which has no joint form"
             self._require("multi_class", self.multi_class != "crammer_singer", allowed)
 
     def _require(self, name: str, holds: object, allowed: str) -> None:
         if not holds:
             raise ValueError(f"{name} is {brief(getattr(self, name))}, but must be {allowed}")
+
+
+OPTIONS: dict[str, About] = {
+    field.name: field.metadata["about"] for field in dataclasses.fields(Options)
+}
 
 
 def _is_number(value: object) -> bool:

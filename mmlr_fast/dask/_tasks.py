@@ -11,13 +11,14 @@ import numpy as np
 from .._checks.limits import check_scale
 from .._checks.targets import Targets
 from .._kernels.machine import Team
-from .._rows.data import LossFunction, TrainingData
+from .._problem.losses import Loss
+from .._rows.data import TrainingData
 from .._rows.schedule import threads_that_pay
 from .._rows.shard import READING_METHODS, Shard
 from .._threads import thread_count
 from .._training.columns import Columns
 from ._messages import Call, packed, unpacked_arguments
-from ._parts import Part
+from ._partitions import Partition
 
 
 class Step(NamedTuple):
@@ -26,16 +27,16 @@ class Step(NamedTuple):
     n_threads: int
 
 
-def training_fields(part: Part, columns: Columns) -> dict[str, Any]:
-    """Number the part's labels among all the classes."""
-    targets = part.targets()
+def training_fields(partition: Partition, columns: Columns) -> dict[str, Any]:
+    """Number the partition's labels among all the classes."""
+    targets = partition.targets()
     if not targets.is_multilabel:
         positions = np.searchsorted(columns.classes, targets.classes).astype(np.int32)
         targets = Targets(columns.classes, positions.take(targets.labels))
-    return vars(columns.training_data(part.matrix, targets, part.sample_weight))
+    return vars(columns.training_data(partition.matrix, targets, partition.sample_weight))
 
 
-def first_step(fields: dict[str, Any], loss: LossFunction, C: float, n_jobs: int) -> Step:
+def first_step(fields: dict[str, Any], loss: Loss, C: float, n_jobs: int) -> Step:
     data = TrainingData(**fields)
     if data.costs.any():
         check_scale(C * data.largest_cost, float(data.matrix.squared_norms.max()))

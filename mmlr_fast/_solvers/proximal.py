@@ -1,12 +1,12 @@
 """The proximal loop around coordinate ascent.
 
 Features that many rows share make plain passes slow: the intercept always, and large or
-frequent columns on raw counts. Such a feature is held near a centre,
+frequent features on raw counts. Such a weight w gets the term ½ (1 / scale − 1) (w − centre)², so
 
-    weight = step * (the duals' weight) + (1 - step) * centre,
+    w = scale · (its dual weight) + (1 − scale) · centre,
 
-which makes it small to each row's step. Between passes the centre moves to the weight, so the
-optimum does not change. For a free intercept this is the augmented Lagrangian method.
+which makes the feature small to each row's step. Between passes the centre moves to the weight, so
+the optimum does not change. For a free intercept this is the augmented Lagrangian method.
 """
 
 import numpy as np
@@ -15,14 +15,14 @@ from .._types import Array, Floats
 from .problem import ABSENT, FREE, TINY, Problem
 
 _INTERCEPT_SHARE = 0.01  # of a row's squared norm; more would slow every other feature
-_INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the hold on the intercept
-# The part of an imbalance that outlasts a pass, and the factor that this puts on the step.
+_INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the intercept's proximal term
+# The part of an imbalance that outlasts a pass, and the factor that this puts on the scale.
 _BOOST_BY_RATE = ((0.1, 0.3, 0.6), (0.8, 2.0, 4.0))
 _MOST_BOOST = 1e4
 
 
-class HeldIntercept:
-    """The intercept's step and centre, and the duals' pull on it, by column.
+class ProximalIntercept:
+    """The intercept's scale and centre, and the duals' pull on it, by column.
 
     The pull is kept here, since a float32 intercept swallows the steps of many small duals.
     """
@@ -31,17 +31,17 @@ class HeldIntercept:
         self._problem, self._layout = problem, problem.rows.layout
         self._squared_norm = squared_norm
         # Where the loss's own curvature limits a row's step, a larger share costs nothing.
-        self._share = _INTERCEPT_SHARE * (1 + 0.5 / max(problem.stiffness, 0.05))
+        self._share = _INTERCEPT_SHARE * (1 + 0.5 / max(problem.conditioning, 0.05))
         self._centre: Floats = np.zeros(self._layout.width)
         self._last_imbalance: Floats = np.zeros(self._layout.width)
         self._boost: Floats = np.ones(1)
         self.pull: Floats = np.zeros(self._layout.width)
         self.is_absent = problem.intercept_penalty == ABSENT
-        self.steps: Floats = np.zeros(self._layout.width)
+        self.scales: Floats = np.zeros(self._layout.width)
         if not self.is_absent:
             summary, n_columns = problem.rows.summary, self._layout.n_columns
             self._most_mass = problem.C * summary.total_cost / 2
-            self.steps = self._steps_for(np.full(1, self._most_mass))
+            self.scales = self._scales_for(np.full(1, self._most_mass))
             if centre is None:
                 centre = _featureless_intercept(problem)
             self._centre[:n_columns] = centre[:n_columns]
@@ -52,42 +52,44 @@ class HeldIntercept:
         if self.is_absent:
             return self._centre
         resistance = self._problem.intercept_penalty * self._centre
-        return self._centre + self.steps * (self.pull - resistance)
+        return self._centre + self.scales * (self.pull - resistance)
 
     @property
     def imbalance(self) -> Floats:
-        """The part of the pull that nothing but the hold resists."""
+        """The part of the pull that nothing but the proximal term resists."""
         if self.is_absent:
             return np.zeros_like(self.pull)
         return self.pull - self._problem.intercept_penalty * self.value
 
     def move(self, mass: Floats, is_lagging: Array) -> None:
-        """Move the centre to the intercept, and suit the step to the duals' mass.
+        """Move the centre to the intercept, and suit the scale to the duals' mass.
 
         `is_lagging` says, by problem, whether the imbalance is a fair part of the gap.
         """
         if self.is_absent:
             return
         # An imbalance that persists shows a flatter loss than the mass suggests. Otherwise the
-        # step shrinks, since a large one slows the features.
+        # scale falls, since a large one slows the features.
         layout, imbalance = self._layout, self.imbalance
         before = layout.by_problem(self._last_imbalance**2) + TINY
         rate = layout.by_problem(imbalance * self._last_imbalance) / before
         boost = self._boost * np.interp(rate * is_lagging, *_BOOST_BY_RATE)
         self._boost = np.minimum(boost, _MOST_BOOST)
         self._centre, self._last_imbalance = self.value, imbalance
-        self.steps = np.minimum(self._steps_for(mass), 4 * self.steps)
+        self.scales = np.minimum(self._scales_for(mass), 4 * self.scales)
 
-    def _steps_for(self, mass: Floats) -> Floats:
+    def _scales_for(self, mass: Floats) -> Floats:
         problem, layout = self._problem, self._layout
         if layout.is_joint:  # each unit of mass lies between two classes
             mass = mass * (2 / layout.n_columns)
-        least = _INTERCEPT_SPEED / (problem.sharpness * np.maximum(mass, 1e-9 * self._most_mass))
+        least = _INTERCEPT_SPEED / (
+            problem.loss.typical_curvature * np.maximum(mass, 1e-9 * self._most_mass)
+        )
         free = self._share * self._squared_norm
         usual = np.maximum(free, least)
         self._boost = np.maximum(self._boost, np.maximum(free / usual, 1 / _MOST_BOOST))
-        steps = self._boost * usual
-        return layout.by_column(1 / np.maximum(1 / steps, problem.intercept_penalty))
+        scales = self._boost * usual
+        return layout.by_column(1 / np.maximum(1 / scales, problem.intercept_penalty))
 
 
 def _featureless_intercept(problem: Problem) -> Floats:
@@ -96,30 +98,31 @@ def _featureless_intercept(problem: Problem) -> Floats:
     own, others = summary.own_costs + TINY, summary.other_costs + TINY
     if problem.intercept_penalty != FREE:
         return np.zeros_like(own)
-    softness = 1 / loss.gamma if loss.family == "softplus" else 0.0
     log_own = np.log(own)
     if loss.is_joint:
-        return softness * (log_own - log_own.mean())
-    return loss.margin * (own - others) / (own + others) + softness * (log_own - np.log(others))
+        return loss.score_per_log_odds * (log_own - log_own.mean())
+    return loss.margin * (own - others) / (own + others) + loss.score_per_log_odds * (
+        log_own - np.log(others)
+    )
 
 
-class HeldFeatures:
-    """Every feature's step and centre."""
+class ProximalFeatures:
+    """Every feature's scale and centre."""
 
-    def __init__(self, problem: Problem, steps: Floats, centres: Floats) -> None:
+    def __init__(self, problem: Problem, scales: Floats, centres: Floats) -> None:
         rows = problem.rows
-        self._layout, self.steps, self._centres = rows.layout, steps, rows.layout.copy_of(centres)
-        self.squared_norm = rows.scale_features(steps) / rows.summary.total_cost
+        self._layout, self.scales, self._centres = rows.layout, scales, rows.layout.copy_of(centres)
+        self.squared_norm = rows.scale_features(scales) / rows.summary.total_cost
 
-    def hold(self, dual_weights: Floats) -> None:
+    def apply(self, dual_weights: Floats) -> None:
         """Turn the duals' weights into those that belong to the centres too."""
         features, centres = dual_weights[:-1], self._centres[:-1]
         features -= centres
-        features *= self.steps[:, None]
+        features *= self.scales[:, None]
         features += centres
 
     def move(self, weights: Floats) -> Floats:
-        """Move the centres, and return the part of each problem's gap that holding had cost."""
+        """Move the centres, and return the part of each problem's gap that the term had cost."""
         layout = self._layout
-        moved = layout.kernels.recentre(layout.team, weights, self._centres, self.steps)
+        moved = layout.kernels.recentre(layout.team, weights, self._centres, self.scales)
         return 0.5 * layout.by_problem(moved)

@@ -15,7 +15,7 @@ from .._training.columns import ClassTotals
 from .._types import Array, Floats, Matrix
 
 
-class Part(NamedTuple):
+class Partition(NamedTuple):
     matrix: CheckedMatrix
     y: Any  # as `Targets.as_given` gives it
     sample_weight: Floats
@@ -29,7 +29,7 @@ class Part(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """What the client needs to know of a part."""
+    """What the client needs to know of a partition."""
 
     n_rows: int
     work: int
@@ -39,14 +39,16 @@ class Survey(NamedTuple):
     total_weight: float
 
 
-def checked_block(number: int, n_features: int, X: Matrix, y: Any, sample_weight: Any) -> Part:
+def checked_block(number: int, n_features: int, X: Matrix, y: Any, sample_weight: Any) -> Partition:
     try:
         csr = as_csr(X)
         n_rows, width = csr.shape
         if width != n_features:
             raise ValueError(f"it has {width} columns, but the Dask array has {n_features}")
         labels = check_targets(y, n_rows).as_given()
-        return Part(check_rows(csr, Team(1)), labels, check_sample_weight(sample_weight, n_rows))
+        return Partition(
+            check_rows(csr, Team(1)), labels, check_sample_weight(sample_weight, n_rows)
+        )
     except ValueError as error:
         raise ValueError(f"in block {number}, counting rows from its start: {error}") from error
 
@@ -59,24 +61,24 @@ def joined_labels(pieces: Sequence[Any]) -> Any:
     return np.concatenate(pieces, dtype=object if is_mixed else None)
 
 
-def join(*parts: Part) -> Part:
-    if len(parts) == 1:
-        return parts[0]
-    matrices, labels, weights = zip(*parts, strict=True)
+def join(*partitions: Partition) -> Partition:
+    if len(partitions) == 1:
+        return partitions[0]
+    matrices, labels, weights = zip(*partitions, strict=True)
     csrs, norms, has_duplicates = zip(*matrices, strict=True)
     data, indices, indptrs, shapes = zip(*csrs, strict=True)
     indptr = np.cumsum(np.concatenate([[0], *map(np.diff, indptrs)]), dtype=np.int64)
     shape = (len(indptr) - 1, shapes[0][1])
     csr = Csr(np.concatenate(data), np.concatenate(indices), indptr, shape)
     matrix = CheckedMatrix(csr, np.concatenate(norms), any(has_duplicates))
-    return Part(matrix, joined_labels(labels), np.concatenate(weights))
+    return Partition(matrix, joined_labels(labels), np.concatenate(weights))
 
 
-def survey(part: Part) -> Survey:
-    targets, weights = part.targets(), part.sample_weight
+def survey(partition: Partition) -> Survey:
+    targets, weights = partition.targets(), partition.sample_weight
     return Survey(
         len(weights),
-        work_of(part.matrix.csr),
+        work_of(partition.matrix.csr),
         targets.classes,
         targets.is_multilabel,
         ClassTotals.of(targets, weights),
@@ -84,17 +86,17 @@ def survey(part: Part) -> Survey:
     )
 
 
-def share_of(part: Part, first: int, n_shares: int) -> Part:
+def share_of(partition: Partition, first: int, n_shares: int) -> Partition:
     """Take one in `n_shares` of each class's rows, starting with this one."""
-    targets = part.targets()
+    targets = partition.targets()
     if targets.is_multilabel:
-        order = np.random.default_rng(0).permutation(len(part.sample_weight))
+        order = np.random.default_rng(0).permutation(len(partition.sample_weight))
     else:
         order = np.argsort(targets.labels, kind="stable")
     rows = np.sort(order[first::n_shares])
-    _, norms, has_duplicates = part.matrix
-    matrix = CheckedMatrix(as_csr(part.X[rows]), norms[rows], has_duplicates)
-    return Part(matrix, part.y[rows], part.sample_weight[rows])
+    _, norms, has_duplicates = partition.matrix
+    matrix = CheckedMatrix(as_csr(partition.X[rows]), norms[rows], has_duplicates)
+    return Partition(matrix, partition.y[rows], partition.sample_weight[rows])
 
 
 def _as_scipy(csr: Csr) -> Matrix:

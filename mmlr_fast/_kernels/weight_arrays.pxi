@@ -5,7 +5,7 @@ cdef enum:
     BYTES_PER_THREAD = 1 << 17  # below this, another thread costs more than it saves
 
 
-cdef class DenseJob(Job):
+cdef class WeightJob(Job):
     """A job over the features of weight arrays."""
 
     cdef int blocks
@@ -18,7 +18,7 @@ cdef class DenseJob(Job):
 
 
 @cython.final
-cdef class Clear(DenseJob):
+cdef class Clear(WeightJob):
     cdef Span[Lanes] target
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -34,7 +34,7 @@ def clear(Team team, array):
 
 
 @cython.final
-cdef class Merge(DenseJob):
+cdef class Merge(WeightJob):
     """Replace the first replicas by a multiple of the sum of them all."""
 
     cdef Span[Lanes] replicas
@@ -94,7 +94,7 @@ def spread(Team team, replicas):
 
 
 @cython.final
-cdef class Export(DenseJob):
+cdef class Export(WeightJob):
     cdef Span[Real] source
     cdef Span[double] target
     cdef Py_ssize_t n_columns
@@ -116,7 +116,7 @@ def export(Team team, weights, target):
 
 
 @cython.final
-cdef class Inner(DenseJob):
+cdef class Inner(WeightJob):
     cdef Bytes left, right
     cdef Span[Lanes] sums
     cdef bint of_difference
@@ -167,7 +167,7 @@ def column_inner(Team team, left, right, bint of_difference=False):
 
 
 @cython.final
-cdef class AddScaled(DenseJob):
+cdef class AddScaled(WeightJob):
     cdef Span[Lanes] target, base, direction
     cdef Span[Real] factors  # not aligned
 
@@ -191,28 +191,29 @@ def add_scaled(Team team, target, base, factors, direction):
 
 
 @cython.final
-cdef class Recentre(DenseJob):
+cdef class Recentre(WeightJob):
     cdef Span[Lanes] weights, centres, sums
-    cdef Span[double] steps
+    cdef Span[double] scales
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef int b, blocks = block_count(self.blocks)
         cdef Py_ssize_t feature, at
-        cdef double step, hold
+        cdef double scale, strength
         cdef Lanes distance
         for feature in range(start, stop):
-            step = self.steps[feature]
-            hold = 1 / step - 1
+            scale = self.scales[feature]
+            strength = 1 / scale - 1
             for b in range(blocks):
                 at = feature * blocks + b
                 distance = self.weights[at] - self.centres[at]
                 self.centres[at] = self.weights[at]
-                self.weights[at] += (1 - step) * distance
-                self.sums[part * padded_blocks(blocks) + b] += hold * hold * distance * distance
+                self.weights[at] += (1 - scale) * distance
+                self.sums[part * padded_blocks(blocks) + b] += (
+                    strength * strength * distance * distance)
 
 
-def recentre(Team team, weights, centres, steps):
-    """Move the centres to the weights = steps * duals' weights + (1 - steps) * centres.
+def recentre(Team team, weights, centres, scales):
+    """Move the centres to the weights = scales * duals' weights + (1 - scales) * centres.
 
     The weights follow. Returns each column's old squared distance from the duals' weights.
     """
@@ -220,6 +221,6 @@ def recentre(Team team, weights, centres, steps):
     width = weights.shape[1]
     sums = sums_by_part(team, width)
     job.weights, job.centres, job.sums = lanes_of(weights), lanes_of(centres), lanes_of(sums)
-    job.steps = float64s_of(steps)
-    job.run_features(team, len(steps), width)
+    job.scales = float64s_of(scales)
+    job.run_features(team, len(scales), width)
     return np.add.reduce(sums[:, :width])

@@ -1,0 +1,1 @@
+"""What is to be minimised: the loss and the options, as plain objects that own their facts."""

@@ -1,0 +1,186 @@
+"""The losses. Everything outside the kernels that depends on one asks it here."""
+
+import dataclasses
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._types import Floats
+
+
+@dataclass(frozen=True)
+class Loss(ABC):
+    """A function of the violation u = margin − z. No fact has a default, so none is forgotten.
+
+    Attributes
+    ----------
+    gamma : float
+        Scales the violation. For a loss with a corner, it is where the primal solvers smooth it.
+    is_joint : bool
+        Whether all classes share one loss, or each column is a two-class problem.
+    """
+
+    margin: float
+    gamma: float = 1.0
+    is_joint: bool = False
+
+    def with_gamma(self, gamma: float) -> "Loss":
+        return dataclasses.replace(self, gamma=gamma)
+
+    @property
+    def has_corner(self) -> bool:
+        """Whether the derivative jumps. The proof and the primal solvers must then allow for it."""
+        return math.isinf(self.sharpness)
+
+    # Facts, on which answers depend.
+
+    @property
+    @abstractmethod
+    def kernel(self) -> str:
+        """Its name in the kernels' table of losses."""
+
+    @property
+    @abstractmethod
+    def takes_gamma(self) -> bool:
+        """Whether gamma is the user's to choose."""
+
+    @property
+    @abstractmethod
+    def has_joint_form(self) -> bool: ...
+
+    @property
+    @abstractmethod
+    def has_hard_margin(self) -> bool:
+        """Whether an infinite C is solved, as the hard-margin SVM."""
+
+    @property
+    @abstractmethod
+    def is_likelihood(self) -> bool:
+        """Whether gamma times a score is a logit."""
+
+    @property
+    @abstractmethod
+    def sharpness(self) -> float:
+        """The largest second derivative."""
+
+    @abstractmethod
+    def value(self, violations: Floats) -> Floats: ...
+
+    @abstractmethod
+    def slope(self, violations: Floats) -> Floats:
+        """Return the derivative in the violation; 0 at a corner."""
+
+    # Estimates, measured on text, on which only the solvers' speed depends.
+
+    @property
+    @abstractmethod
+    def typical_curvature(self) -> float:
+        """The second derivative near the margin, as the solvers feel it."""
+
+    @property
+    @abstractmethod
+    def repair_cost(self) -> float:
+        """What balancing the duals adds to the gap, for each unit of imbalance."""
+
+    @property
+    @abstractmethod
+    def score_per_log_odds(self) -> float:
+        """How far a class's intercept moves with the logarithm of its frequency."""
+
+    @abstractmethod
+    def objective_per_mass(self, n_classes: int) -> float:
+        """Near the optimum the objective is a steady multiple of the duals' mass."""
+
+
+_LEAST_REPAIR_COST = 0.03
+_REPAIR_COST_PER_MARGIN = 0.15
+
+
+class Softplus(Loss):
+    """log(1 + exp(gamma u)) / gamma: MMLR with a margin of 1, and the logistic loss with none."""
+
+    kernel = "softplus"
+    takes_gamma = has_joint_form = True
+    has_hard_margin = False
+
+    @property
+    def is_likelihood(self) -> bool:
+        return self.margin == 0
+
+    @property
+    def sharpness(self) -> float:
+        return self.gamma / 4
+
+    def value(self, violations: Floats) -> Floats:
+        softplus: Floats = np.logaddexp(0, self.gamma * violations)
+        return softplus / self.gamma
+
+    def slope(self, violations: Floats) -> Floats:
+        sigmoid: Floats = np.exp(-np.logaddexp(0, -self.gamma * violations))
+        return sigmoid
+
+    @property
+    def typical_curvature(self) -> float:
+        return min(self.sharpness, 2.5)  # beyond that, few rows lie in the bend
+
+    @property
+    def repair_cost(self) -> float:
+        return _LEAST_REPAIR_COST + _REPAIR_COST_PER_MARGIN * self.margin
+
+    @property
+    def score_per_log_odds(self) -> float:
+        return 1 / self.gamma
+
+    def objective_per_mass(self, n_classes: int) -> float:
+        entropy = 1.3 + 0.45 * math.log(n_classes)  # for each unit of mass, right to a fifth
+        return 0.5 * self.margin + entropy / self.gamma
+
+
+class Hinge(Loss):
+    """max(0, u)."""
+
+    kernel = "hinge"
+    has_joint_form = has_hard_margin = True
+    takes_gamma = is_likelihood = False
+    sharpness = math.inf
+    typical_curvature = 2.0
+    repair_cost = _LEAST_REPAIR_COST + _REPAIR_COST_PER_MARGIN
+    score_per_log_odds = 0.0
+
+    def value(self, violations: Floats) -> Floats:
+        return np.maximum(violations, 0)
+
+    def slope(self, violations: Floats) -> Floats:
+        return np.heaviside(violations, 0)
+
+    def objective_per_mass(self, n_classes: int) -> float:
+        return 0.6
+
+
+class SquaredHinge(Loss):
+    """max(0, u)²."""
+
+    kernel = "squared_hinge"
+    takes_gamma = has_joint_form = has_hard_margin = is_likelihood = False
+    sharpness = typical_curvature = 2.0
+    repair_cost = _LEAST_REPAIR_COST
+    score_per_log_odds = 0.0
+
+    def value(self, violations: Floats) -> Floats:
+        return np.maximum(violations, 0) ** 2
+
+    def slope(self, violations: Floats) -> Floats:
+        return 2 * np.maximum(violations, 0)
+
+    def objective_per_mass(self, n_classes: int) -> float:
+        return 0.5  # exactly
+
+
+LOSSES: dict[str, Loss] = {
+    "mmlr": Softplus(margin=1.0, gamma=10.0),
+    "logistic": Softplus(margin=0.0),
+    "hinge": Hinge(margin=1.0),
+    "squared_hinge": SquaredHinge(margin=1.0),
+}
