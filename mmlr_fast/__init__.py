@@ -2,14 +2,13 @@
 
 from . import losses
 from ._kernels import kernel_variant
-from ._training.result import ConvergenceWarning
+from ._reporting import ConvergenceWarning
 from ._version import __version__
 from .fitting import fit, fit_path
 from .formats.dataset import open_dataset
 from .formats.libsvm import read_libsvm
 from .formats.libsvm_writer import write_libsvm
-from .formats.models import load
-from .model import Model
+from .model import Model, load
 from .objective import objective_and_gradient
 
 __all__ = [

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ._problem.options import Options
-from ._training.calibration import calibrate
-from ._training.result import progress_bar, warn_if_short
+from ._reporting import train_models
+from ._training.local_set import LocalSet
 from ._training.trainer import Trainer
 from ._types import Matrix
 from .model import Model
@@ -87,9 +87,8 @@ def fit(
         random_state=random_state,
         verbose=verbose,
     )
-    model = fit_once(Trainer(X, y, options, sample_weight), init)
-    warn_if_short(model)
-    return model
+    trainer = Trainer(LocalSet(X, y, sample_weight, options.n_jobs), options)
+    return train_models(trainer, [options], init)[0]
 
 
 def fit_path(
@@ -112,22 +111,4 @@ def fit_path(
         raise ValueError("give either Cs without C, or gammas without gamma")
     base = Options(**options)
     settings = [dataclasses.replace(base, **{name: value}) for value in list[Any](values)]
-    trainer = Trainer(X, y, base, sample_weight, n_models=len(settings))
-    models: list[Model] = []
-    with progress_bar(base.verbose) as on_progress:
-        for setting in settings:
-            models.append(trainer.fit(setting, None if models else init, on_progress))
-            warn_if_short(models[-1])
-    if base.calibrate:
-        calibrate(trainer, models)
-    return models
-
-
-def fit_once(trainer: Trainer, init: Model | None = None) -> Model:
-    """Do what the trainer's options ask, and leave any warning to the caller."""
-    with progress_bar(trainer.options.verbose) as on_progress:
-        model = trainer.fit(init=init, on_progress=on_progress)
-    trainer.keep_duals_on(model)
-    if trainer.options.calibrate:
-        calibrate(trainer, [model])
-    return model
+    return train_models(Trainer(LocalSet(X, y, sample_weight, base.n_jobs), base), settings, init)

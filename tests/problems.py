@@ -9,6 +9,12 @@ import scipy.sparse
 from numpy.testing import assert_array_equal
 
 import mmlr_fast
+from mmlr_fast._prediction.fitted import Fitted, Report
+from mmlr_fast._prediction.rule import Rule
+from mmlr_fast._prediction.weights import Weights
+from mmlr_fast._problem.options import Options
+from mmlr_fast._training.local_set import LocalSet
+from mmlr_fast._training.trainer import Trainer
 
 LOSSES = ("mmlr", "logistic", "hinge", "squared_hinge")
 SOLVERS = ("auto", "cd", "gd", "newton")
@@ -121,3 +127,18 @@ def assert_same_bits(model, other):
     assert_array_equal(model.coef_, other.coef_)
     assert_array_equal(model.intercept_, other.intercept_)
     assert (model.objective_, model.duality_gap_) == (other.objective_, other.duality_gap_)
+
+
+def made_model(coef, intercept, classes, options=None, **attributes):
+    """Make a model without a fit."""
+    options = options or Options()
+    rule = Rule.of(options, np.asarray(classes), is_joint=False, is_multilabel=False)
+    model = mmlr_fast.Model(Fitted(Weights(coef, intercept), rule, options, Report(history=[])))
+    for name, value in attributes.items():
+        assert hasattr(model, name)
+        setattr(model, name, value)
+    return model
+
+
+def trainer_of(X, y, options, **settings):
+    return Trainer(LocalSet(X, y, None, options.n_jobs), options, **settings)

@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from problems import trainer_of
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
@@ -12,7 +13,6 @@ from mmlr_fast._checks.targets import check_targets
 from mmlr_fast._problem.options import Options
 from mmlr_fast._training import curves, evidence
 from mmlr_fast._training.cross_validation import Fold, cross_validate, stratified_folds
-from mmlr_fast._training.trainer import Trainer
 
 
 def drawn(n_classes, n_rows=600, seed=0):
@@ -214,7 +214,9 @@ def test_a_fold_is_a_fit_on_its_rows_alone():
     options = {"loss": "logistic", "class_weight": "balanced", "tol": 1e-9}
     folds = [Fold(np.r_[0:100, 0:20], np.arange(100, 150)), Fold(np.arange(50, 150), np.arange(50))]
     settings = [Options(C=C, **options) for C in (0.1, 2)]
-    results = cross_validate(Trainer(X, y, settings[0]), folds, settings, lambda held: held.scores)
+    results = cross_validate(
+        trainer_of(X, y, settings[0]), folds, settings, lambda held: held.scores
+    )
     for (train, test), by_setting in zip(folds, results, strict=True):
         for setting, scores in zip(settings, by_setting, strict=True):
             alone = mmlr_fast.fit(X[train], y[train], C=setting.C, **options)

@@ -55,11 +55,10 @@ def test_a_forked_child_gives_the_same_bits(run_script):
     run_script("""
         import multiprocessing
         from mmlr_fast._problem.options import Options
-        from mmlr_fast._training.trainer import Trainer
 
         X, y = documents(12_000, 30, 3, length=30)
-        trainer = Trainer(X, y, Options(C=0.05, n_jobs=2))  # its threads are alive at the fork
-        parent = trainer.fit()
+        trainer = trainer_of(X, y, Options(C=0.05, n_jobs=2))  # its threads are alive at the fork
+        parent = mmlr_fast.Model(trainer.fit(trainer.options, trainer.needs()))
 
         def fit(_):
             return mmlr_fast.fit(X, y, C=0.05, n_jobs=2)

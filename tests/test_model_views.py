@@ -1,17 +1,19 @@
 """Multi-label fits, and the ways of looking at a model."""
 
+import copy
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from problems import made_model
 
 import mmlr_fast
-from mmlr_fast import model as model_module
-from mmlr_fast._problem.options import Options
+from mmlr_fast._prediction import weights as weights_module
 
 RNG = np.random.default_rng(0)
 X = scipy.sparse.csr_array(RNG.random((120, 15)) * (RNG.random((120, 15)) < 0.3))
@@ -22,7 +24,7 @@ LABELS = np.array(list("abcd"))[TRUTH.argmax(axis=1)]
 
 def model_of(coef, classes, **fields):
     coef = np.array(coef, float)
-    return mmlr_fast.Model(coef, np.zeros(len(coef)), np.array(classes), Options(), **fields)
+    return made_model(coef, np.zeros(len(coef)), classes, **fields)
 
 
 @pytest.mark.parametrize("loss", mmlr_fast.losses.NAMES)
@@ -77,7 +79,7 @@ def test_bad_label_matrices():
 @pytest.mark.parametrize("y", [LABELS, Y])
 @pytest.mark.parametrize("k", [1, 3, 4])
 def test_top_k_is_the_head_of_a_full_sort(y, k, monkeypatch):
-    monkeypatch.setattr(model_module, "_SCORES_PER_BATCH", 28)
+    monkeypatch.setattr(weights_module, "_SCORES_PER_BATCH", 28)
     model = mmlr_fast.fit(X, y)
     scores = model.decision_function(X)
     order = np.argsort(-scores, axis=1, kind="stable")[:, :k]
@@ -146,3 +148,17 @@ def test_an_extra_is_not_imported_and_says_how_to_install_it(extra, package):
 def test_labels_of_another_type_are_not_scored_as_wrong(y):
     with pytest.raises(ValueError, match="but the model predicts"):
         mmlr_fast.fit(np.eye(2), ["a", "b"]).score(np.eye(2), y)
+
+
+def test_only_what_the_docs_name_is_public():
+    model = mmlr_fast.fit(np.eye(2), [0, 1])
+    page = (Path(__file__).parents[1] / "docs/api.md").read_text(encoding="utf-8")
+    assert [name for name in dir(model) if name[0] != "_" and f"`{name}" not in page] == []
+
+
+def test_a_copy_is_changed_alone():
+    model = mmlr_fast.fit(np.eye(2), [0, 1])
+    other = copy.copy(model)
+    other.intercept_, other.classes_ = np.array([9.0]), np.array(["a", "b"])
+    assert other.predict(np.eye(2)).tolist() == ["b", "b"]
+    assert model.predict(np.eye(2)).tolist() == [0, 1]

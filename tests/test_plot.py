@@ -1,6 +1,5 @@
 """What the plots draw."""
 
-import dataclasses
 import io
 
 import matplotlib
@@ -8,6 +7,7 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
+from problems import made_model
 
 import mmlr_fast
 from mmlr_fast import plot
@@ -85,7 +85,10 @@ def test_bad_input_opens_no_figure():
     model = mmlr_fast.fit(X, y)
     for call, message in [
         (lambda: plot.losses("huber"), "loss is"),
-        (lambda: plot.convergence(dataclasses.replace(model, history_=[])), "no history"),
+        (
+            lambda: plot.convergence(made_model(model.coef_, model.intercept_, model.classes_)),
+            "no history",
+        ),
         (lambda: plot.convergence(MMLRClassifierCV()), "fitted estimator"),
         (lambda: plot.validation_curve(model), "MMLRClassifierCV"),
         (lambda: plot.top_features(model, classes=["c"]), "classes is"),

@@ -57,8 +57,6 @@ class Targets(NamedTuple):
 
 
 def check_targets(y: Any, n_rows: int) -> Targets:
-    if isinstance(y, Targets):
-        return y
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     tags = column_names(y)

@@ -1,1 +1,1 @@
-"""What a trained model predicts with."""
+"""A trained model as plain data: weights that give scores, and a rule that gives answers."""

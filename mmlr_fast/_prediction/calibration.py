@@ -25,13 +25,13 @@ class Calibration(NamedTuple):
     knees: Floats
     slopes: Floats
     offsets: Floats
-    log_class_weights: Floats | None
+    log_class_weights: Floats | None = None
 
     @classmethod
     def linear(cls, slopes: Floats, offsets: Floats) -> "Calibration":
         """Give logit = slope · score + offset, and leave the predictions to the scores."""
         knees = np.full(len(slopes), _STRAIGHT)
-        return cls(np.zeros(len(slopes)), knees, slopes * _STRAIGHT, offsets, None)
+        return cls(np.zeros(len(slopes)), knees, slopes * _STRAIGHT, offsets)
 
     def logits(self, scores: Floats) -> Floats:
         logits: Floats = scores - self.means

@@ -20,6 +20,8 @@ class Summary(NamedTuple):
     other_costs: Floats  # and of the others
     total_squared_norm: float  # of the rows, each times its cost
     largest_column_weight: float
+    largest_cost: float  # with that
+    largest_squared_norm: float
     has_duplicates: bool  # in any row
     n_workers: int = 1  # sets of rows that are swept apart, and meet only between passes
 

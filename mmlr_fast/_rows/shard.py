@@ -40,6 +40,8 @@ class Shard:
             *data.costs_by_side(),
             self._weighted_sum(norms),
             data.largest_column_weight,
+            data.largest_cost,
+            float(norms.max()),
             has_duplicates,
         )
         self._schedule = Schedule(data, team.size)

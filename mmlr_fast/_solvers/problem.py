@@ -28,6 +28,13 @@ class Allowance:
     has_room_for_centres: bool = True
     has_room_for_newton: bool = True
 
+    def __and__(self, other: "Allowance") -> "Allowance":
+        return Allowance(
+            self.float64_refusal or other.float64_refusal,
+            self.has_room_for_centres and other.has_room_for_centres,
+            self.has_room_for_newton and other.has_room_for_newton,
+        )
+
 
 @dataclass(frozen=True)
 class Problem:

@@ -21,8 +21,8 @@ from .problem import ABSENT, FREE, Problem, Start
 class Solution(NamedTuple):
     weights: Floats  # float64, (features + 1, columns)
     objective: float
-    gap: float
-    has_converged: bool
+    duality_gap: float
+    converged: bool
     n_iter: int
     solver: str
     history: list[Progress]

@@ -1,1 +1,1 @@
-"""From checked input to a `Model`: what `fit` and the adapters share."""
+"""From checked input to a fitted model: the one sequence that every interface runs."""

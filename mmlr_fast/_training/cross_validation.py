@@ -9,15 +9,18 @@ import numpy as np
 
 from .._checks.memory import ALWAYS_FITS, available_memory
 from .._checks.targets import Targets
+from .._prediction.fitted import Fitted
 from .._problem.options import Options
 from .._threads import thread_count
 from .._types import Array, Floats
-from ..model import Model
 from .evidence import most_bytes
-from .footprint import Phase
+from .footprint import Footprint, Phase
+from .local_set import LocalSet
 from .trainer import Trainer
 
 Result = TypeVar("Result")
+
+_COPIES_OF_SCORES = 3  # while a fold's are judged
 
 
 class Fold(NamedTuple):
@@ -30,10 +33,13 @@ class Fold(NamedTuple):
 class HeldOut(NamedTuple):
     """One setting's model from one fold, with its scores on the rows that it did not see."""
 
-    setting: int
     rows: Array
     scores: Floats  # always two-dimensional
-    model: Model
+    fitted: Fitted
+
+    def are_right(self, targets: Targets) -> Array:
+        rule = self.fitted.rule
+        return rule.are_right(rule.labels(self.scores), targets.of_rows(self.rows))
 
 
 def stratified_folds(
@@ -55,7 +61,7 @@ def stratified_folds(
 
 
 def cross_validate(
-    trainer: Trainer,
+    trainer: Trainer[LocalSet],
     folds: Sequence[Fold],
     settings: Sequence[Options],
     judge: Callable[[HeldOut], Result],
@@ -64,25 +70,23 @@ def cross_validate(
 
     Folds run side by side, and `judge` is called on their threads.
     """
-    trainer.release()
-    n_threads = thread_count(trainer.options.n_jobs, trainer.team.size * len(folds))
-    n_at_once, memory = _share_memory(trainer, folds, len(settings), min(n_threads, len(folds)))
+    data, is_path = trainer.data, len(settings) > 1
+    useful = data.n_threads(trainer.columns.n_solved) * len(folds)
+    n_threads = thread_count(trainer.options.n_jobs, useful)
+    n_at_once, memory = _share_memory(trainer, folds, len(settings), n_threads)
     is_cancelled = threading.Event()
 
     def run(fold: Fold) -> list[Result]:
-        weights = trainer.sample_weight * np.bincount(
-            fold.train, minlength=len(trainer.sample_weight)
-        )
-        part = trainer.for_fold(
-            weights, n_threads // n_at_once, len(settings), memory, is_cancelled
-        )
-        results = []
-        for setting, options in enumerate(settings):
-            model = part.fit(options)
-            scores = model.score_rows(trainer.csr, part.team, fold.test)
-            results.append(judge(HeldOut(setting, fold.test, scores, model)))
-            del model, scores
-        return results
+        weights = data.sample_weight * np.bincount(fold.train, minlength=len(data.sample_weight))
+        own = trainer.over(data.for_fold(weights, n_threads // n_at_once, memory, is_cancelled))
+
+        def held_out(setting: Options) -> HeldOut:
+            fitted = own.fit(setting, own.needs(is_path=is_path))
+            return HeldOut(
+                fold.test, fitted.weights.scores(data.csr, own.data.team, fold.test), fitted
+            )
+
+        return [judge(held_out(setting)) for setting in settings]
 
     with ThreadPoolExecutor(n_at_once) as pool:
         try:
@@ -91,18 +95,30 @@ def cross_validate(
             is_cancelled.set()
 
 
+def fold_footprint(
+    trainer: Trainer[LocalSet], n_settings: int, n_scored: int, n_other_models: int = 0
+) -> Footprint:
+    """Size one fold, with the scores of its held-out rows."""
+    needs = trainer.needs(1 + n_other_models, is_path=n_settings > 1)
+    needs = needs._replace(result_bytes=needs.result_bytes + _score_bytes(trainer, n_scored))
+    return Footprint(trainer.data.matrix.csr, max(1, trainer.columns.n_solved), needs)
+
+
+def _score_bytes(trainer: Trainer[LocalSet], n_scored: int) -> int:
+    return _COPIES_OF_SCORES * 8 * n_scored * trainer.columns.n_model_columns
+
+
 def _share_memory(
-    trainer: Trainer, folds: Sequence[Fold], n_settings: int, most_at_once: int
+    trainer: Trainer[LocalSet], folds: Sequence[Fold], n_settings: int, n_threads: int
 ) -> tuple[int, int | None]:
     """Count the folds that may run at once, and the bytes that each one's fit may take."""
-    n_scored = max(len(fold.test) for fold in folds)
-    footprint = trainer.footprint(1, is_path=n_settings > 1, n_scored=n_scored)
-    if most_at_once * footprint.n_bytes(Phase.DESCENT, trainer.team.size) <= ALWAYS_FITS:
-        return most_at_once, None
+    n_at_once, n_scored = min(n_threads, len(folds)), max(len(fold.test) for fold in folds)
+    footprint = fold_footprint(trainer, n_settings, n_scored)
+    if n_at_once * footprint.n_bytes(Phase.DESCENT, n_threads) <= ALWAYS_FITS:
+        return n_at_once, None
     available = available_memory()
     if trainer.options.calibrate:
         available -= len(folds) * n_settings * most_bytes(n_scored, footprint.n_columns)
     each = footprint.n_bytes(footprint.largest_phase(available), 1)
-    n_at_once = max(1, min(most_at_once, available // each))
-    scoring = footprint.result_bytes - trainer.footprint(1).result_bytes
-    return n_at_once, available // n_at_once - scoring
+    n_at_once = max(1, min(n_at_once, available // each))
+    return n_at_once, available // n_at_once - _score_bytes(trainer, n_scored)

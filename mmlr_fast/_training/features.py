@@ -1,61 +1,78 @@
-"""Leaves a hashed matrix's empty columns out of the solve."""
+"""Leaves a hashed matrix's unused features out of the solve."""
 
 import mmap
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from .._rows.data import CheckedMatrix
+from .._rows.data import CheckedMatrix, Csr
 from .._types import Array, Floats
 
 # Looking is worth a pass, and a copy of the indices, once weights outnumber values this much.
 _WEIGHTS_PER_VALUE = 8
 
 
+def features_in(csr: Csr) -> Array:
+    if _is_too_wide_for_a_table(csr):
+        return np.unique(csr.indices).astype(np.intp)
+    is_used = np.zeros(csr.shape[1], np.bool_)
+    is_used[csr.indices] = True
+    return np.flatnonzero(is_used)
+
+
+def _is_too_wide_for_a_table(csr: Csr) -> bool:
+    return csr.shape[1] > _WEIGHTS_PER_VALUE * len(csr.data)
+
+
+@dataclass(frozen=True)
 class UsedFeatures:
-    """A matrix without its empty columns, if they would dominate the weights."""
+    """The features that a solve keeps: those listed, or all."""
 
-    def __init__(self, matrix: CheckedMatrix, n_columns: int) -> None:
+    n_features: int
+    listed: Array | None = None
+
+    @classmethod
+    def choose(
+        cls, n_features: int, n_values: int, n_columns: int, find_used: Callable[[], Array]
+    ) -> "UsedFeatures":
+        """Leave the unused ones out if they would dominate the weights."""
+        if n_features * n_columns > _WEIGHTS_PER_VALUE * n_values:
+            used = find_used()
+            if 2 * (len(used) + 1) < n_features:
+                return cls(n_features, used)
+        return cls(n_features)
+
+    def __len__(self) -> int:
+        return self.n_features if self.listed is None else len(self.listed)
+
+    def pack_matrix(self, matrix: CheckedMatrix) -> CheckedMatrix:
         csr = matrix.csr
-        self.matrix = matrix
-        self._n_features = csr.shape[1]
-        self._rows: Array | None = None  # of the full weights, the intercept's included
-        if self._n_features * n_columns <= _WEIGHTS_PER_VALUE * len(csr.data):
-            return
-        if self._n_features > _WEIGHTS_PER_VALUE * len(csr.data):  # even a flag each is too much
-            used, indices = np.unique(csr.indices, return_inverse=True)
+        if self.listed is None:
+            return matrix
+        if _is_too_wide_for_a_table(csr):
+            indices = np.searchsorted(self.listed, csr.indices).astype(csr.indices.dtype)
         else:
-            is_used = np.zeros(self._n_features, np.bool_)
-            is_used[csr.indices] = True
-            used = np.flatnonzero(is_used)
-            if 2 * (len(used) + 1) >= self._n_features:
-                return
-            indices = np.cumsum(is_used, dtype=csr.indices.dtype)[csr.indices]
-            indices -= 1
-        shape = (csr.shape[0], len(used))
-        packed = csr._replace(indices=indices.astype(csr.indices.dtype, copy=False), shape=shape)
-        self.matrix, self._rows = (
-            matrix._replace(csr=packed),
-            np.append(used.astype(np.intp), self._n_features),
-        )
-
-    def unpacked_bytes(self, n_columns: int) -> int:
-        """Bound the pages that `unpack` touches."""
-        if self._rows is None:
-            return 0
-        return min(
-            8 * n_columns * self._n_features, (8 * n_columns + mmap.PAGESIZE) * len(self._rows)
-        )
+            positions = np.zeros(self.n_features, csr.indices.dtype)
+            positions[self.listed] = np.arange(len(self))
+            indices = positions[csr.indices]
+        return matrix._replace(csr=csr._replace(indices=indices, shape=(csr.shape[0], len(self))))
 
     def pack(self, weights: Floats) -> Floats:
-        return weights if self._rows is None else weights[self._rows]
+        return weights if self.listed is None else weights[np.append(self.listed, -1)]
 
     def unpack(self, weights: Floats) -> Floats:
-        if self._rows is None:
+        if self.listed is None:
             return weights
         # Untouched pages of a mapping cost nothing. NumPy's zeros would ask for huge pages, and
         # scattered features would touch them all.
-        shape = (self._n_features + 1, weights.shape[1])
+        shape = (self.n_features + 1, weights.shape[1])
         pages = mmap.mmap(-1, 8 * shape[0] * shape[1], flags=mmap.MAP_PRIVATE)
         full: Floats = np.ndarray(shape, np.float64, pages)
-        full[self._rows] = weights
+        full[np.append(self.listed, -1)] = weights
         return full
+
+    def unpacked_bytes(self, n_columns: int) -> int:
+        """Bound the pages that unpacked weights touch."""
+        whole = 8 * n_columns * (self.n_features + 1)
+        return min(whole, (8 * n_columns + mmap.PAGESIZE) * (len(self) + 1))

@@ -5,6 +5,7 @@ The counts of arrays here follow `Shard` and the solvers; tests hold them agains
 
 import enum
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from .._checks.memory import ALWAYS_FITS, available_memory, describe_shortage
 from .._kernels import kernels_for
@@ -31,9 +32,8 @@ class Phase(enum.IntEnum):
     DESCENT = 3
 
 
-@dataclass(frozen=True)
-class Footprint:
-    """The sizes of one fit.
+class Needs(NamedTuple):
+    """What a fit's memory depends on, beyond the sizes of its data.
 
     Attributes
     ----------
@@ -43,71 +43,94 @@ class Footprint:
         Whether it starts from a given model; whether it goes on to other settings.
     """
 
-    csr: Csr
-    n_columns: int
     solver: str
     result_bytes: int = 0
     has_init: bool = False
     is_path: bool = False
 
-    def n_bytes(self, phase: Phase, n_threads: int) -> int:
-        n_rows, n_features = self.csr.shape
-        weights32, weights = (self._array_bytes(n_features + 1, size) for size in (4, 8))
-        duals32, duals = (self._array_bytes(n_rows, size) for size in (4, 8))
-        n_replicas = replicas_that_pay(self.csr, n_threads)
-        total = self.result_bytes + _BYTES_PER_ROW * n_rows
-        total += (_BYTES_PER_CLASS + _BYTES_PER_THREAD_AND_CLASS * n_threads) * self.n_columns
-        total += (1 + accumulators_that_pay(self.csr, n_threads)) * weights  # the best, and sums
-        if self.has_init:  # the start in two forms, and the duals with their scores
-            total += 2 * weights + 3 * duals
-        if self.is_path:  # the last weights and the earlier duals
-            total += weights + (duals32 if phase == Phase.ASCENT_FLOAT32 else duals)
-        if self.solver in ("auto", "cd"):  # a restart holds the old arrays beside the new
-            total += n_replicas * weights32 + duals32
-            if phase >= Phase.ASCENT_FLOAT64:
-                total += n_replicas * weights + duals
-            if phase >= Phase.ASCENT_WITH_CENTRES:
-                total += 2 * weights + duals32 + _BYTES_PER_FEATURE * n_features
-        if phase == Phase.DESCENT and self.solver == "gd":
-            total += gd.N_WEIGHT_ARRAYS * weights + 4 * duals
-        elif phase == Phase.DESCENT:
-            total += newton.N_WEIGHT_ARRAYS * weights + (3 if self.solver == "auto" else 4) * duals
-            total += newton.exact_solve_bytes(n_features + 1, self._width(8))
-        return total
 
-    def plan(self, n_threads: int, available: int | None = None) -> tuple[int, Allowance]:
+@dataclass(frozen=True)
+class Footprint:
+    """One process's share of a fit. On a cluster the rows and the solver are in different ones."""
+
+    csr: Csr
+    n_columns: int
+    needs: Needs
+    copies_of_rows: int = 1  # of their state
+    has_solver: bool = True
+
+    def n_bytes(self, phase: Phase, n_threads: int) -> int:
+        of_rows = self.copies_of_rows * self._bytes_of_rows(phase, n_threads)
+        return of_rows + self.has_solver * self._bytes_of_solver(phase)
+
+    def plan(
+        self, n_threads: int, available: int | None = None, fewest_threads: int = 1
+    ) -> tuple[int, Allowance]:
         """Give up threads first, then the larger phases; refuse if the smallest is too large."""
         if available is None:
             if self.n_bytes(self._phases[0], n_threads) <= ALWAYS_FITS:
                 return n_threads, Allowance()
             available = available_memory()
-        phase = self.largest_phase(available)
-        while n_threads > 1 and self.n_bytes(phase, n_threads) > available:
+        phase = self.largest_phase(available, fewest_threads)
+        while n_threads > fewest_threads and self.n_bytes(phase, n_threads) > available:
             n_threads -= 1
         refusal = None
         if phase < Phase.ASCENT_FLOAT64:
-            refusal = self._describe(Phase.ASCENT_FLOAT64, available)
+            refusal = self._describe(Phase.ASCENT_FLOAT64, n_threads, available)
         return n_threads, Allowance(
             refusal, phase >= Phase.ASCENT_WITH_CENTRES, phase == Phase.DESCENT
         )
 
-    def largest_phase(self, available: int) -> Phase:
+    def largest_phase(self, available: int, n_threads: int = 1) -> Phase:
         for phase in self._phases:
-            if self.n_bytes(phase, 1) <= max(available, ALWAYS_FITS):
+            if self.n_bytes(phase, n_threads) <= max(available, ALWAYS_FITS):
                 return phase
-        raise MemoryError(self._describe(self._phases[-1], available))
+        raise MemoryError(self._describe(self._phases[-1], n_threads, available))
+
+    def _bytes_of_rows(self, phase: Phase, n_threads: int) -> int:
+        (n_rows, n_features), needs = self.csr.shape, self.needs
+        weights32, weights = (self._array_bytes(n_features + 1, size) for size in (4, 8))
+        duals32, duals = (self._array_bytes(n_rows, size) for size in (4, 8))
+        n_replicas = replicas_that_pay(self.csr, n_threads)
+        total = _BYTES_PER_ROW * n_rows + _BYTES_PER_THREAD_AND_CLASS * n_threads * self.n_columns
+        total += accumulators_that_pay(self.csr, n_threads) * weights
+        if needs.has_init:  # the duals, and the scores that they are derived from
+            total += 3 * duals
+        if needs.is_path:  # the earlier duals
+            total += duals32 if phase == Phase.ASCENT_FLOAT32 else duals
+        if needs.solver in ("auto", "cd"):  # a restart has the old arrays beside the new
+            total += n_replicas * weights32 + duals32
+            total += (phase >= Phase.ASCENT_FLOAT64) * (n_replicas * weights + duals)
+            total += (phase >= Phase.ASCENT_WITH_CENTRES) * duals32
+        if phase == Phase.DESCENT:
+            total += (3 if needs.solver == "auto" else 4) * duals
+        return total
+
+    def _bytes_of_solver(self, phase: Phase) -> int:
+        n_features, needs = self.csr.shape[1], self.needs
+        n_arrays = 1 + 2 * needs.has_init + needs.is_path  # the best weights, and the start
+        total = needs.result_bytes + _BYTES_PER_CLASS * self.n_columns
+        if needs.solver in ("auto", "cd") and phase >= Phase.ASCENT_WITH_CENTRES:
+            n_arrays += 2
+            total += _BYTES_PER_FEATURE * n_features
+        if phase == Phase.DESCENT and needs.solver == "gd":
+            n_arrays += gd.N_WEIGHT_ARRAYS
+        elif phase == Phase.DESCENT:
+            n_arrays += newton.N_WEIGHT_ARRAYS
+            total += newton.exact_solve_bytes(n_features + 1, self._width(8))
+        return total + n_arrays * self._array_bytes(n_features + 1, 8)
 
     @property
     def _phases(self) -> list[Phase]:
         """Those that the solver may end in, from the largest."""
-        if self.solver in ("gd", "newton"):
+        if self.needs.solver in ("gd", "newton"):
             return [Phase.DESCENT]
-        return sorted(Phase, reverse=True)[self.solver == "cd" :]
+        return sorted(Phase, reverse=True)[self.needs.solver == "cd" :]
 
-    def _describe(self, phase: Phase, available: int) -> str:
+    def _describe(self, phase: Phase, n_threads: int, available: int) -> str:
         n_rows, n_features = self.csr.shape
         what = f"{n_rows:,} rows of {n_features:,} columns × {self.n_columns:,} classes"
-        message = describe_shortage(what, self.n_bytes(phase, 1), available)
+        message = describe_shortage(what, self.n_bytes(phase, n_threads), available)
         return message + ("; solver='auto' needs far less" if phase == Phase.DESCENT else "")
 
     def _width(self, item_size: int) -> int:

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from .._training.result import ConvergenceWarning
+from .._reporting import ConvergenceWarning
 from . import process
 from .arguments import parse_arguments
 from .console import complain, warn

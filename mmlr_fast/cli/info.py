@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ..formats.models import load_with_format
+from ..formats.models import read_model
 from ..model import Model
 from .console import spell_label
 
@@ -14,7 +14,8 @@ _LABELS_SHOWN = 20
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model, format = load_with_format(arguments.model)
+    fitted, format = read_model(arguments.model)
+    model = Model(fitted)
     for name, value in (("format", format), *_describe(model)):
         print(f"{name + ':':<15}{value}")
 

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from .._types import Array
-from ..formats.models import load_with_format
+from ..formats.models import read_model
+from ..model import Model
 from .console import open_output, spell_label
 from .rows import batches_for, shifted
 
 
 def run(arguments: argparse.Namespace) -> None:
-    model, format = load_with_format(arguments.model)
+    fitted, format = read_model(arguments.model)
+    model = Model(fitted)
     zero_based = model.zero_based if arguments.zero_based is None else arguments.zero_based
     if zero_based is None and format == "mmlr":
         raise ValueError(

@@ -8,6 +8,7 @@ from typing import Any
 
 from .._problem.options import OPTIONS, Options
 from .._solvers.problem import FREE
+from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Array, Floats, Matrix
 from ..formats.liblinear_model import CRAMMER_SINGER, SOLVERS, Solver, order_of_labels
@@ -44,36 +45,30 @@ class Recipe:
             raise ValueError("give either -w or --class-weight")
         return cls(Options(**given))
 
-    def trainer(self, X: Matrix, y: Any, sample_weight: Floats | None) -> Trainer:
+    def trainer(self, X: Matrix, y: Any, sample_weight: Floats | None) -> Trainer[LocalSet]:
         if self.solver is None:
-            return Trainer(X, y, self.options, sample_weight)
+            return Trainer(LocalSet(X, y, sample_weight, self.options.n_jobs), self.options)
         if y.ndim > 1:
             raise ValueError("LIBLINEAR has no multi-label problems; leave out -s")
         return Trainer(
-            X,
-            y,
+            LocalSet(X, y, sample_weight, self.options.n_jobs),
             dataclasses.replace(self.options, class_weight=self._factors_found_in(y)),
-            sample_weight,
             intercept_penalty=self.bias**-2 if self.bias else FREE,
             weighs_own_side_only=True,
         )
 
-    def options_at(self, C: float, trainer: Trainer) -> Options:
+    def options_at(self, C: float, trainer: Trainer[LocalSet]) -> Options:
         """Return the options that solve the problem of ``-c C``."""
         return dataclasses.replace(trainer.options, C=C * self._cost_factor(trainer))
 
-    def as_liblinear(self, model: Model, trainer: Trainer) -> Model:
+    def describe_as_liblinear(self, model: Model, trainer: Trainer[LocalSet]) -> None:
         """Record what LIBLINEAR would call a model, and how it would order its labels."""
         assert self.solver is not None
-        return dataclasses.replace(
-            model,
-            solver_=self.solver.name,
-            intercept_scaling=self.bias,
-            label_order=order_of_labels(model.classes_, trainer.targets.labels),
-            objective_=model.objective_ / self._cost_factor(trainer),
-        )
+        model.solver_, model.intercept_scaling = self.solver.name, self.bias
+        model.label_order = order_of_labels(model.classes_, trainer.data.targets.labels)
+        model.objective_ /= self._cost_factor(trainer)
 
-    def _cost_factor(self, trainer: Trainer) -> int:
+    def _cost_factor(self, trainer: Trainer[LocalSet]) -> int:
         """Crammer-Singer on two classes at C is half of the two-class hinge problem at 2C."""
         return 2 if self.solver is CRAMMER_SINGER and not trainer.columns.is_joint else 1
 

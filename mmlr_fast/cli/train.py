@@ -6,12 +6,11 @@ import sys
 
 import numpy as np
 
-from .._training.calibration import calibrate
-from .._training.result import progress_bar, warn_if_short
+from .._reporting import train_models
 from .._types import Floats
 from ..formats.liblinear_model import check_calibration, check_labels
-from ..formats.models import load, write_model
-from ..model import Model
+from ..formats.models import write_model
+from ..model import Model, load
 from . import validation
 from .console import is_standard_output, open_output, shows_progress, warn
 from .recipe import Recipe
@@ -31,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     format = arguments.format or ("mmlr" if recipe.solver is None else "liblinear")
     with open_output(path, arguments.data, arguments.sample_weight) as file:
         model = _train(arguments, recipe, format)
-        write_model(model, file, format)
+        write_model(model._fitted, file, format)
         summary_stream = sys.stderr if is_standard_output(file) else sys.stdout
     if model.zero_based and format == "liblinear":
         warn(f"{arguments.data} counts from index 0, which LIBLINEAR's own tools do not")
@@ -51,14 +50,13 @@ def _train(arguments: argparse.Namespace, recipe: Recipe, format: str) -> Model:
         check_labels(np.unique(y) if y.ndim == 1 else np.empty(0), is_multilabel=y.ndim > 1)
     trainer = recipe.trainer(X, y, sample_weight)
     if format == "liblinear" and recipe.options.calibrate:
-        check_calibration(len(trainer.targets.classes))
-    with progress_bar(shows_progress(arguments.quiet)) as on_progress:
-        model = trainer.fit(recipe.options_at(recipe.options.C, trainer), init, on_progress)
-    if recipe.options.calibrate:
-        calibrate(trainer, [model])
-    warn_if_short(model)
+        check_calibration(len(trainer.data.targets.classes))
+    setting = recipe.options_at(recipe.options.C, trainer)
+    (model,) = train_models(
+        trainer, [setting], init, shows_progress=shows_progress(arguments.quiet)
+    )
     if recipe.solver is not None:
-        model = recipe.as_liblinear(model, trainer)
+        recipe.describe_as_liblinear(model, trainer)
     model.zero_based = is_zero_based
     return model
 

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
-from .._checks.matrix import check_rows
 from .._problem.options import Options
 from .._training.calibration import Calibrator
 from .._training.cross_validation import HeldOut, cross_validate, stratified_folds
+from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats
 from .console import shows_progress, warn
@@ -25,8 +25,8 @@ def check_arguments(arguments: argparse.Namespace) -> None:
         raise ValueError("--init cannot go with -v or -C")
 
 
-def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer) -> None:
-    n_folds, n_rows = arguments.folds or _DEFAULT_FOLDS, trainer.csr.shape[0]
+def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer[LocalSet]) -> None:
+    n_folds, n_rows = arguments.folds or _DEFAULT_FOLDS, trainer.data.csr.shape[0]
     if n_folds > n_rows:
         warn(f"there are more folds than rows, so each of the {n_rows} rows is a fold")
     Cs = [recipe.options.C]
@@ -45,36 +45,31 @@ def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer) -> None
     print(f"Best C = {Cs[best]:g}  CV accuracy = {percents[best]:g}%")
 
 
-def _smallest_useful_C(recipe: Recipe, trainer: Trainer) -> float:
+def _smallest_useful_C(recipe: Recipe, trainer: Trainer[LocalSet]) -> float:
     """Find the power of two below which no margin reaches 1 (Chu et al., KDD 2015)."""
-    longest = check_rows(trainer.csr, trainer.team).squared_norms.max()
+    longest = trainer.data.matrix.squared_norms.max()
     squared_norm = float(longest) + (recipe.bias or 0) ** 2
     loss = recipe.options.loss_function()
     steepest = math.ceil(loss.slope(np.full(1, loss.margin))[0])  # at weights of zero
-    return 2.0 ** math.floor(-math.log2(steepest * trainer.csr.shape[0] * (squared_norm or 1)))
+    return 2.0 ** math.floor(-math.log2(steepest * trainer.data.csr.shape[0] * (squared_norm or 1)))
 
 
-def _accuracies(trainer: Trainer, settings: list[Options], n_folds: int, is_quiet: bool) -> Floats:
+def _accuracies(
+    trainer: Trainer[LocalSet], settings: list[Options], n_folds: int, is_quiet: bool
+) -> Floats:
     """Return the share of rows, by weight, that each setting predicts right when held out."""
     from tqdm import tqdm  # imported late, since a plain training run has no use for it
 
-    targets, weights = trainer.targets, trainer.sample_weight
+    targets, weights = trainer.data.targets, trainer.data.sample_weight
     folds = stratified_folds(targets, n_folds, trainer.options.random_state)
     calibrator = Calibrator(trainer) if trainer.options.calibrate else None
 
     def judge(held_out: HeldOut) -> tuple[float, bool]:
         bar.update()
         if calibrator is not None:
-            calibrator.calibrate_fold(held_out)
-        predicted, rows = held_out.model.labels_of(held_out.scores), held_out.rows
-        if (starts := targets.label_starts) is None:
-            is_right = predicted == targets.classes[targets.labels[rows]]
-        else:
-            is_right = [
-                np.array_equal(np.flatnonzero(found), targets.labels[starts[row] : starts[row + 1]])
-                for found, row in zip(predicted, rows, strict=True)
-            ]
-        return weights[rows][is_right].sum(), not held_out.model.converged_
+            held_out, _ = calibrator.calibrate_fold(held_out)
+        right = weights[held_out.rows][held_out.are_right(targets)].sum()
+        return right, not held_out.fitted.report.converged
 
     is_hidden = not shows_progress(is_quiet)
     with tqdm(total=n_folds * len(settings), unit=" fits", disable=is_hidden) as bar:

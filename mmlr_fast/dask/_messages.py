@@ -15,7 +15,16 @@ from .._types import Floats
 # Calls and fields whose arrays run over the features. All others end in the padded columns.
 _BY_FEATURE = frozenset({"feature_squares", "scale_features", "feature_scales"})
 # Fields that are the workers' largest. All others are their sum.
-_LARGEST = frozenset({"worst_violation", "n_merges", "has_duplicates", "largest_column_weight"})
+_LARGEST = frozenset(
+    {
+        "worst_violation",
+        "n_merges",
+        "has_duplicates",
+        "largest_column_weight",
+        "largest_cost",
+        "largest_squared_norm",
+    }
+)
 
 
 class Call(NamedTuple):

@@ -12,6 +12,7 @@ from .._kernels.machine import Team
 from .._rows.data import CheckedMatrix, Csr
 from .._rows.schedule import work_of
 from .._training.columns import ClassTotals
+from .._training.features import UsedFeatures, features_in
 from .._types import Array, Floats, Matrix
 
 
@@ -32,6 +33,7 @@ class Survey(NamedTuple):
     """What the client needs to know of a partition."""
 
     n_rows: int
+    n_values: int
     work: int
     classes: Array
     is_multilabel: bool
@@ -78,12 +80,21 @@ def survey(partition: Partition) -> Survey:
     targets, weights = partition.targets(), partition.sample_weight
     return Survey(
         len(weights),
+        len(partition.matrix.csr.data),
         work_of(partition.matrix.csr),
         targets.classes,
         targets.is_multilabel,
         ClassTotals.of(targets, weights),
         float(weights.sum()),
     )
+
+
+def features_of(partition: Partition) -> Array:
+    return features_in(partition.matrix.csr)
+
+
+def with_features(partition: Partition, features: UsedFeatures) -> Partition:
+    return partition._replace(matrix=features.pack_matrix(partition.matrix))
 
 
 def share_of(partition: Partition, first: int, n_shares: int) -> Partition:

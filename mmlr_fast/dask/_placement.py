@@ -21,6 +21,7 @@ class Placement(NamedTuple):
     classes: Array
     is_multilabel: bool
     totals: ClassTotals
+    n_values: int
     is_redealt: bool
 
 
@@ -45,6 +46,7 @@ def place(workers: Workers, blocks: list[Any]) -> Placement:
         classes,
         surveys[0].is_multilabel,
         ClassTotals(on.sum(axis=0), off.sum(axis=0)),
+        sum(found.n_values for found in surveys),
         is_redealt,
     )
 

@@ -8,17 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._checks.limits import check_scale
 from .._checks.targets import Targets
 from .._kernels.machine import Team
 from .._problem.losses import Loss
 from .._rows.data import TrainingData
 from .._rows.schedule import threads_that_pay
 from .._rows.shard import READING_METHODS, Shard
+from .._solvers.problem import Allowance
 from .._threads import thread_count
 from .._training.columns import Columns
+from .._training.footprint import Footprint, Needs
 from ._messages import Call, packed, unpacked_arguments
 from ._partitions import Partition
+
+_LIVE_STATES = 2  # a task's input, and its result
 
 
 class Step(NamedTuple):
@@ -36,11 +39,17 @@ def training_fields(partition: Partition, columns: Columns) -> dict[str, Any]:
     return vars(columns.training_data(partition.matrix, targets, partition.sample_weight))
 
 
+def allowance_of(fields: dict[str, Any], needs: Needs, n_jobs: int) -> Allowance:
+    """Check this worker's memory. It gives up no threads, or a recovery could change the bits."""
+    data = TrainingData(**fields)
+    footprint = Footprint(data.matrix.csr, data.n_columns, needs, _LIVE_STATES, has_solver=False)
+    n_threads = _n_threads(data, n_jobs)
+    return footprint.plan(n_threads, fewest_threads=n_threads)[1]
+
+
 def first_step(fields: dict[str, Any], loss: Loss, C: float, n_jobs: int) -> Step:
     data = TrainingData(**fields)
-    if data.costs.any():
-        check_scale(C * data.largest_cost, float(data.matrix.squared_norms.max()))
-    n_threads = thread_count(n_jobs, threads_that_pay(data.matrix.csr, data.n_columns))
+    n_threads = _n_threads(data, n_jobs)
     shard = Shard(Team(n_threads), data, loss, C)
     return Step(shard.summary, shard.state(), n_threads)
 
@@ -57,3 +66,7 @@ def next_step(fields: dict[str, Any], last: Step, calls: tuple[Call, ...]) -> St
 
 def changes_state(calls: tuple[Call, ...]) -> bool:
     return any(call.method not in READING_METHODS for call in calls)
+
+
+def _n_threads(data: TrainingData, n_jobs: int) -> int:
+    return thread_count(n_jobs, threads_that_pay(data.matrix.csr, data.n_columns))

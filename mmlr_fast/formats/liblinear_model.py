@@ -1,4 +1,4 @@
-"""LIBLINEAR's text model, for its classifiers."""
+"""LIBLINEAR's text fitted, for its classifiers."""
 
 import io
 import math
@@ -9,10 +9,12 @@ from typing import IO, NamedTuple, TypeVar
 
 import numpy as np
 
+from .._prediction.fitted import Fitted, Report
+from .._prediction.rule import Rule
+from .._prediction.weights import Weights
 from .._problem.options import Options
 from .._threads import available_thread_count
 from .._types import Array, Floats
-from ..model import Model
 from ._libsvm_text import ParsedBlock, format_rows
 from .blocks import map_in_order, whole_lines
 
@@ -81,28 +83,24 @@ def order_of_labels(classes: Array, labels: Array) -> Array:
     return np.argsort(np.unique(labels, return_index=True)[1])
 
 
-def _written_order(model: Model) -> Array:
-    """Return the positions in ``classes_`` of the file's labels, chosen so that ties agree."""
-    if model.label_order is not None:
-        return model.label_order
-    return np.array([1, 0]) if len(model.classes_) == 2 else np.arange(len(model.classes_))
+def _written_order(fitted: Fitted) -> Array:
+    """Return the positions in the classes of the file's labels, chosen so that ties agree."""
+    if fitted.rule.label_order is not None:
+        return fitted.rule.label_order
+    return (
+        np.array([1, 0]) if len(fitted.rule.classes) == 2 else np.arange(len(fitted.rule.classes))
+    )
 
 
-def write(model: Model, file: IO[bytes]) -> None:
-    """Write a model that `check_model` has passed."""
-    check_labels(model.classes_, model.is_multilabel)
-    intercepts = model.intercept_
-    if model.calibration_ is not None and model.calibration_.log_class_weights is not None:
-        check_calibration(len(model.classes_))
-        if model.coef_.any():
-            intercepts = intercepts - model.calibration_.thresholds()
-        else:
-            intercepts = model.calibration_.decisions(intercepts)
-    solver, order, bias = _solver_for(model), _written_order(model), _bias_for(model, intercepts)
-    labels = " ".join(str(int(label)) for label in model.classes_[order])
+def write(fitted: Fitted, file: IO[bytes]) -> None:
+    """Write a model that `Fitted.check` has passed."""
+    check_labels(fitted.rule.classes, fitted.rule.is_multilabel)
+    intercepts = _deciding_intercepts(fitted)
+    solver, order, bias = _solver_for(fitted), _written_order(fitted), _bias_for(fitted, intercepts)
+    labels = " ".join(str(int(label)) for label in fitted.rule.classes[order])
     file.write(
         f"solver_type {solver.name}\nnr_class {len(order)}\nlabel {labels}\n"
-        f"nr_feature {model.coef_.shape[1]}\nbias {bias:.17g}\nw\n".encode()
+        f"nr_feature {fitted.weights.coef.shape[1]}\nbias {bias:.17g}\nw\n".encode()
     )
 
     def spell(rows: Floats) -> bytes:
@@ -111,25 +109,25 @@ def write(model: Model, file: IO[bytes]) -> None:
         first = rows if order[0] == 1 else -rows
         return _format_table(first * [0.5, -0.5] if solver is CRAMMER_SINGER else first)
 
-    weights = model.coef_.T
+    weights = fitted.weights.coef.T
     size = max(1, _BLOCK_WEIGHTS // weights.shape[1])
     blocks = [weights[start : start + size] for start in range(0, len(weights), size)]
     if bias >= 0:
         blocks.append(intercepts[None] / (bias or 1))
-    n_threads = available_thread_count(model.options.n_jobs, len(blocks))
+    n_threads = available_thread_count(fitted.options.n_jobs, len(blocks))
     with closing(map_in_order(spell, blocks, n_threads)) as texts:
         file.writelines(texts)
-    if model.zero_based:
+    if fitted.zero_based:
         file.write(_ZERO_BASED_MARK + b"\n")
 
 
-def read(file: io.BufferedReader) -> Model:
+def read(file: io.BufferedReader) -> Fitted:
     """Read a classifier with LF, CRLF or CR line ends, and close the file."""
     with io.TextIOWrapper(file, "utf-8-sig", "replace") as text:
         return _read_text(text)
 
 
-def _read_text(file: IO[str]) -> Model:
+def _read_text(file: IO[str]) -> Fitted:
     header, n_lines = _read_header(iter(partial(file.readline, _LONGEST_HEADER_LINE), ""))
     (name,) = _field(header, "solver_type", str)
     if name not in _BY_NAME:
@@ -159,37 +157,46 @@ def _read_text(file: IO[str]) -> Model:
         rows = rows.take(np.argsort(order), axis=1)
     else:  # Crammer-Singer keeps w / 2 and its mirror image, which LIBLINEAR does not consult
         rows = rows[:, :1] * (shape[1] if order[0] == 1 else -shape[1])
-    return Model(
-        coef_=rows[:n_features].T,
-        intercept_=bias * rows[-1] if bias > 0 else np.zeros(rows.shape[1]),
-        classes_=classes,
-        options=Options(loss=solver.loss, multi_class=solver.multi_class, fit_intercept=bias > 0),
-        is_joint=solver is CRAMMER_SINGER and n_classes > 2,
-        solver_=name,
+    options = Options(loss=solver.loss, multi_class=solver.multi_class, fit_intercept=bias > 0)
+    rule = Rule.of(options, classes, solver is CRAMMER_SINGER and n_classes > 2, False)
+    return Fitted(
+        Weights(rows[:n_features].T, bias * rows[-1] if bias > 0 else np.zeros(rows.shape[1])),
+        rule._replace(label_order=order),
+        options,
+        Report(solver=name, history=[]),
         zero_based=is_zero_based or None,
         intercept_scaling=bias if bias >= 0 else None,
-        label_order=order,
     )
 
 
-def _solver_for(model: Model) -> Solver:
-    if model.solver_ in _BY_NAME:
-        return _BY_NAME[model.solver_]
-    if model.is_joint:
+def _deciding_intercepts(fitted: Fitted) -> Floats:
+    """Fold a two-class calibration's decision into the intercept."""
+    calibration, intercepts = fitted.rule.calibration, fitted.weights.intercept
+    if calibration is None or calibration.log_class_weights is None:
+        return intercepts
+    check_calibration(len(fitted.rule.classes))
+    if not fitted.weights.coef.any():  # the one score may lie on no side of a threshold
+        return calibration.decisions(intercepts)
+    return intercepts - calibration.thresholds()
+
+
+def _solver_for(fitted: Fitted) -> Solver:
+    if fitted.report.solver in _BY_NAME:
+        return _BY_NAME[fitted.report.solver]
+    if fitted.rule.is_joint:
         return CRAMMER_SINGER
-    options = model.options
     # A logistic name promises that -b 1, a plain sigmoid of each score, gives the probabilities.
-    if options.loss == "logistic" and options.effective_gamma == 1 and model.calibration_ is None:
+    if fitted.rule.logit_factor == 1 and fitted.rule.calibration is None:
         return SOLVERS[0]
-    return SOLVERS[1 if options.loss == "squared_hinge" else 3]
+    return SOLVERS[1 if fitted.options.loss == "squared_hinge" else 3]
 
 
-def _bias_for(model: Model, intercepts: Floats) -> float:
+def _bias_for(fitted: Fitted, intercepts: Floats) -> float:
     if intercepts.any():
-        return model.intercept_scaling or 1.0
-    if model.intercept_scaling is not None:
-        return model.intercept_scaling
-    return 1.0 if model.options.fit_intercept else -1.0
+        return fitted.intercept_scaling or 1.0
+    if fitted.intercept_scaling is not None:
+        return fitted.intercept_scaling
+    return 1.0 if fitted.options.fit_intercept else -1.0
 
 
 def _format_table(rows: Floats) -> bytes:

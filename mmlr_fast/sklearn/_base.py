@@ -12,10 +12,11 @@ from sklearn.utils import Tags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from .. import _reporting
 from .._checks.tables import column_labels
 from .._problem.losses import LOSSES
 from .._problem.options import OPTIONS, Options
-from .._training import result
+from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Array, Floats, Matrix
 from ..model import Model
@@ -23,7 +24,7 @@ from ..model import Model
 Estimator = TypeVar("Estimator", bound="ModelEstimator")
 
 
-class ConvergenceWarning(result.ConvergenceWarning, exceptions.ConvergenceWarning):
+class ConvergenceWarning(_reporting.ConvergenceWarning, exceptions.ConvergenceWarning):
     """Caught by a filter on either library's warning."""
 
 
@@ -109,8 +110,9 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
             options["random_state"] = check_random_state(self.random_state).randint(2**31 - 1)
         return Options(**options)
 
-    def _trainer(self, X: Matrix, y: Any, sample_weight: Any) -> Trainer:
-        trainer = Trainer(X, y, self._options(), sample_weight)
+    def _trainer(self, X: Matrix, y: Any, sample_weight: Any) -> Trainer[LocalSet]:
+        options = self._options()
+        trainer = Trainer(LocalSet(X, y, sample_weight, options.n_jobs), options)
         if getattr(y, "shape", ())[1:] == (1,):
             warnings.warn(
                 "A column-vector y was passed when a 1d array was expected. Use y.ravel().",

@@ -6,9 +6,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._problem.options import OPTIONS
-from .._training.result import warn_if_short
+from .._reporting import train_models
 from .._types import Matrix
-from ..fitting import fit_once
 from ..model import Model
 from ._base import ConvergenceWarning, ModelEstimator
 
@@ -85,6 +84,6 @@ class MMLRClassifier(ModelEstimator):
         if self.warm_start not in (False, True):
             raise ValueError(f"warm_start is {self.warm_start!r}, but must be True or False")
         init = getattr(self, "model_", None) if self.warm_start else None
-        self._adopt(fit_once(self._trainer(X, y, sample_weight), init))
-        warn_if_short(self.model_, ConvergenceWarning)
+        trainer = self._trainer(X, y, sample_weight)
+        self._adopt(train_models(trainer, [trainer.options], init, category=ConvergenceWarning)[0])
         return self

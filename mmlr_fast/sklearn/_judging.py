@@ -13,9 +13,11 @@ from sklearn.utils import _safe_indexing
 from .._training.calibration import Calibrator
 from .._training.cross_validation import HeldOut
 from .._training.evidence import Evidence
+from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Array, Matrix
 from .._wording import brief
+from ..model import Model
 from ._classifier import MMLRClassifier
 
 
@@ -29,31 +31,31 @@ class Judge:
     """Called on each fold's thread."""
 
     def __init__(
-        self, trainer: Trainer, X: Matrix, y: Any, scoring: Any, is_weighted: bool
+        self, trainer: Trainer[LocalSet], X: Matrix, y: Any, scoring: Any, is_weighted: bool
     ) -> None:
         if not (scoring is None or isinstance(scoring, str) or callable(scoring)):
             raise ValueError(
                 f"scoring is {brief(scoring)}, but must be one scorer, its name, or None"
             )
-        self._trainer, self._X, self._y = trainer, X, y
+        self._data, self._X, self._y = trainer.data, X, y
         self._scorer = get_scorer(scoring)
         self._config = get_config()  # which belongs to a thread
         self._takes_weights = self._scorer is not None and _takes_weights(self._scorer, is_weighted)
         self._is_weighted = is_weighted and self._takes_weights
-        self.calibrator = Calibrator(trainer) if trainer.options.calibrate else None
+        self._calibrator = Calibrator(trainer) if trainer.options.calibrate else None
 
     def __call__(self, held_out: HeldOut) -> Verdict:
-        evidence = self.calibrator.calibrate_fold(held_out) if self.calibrator else None
-        return Verdict(self._score(held_out), held_out.model.converged_, evidence)
+        evidence = None
+        if self._calibrator is not None:
+            held_out, evidence = self._calibrator.calibrate_fold(held_out)
+        return Verdict(self._score(held_out), held_out.fitted.report.converged, evidence)
 
     def _score(self, held_out: HeldOut) -> float:
-        _, rows, scores, model = held_out
-        weights = self._trainer.sample_weight
+        rows, fitted, weights = held_out.rows, held_out.fitted, self._data.sample_weight
         if self._scorer is None:
-            targets = self._trainer.targets.of_rows(rows)
-            return model.accuracy_of(model.labels_of(scores), targets, weights[rows])
-        model.options = dataclasses.replace(model.options, n_jobs=1)  # other folds are running
-        estimator = MMLRClassifier.from_model(model)
+            return float(np.average(held_out.are_right(self._data.targets), weights=weights[rows]))
+        options = dataclasses.replace(fitted.options, n_jobs=1)  # other folds are running
+        estimator = MMLRClassifier.from_model(Model(fitted._replace(options=options)))
         rows = rows[weights[rows] > 0]
         try:
             return self._apply(estimator, rows, weights[rows] if self._is_weighted else None)
@@ -81,7 +83,7 @@ class Judge:
             ) from error
 
     def _rows_of_classes_missing_from(self, rows: Array) -> Array:
-        targets = self._trainer.targets
+        targets = self._data.targets
         if targets.is_multilabel:
             return rows[:0]
         classes, first_rows = np.unique(targets.labels, return_index=True)

@@ -13,8 +13,9 @@ from sklearn.model_selection import check_cv
 from sklearn.utils import indexable
 
 from .._problem.options import Options
+from .._reporting import train_models
 from .._training.cross_validation import Fold, cross_validate
-from .._training.result import progress_bar, warn_if_short
+from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats, Matrix
 from .._wording import brief
@@ -105,30 +106,25 @@ class MMLRClassifierCV(ModelEstimator):
         is_count = isinstance(Cs, int | np.integer) and Cs > 1
         paths = self._paths(trainer.options, np.geomspace(*_C_RANGE, Cs) if is_count else Cs)
         X, y = indexable(X, y)
-        if not trainer.targets.is_multilabel:
-            y = trainer.targets.as_given()
+        if not trainer.data.targets.is_multilabel:
+            y = trainer.data.targets.as_given()
         judge = Judge(trainer, X, y, self.scoring, is_weighted=sample_weight is not None)
-        search = _Search(trainer, _split(self.cv, X, y, groups, trainer.sample_weight), judge)
+        search = _Search(trainer, _split(self.cv, X, y, groups, trainer.data.sample_weight), judge)
         search.run(paths)
         while is_count and (Cs := search.further_Cs()):
             search.run(self._paths(trainer.options, Cs))
 
         settings, verdicts, results = search.settings, search.verdicts, search.results()
         best = int(results["rank_test_score"].argmin())
-        with progress_bar(trainer.options.verbose) as on_progress:
-            model = trainer.fit(
-                dataclasses.replace(settings[best], tol=self.tol), on_progress=on_progress
-            )
-        if judge.calibrator is not None:
-            evidence = [v.evidence for v in verdicts[best] if v.evidence is not None]
-            model.calibration_ = judge.calibrator.fit(model, evidence)
+        evidence = [v.evidence for v in verdicts[best] if v.evidence is not None]
+        refit = dataclasses.replace(settings[best], tol=self.tol)
+        (model,) = train_models(trainer, [refit], evidence=[evidence], category=ConvergenceWarning)
 
         self._adopt(model)
         self.cv_results_ = results
         self.best_score_ = float(results["mean_test_score"][best])
         self.C_, self.gamma_ = model.options.C, model.options.effective_gamma
         _warn_of_short_folds(settings, verdicts)
-        warn_if_short(model, ConvergenceWarning)
         return self
 
     def _paths(self, options: Options, Cs: Any) -> list[list[Options]]:
@@ -148,7 +144,7 @@ class MMLRClassifierCV(ModelEstimator):
 class _Search:
     """The verdicts on each setting that has been tried, by fold."""
 
-    def __init__(self, trainer: Trainer, folds: list[Fold], judge: Judge) -> None:
+    def __init__(self, trainer: Trainer[LocalSet], folds: list[Fold], judge: Judge) -> None:
         self._trainer, self._folds, self._judge = trainer, folds, judge
         self._tried: list[tuple[Options, Sequence[Verdict]]] = []
 
@@ -182,7 +178,9 @@ class _Search:
         ratio = min(Cs[1] / Cs[0], _WIDENING)
         factors = ratio ** np.arange(1, round(math.log(_WIDENING, ratio)) + 1)
         # With tiny features every C so far may have been too small to change a prediction.
-        is_flat = best[-1] == best.max() and Cs[-1] * self._trainer.mean_squared_norm < 1
+        data = self._trainer.data
+        mean_squared_norm = (data.matrix.squared_norms * data.sample_weight).mean()
+        is_flat = best[-1] == best.max() and Cs[-1] * mean_squared_norm < 1
         if best[-1] > best[:-1].max() or is_flat:
             further = Cs[-1] * factors
         elif best[0] > best[1:].max():

@@ -1,4 +1,5 @@
 import math
+import time
 
 import numpy as np
 import pandas as pd
@@ -97,6 +98,27 @@ def test_tags_keep_their_names(client, corpus, in_blocks, has_client):
     model = mmlr_fast.dask.fit(in_blocks(X), tags, client=client if has_client else None, **options)
     assert model.classes_.tolist() == ["wheat", "corn", "rice"]
     assert model.objective_ == pytest.approx(mmlr_fast.fit(X, tags, **options).objective_, rel=2e-4)
+
+
+def test_unused_features_do_not_travel(client, corpus, in_blocks):
+    X, y = corpus(3)
+    hashed = sparse.csr_array((X.data, 9000 * X.indices, X.indptr), shape=(len(y), 10**6))
+    plain = mmlr_fast.dask.fit(in_blocks(X), y, client=client)
+    model = mmlr_fast.dask.fit(
+        in_blocks(hashed), y, client=client, init=mmlr_fast.fit(hashed, y, C=2)
+    )
+    np.testing.assert_allclose(
+        model.decision_function(hashed), plain.decision_function(X), atol=0.05
+    )
+    time.sleep(0.1)  # events are sent in batches
+    assert client.get_events("mmlr_fast")[-1][1]["bytes_to_each_worker"] < 10**6
+
+
+def test_duals_beyond_a_workers_memory_are_refused(client, in_blocks):
+    n_rows = 600_000
+    X = sparse.csr_array((np.ones(n_rows), np.zeros(n_rows, int), np.arange(n_rows + 1)))
+    with pytest.raises(MemoryError, match="300,000 rows of 1 columns × 300,000 classes"):
+        mmlr_fast.dask.fit(in_blocks(X), np.arange(n_rows) // 2, client=client)
 
 
 def test_a_warm_start_saves_rounds(client, corpus, in_blocks):

@@ -7,9 +7,14 @@ import numpy as np
 import pytest
 
 import mmlr_fast.dask
+from mmlr_fast import _reporting
 from mmlr_fast._kernels import SUPPORTED_VARIANTS
 from mmlr_fast._problem.options import Options
-from mmlr_fast.dask import _fitting, _rows
+from mmlr_fast._training.sequence import train
+from mmlr_fast._training.trainer import Trainer
+from mmlr_fast.dask import _rows
+from mmlr_fast.dask._blocks import delayed_partitions
+from mmlr_fast.dask._cluster_set import ClusterSet
 
 
 @pytest.mark.parametrize(("solver", "victim"), [("cd", 0), ("newton", 1)])
@@ -26,7 +31,7 @@ def test_a_killed_worker_changes_no_bit(
             if progress.n_iter == 2 and not progress.is_proven:
                 os.kill(pid, signal.SIGKILL)
 
-        monkeypatch.setattr(_fitting, "progress_bar", lambda _: contextlib.nullcontext(kill))
+        monkeypatch.setattr(_reporting, "_progress_bar", lambda _: contextlib.nullcontext(kill))
         disturbed = mmlr_fast.dask.fit(in_blocks(X), y, client=client, **options)
         assert address not in client.nthreads()
     assert disturbed.n_iter_ == undisturbed.n_iter_ > 2
@@ -56,8 +61,9 @@ def test_tasks_are_pure_and_can_move_between_machines(corpus, in_blocks, monkeyp
     X, y = corpus(5)
     workers = InlineWorkers()
     monkeypatch.setattr(_rows, "next_step", suspicious_step)
-    blocks = _fitting.delayed_partitions(in_blocks(X), y, None)
-    model = _fitting._fit_on(workers, blocks, X.shape[1], None, options, None)
+    blocks = delayed_partitions(in_blocks(X), y, None)
+    trainer = Trainer(ClusterSet(workers, blocks, X.shape[1], None), options)
+    model = mmlr_fast.Model(*train(trainer, [options]))
     exact = mmlr_fast.fit(X, y, loss=options.loss, C=options.C, tol=1e-7)
     assert workers.n_steps > 10
     assert model.converged_ or options.max_iter
@@ -84,6 +90,3 @@ class InlineWorkers:
 
     def gather(self, results):
         return results
-
-    def log_event(self, topic, event):
-        pass

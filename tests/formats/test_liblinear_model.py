@@ -1,12 +1,11 @@
 """The text itself. tests/cli holds it against LIBLINEAR's programs."""
 
-import dataclasses
 
 import numpy as np
 import pytest
+from problems import made_model
 
 import mmlr_fast
-from mmlr_fast._problem.options import Options
 
 TEXT = (
     "solver_type L2R_LR\nnr_class 3\nlabel 7 -1 2\nnr_feature 2\nbias 2\nw\n"
@@ -73,8 +72,8 @@ def test_a_fault_is_named(path, old, new, message, line_end):
 def test_weights_read_back_exactly_across_blocks(path, n_classes, zero_based):
     rng, shape = np.random.default_rng(0), (1 if n_classes == 2 else n_classes, 50_000)
     coef = rng.normal(size=shape) * 10.0 ** rng.integers(-300, 300, shape)
-    model = mmlr_fast.Model(coef, coef[:, 0], np.arange(n_classes), Options())
-    dataclasses.replace(model, zero_based=zero_based).save(path, format="liblinear")
+    model = made_model(coef, coef[:, 0], np.arange(n_classes), zero_based=zero_based)
+    model.save(path, format="liblinear")
     loaded = mmlr_fast.load(path)
     np.testing.assert_array_equal(loaded.coef_, coef)
     np.testing.assert_array_equal(loaded.intercept_, model.intercept_)

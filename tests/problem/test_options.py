@@ -1,5 +1,6 @@
 """Options and sizes that are refused, and what the error then allows."""
 
+import inspect
 import math
 import tracemalloc
 from fractions import Fraction
@@ -10,6 +11,8 @@ import scipy.sparse
 from problems import assert_same_bits, documents
 
 import mmlr_fast
+from mmlr_fast._problem.options import Options
+from mmlr_fast.cli.arguments import parse_arguments
 
 X, Y = documents(30, 6, 3)
 REFUSED = {
@@ -86,3 +89,14 @@ def test_weights_too_large_for_memory_are_refused_before_allocating(n_features, 
 def test_verbose_takes_a_level(capsys):
     assert mmlr_fast.fit(np.eye(2), [0, 1], verbose=2).options.verbose is True
     assert "gap" in capsys.readouterr().err
+
+
+def test_every_interface_takes_every_option_with_its_default():
+    estimators = pytest.importorskip("mmlr_fast.sklearn")
+    defaults = vars(Options())
+    for function in mmlr_fast.fit, estimators.MMLRClassifier, estimators.MMLRClassifierCV:
+        parameters = inspect.signature(function).parameters
+        found = {name: parameters.get(name, parameters.get(name + "s")) for name in defaults}
+        assert all(found[name].default == defaults[name] for name in defaults if name in parameters)
+        assert None not in found.values()
+    assert set(vars(parse_arguments(["train", "data"]))) >= set(defaults) - {"verbose"}

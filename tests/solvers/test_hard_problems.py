@@ -19,13 +19,13 @@ from problems import (
     fit_quietly,
     problem_of,
     separable,
+    trainer_of,
     uneven_weights,
 )
 from sklearn.datasets import load_breast_cancer, load_digits
 
 import mmlr_fast
 from mmlr_fast._problem.options import Options
-from mmlr_fast._training.trainer import Trainer
 
 
 @every_loss
@@ -150,7 +150,8 @@ def test_features_far_from_zero(loss, n_shifted):
 
 def test_the_hard_margin_counts_a_penalised_intercept():
     options = Options(loss="hinge", C=math.inf)
-    model = Trainer([[1], [2], [4], [5]], [0, 0, 1, 1], options, intercept_penalty=1.0).fit()
+    trainer = trainer_of([[1], [2], [4], [5]], [0, 0, 1, 1], options, intercept_penalty=1.0)
+    model = mmlr_fast.Model(trainer.fit(options, trainer.needs()))
     assert 5 <= model.objective_ <= 5 / (1 - model.duality_gap_) + 1e-12  # w = 1 and b = -3
     assert model.converged_
 

@@ -1,0 +1,84 @@
+"""All that a model consists of. Training makes it, formats store it, and `Model` shows it."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._problem.options import Options
+from .._solvers.monitor import Progress
+from .._types import Array, Floats
+from .calibration import Calibration
+from .rule import Rule
+from .weights import Weights
+
+
+class Report(NamedTuple):
+    """What a fit reached, and how."""
+
+    objective: float = np.nan
+    duality_gap: float = np.nan
+    converged: bool = False
+    n_iter: int = 0
+    solver: str = "none"
+    history: Sequence[Progress] = ()
+
+
+class Duals(NamedTuple):
+    """They only speed up a refit, and are never pickled or saved."""
+
+    values: Floats
+    C: float | None
+    labels: Array
+
+
+class Fitted(NamedTuple):
+    """`Model` describes these parts."""
+
+    weights: Weights
+    rule: Rule
+    options: Options
+    report: Report = Report()
+    feature_names: Array | None = None
+    zero_based: bool | None = None
+    intercept_scaling: float | None = None
+    duals: Duals | None = None
+
+    def calibrated(self, calibration: Calibration) -> "Fitted":
+        return self._replace(rule=self.rule._replace(calibration=calibration))
+
+    def check_feature_names(self, names: Array | None) -> None:
+        """Refuse a table whose columns are not those of the fit, in their order."""
+        if names is None or self.feature_names is None:
+            return
+        for position, (name, expected) in enumerate(zip(names, self.feature_names, strict=False)):
+            if name != expected:
+                raise ValueError(
+                    f"column {position} of X is {name!r}, but the model was fitted with "
+                    f"{expected!r} there"
+                )
+
+    def check(self) -> None:
+        """Refuse parts that disagree, so that whatever is saved also loads and predicts."""
+        (coef, intercept), rule = self.weights, self.rule
+        n_classes, n_features = rule.classes.size, coef.shape[-1]
+        if n_classes < 1:
+            raise ValueError("the model has no classes")
+        for name, array, shape, is_real in (
+            ("classes_", rule.classes, (n_classes,), False),
+            ("coef_", coef, (rule.n_columns, n_features), True),
+            ("intercept_", intercept, (rule.n_columns,), True),
+            ("feature_names_in_", self.feature_names, (n_features,), False),
+            *(("calibration_", part, (rule.n_columns,), True) for part in rule.calibration or ()),
+        ):
+            if array is None:
+                continue
+            if array.shape != shape:
+                raise ValueError(
+                    f"the model's {name} has the shape {array.shape}, but needs {shape}"
+                )
+            if is_real and not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
+                raise ValueError(f"the model's {name} holds NaN or infinity")
+        order = rule.label_order
+        if order is not None and not np.array_equal(np.sort(order), np.arange(n_classes)):
+            raise ValueError("the model's label_order does not list each class once")

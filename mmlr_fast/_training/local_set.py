@@ -1,0 +1,92 @@
+"""A training set in this process, in memory or mapped."""
+
+import copy
+import functools
+from threading import Event
+from typing import Any
+
+from .._checks.matrix import as_csr, check_rows
+from .._checks.tables import column_names
+from .._checks.targets import check_sample_weight, check_targets
+from .._kernels.machine import Team
+from .._problem.losses import Loss
+from .._rows.data import CheckedMatrix
+from .._rows.schedule import threads_that_pay
+from .._rows.shard import Shard
+from .._solvers.problem import Allowance
+from .._threads import thread_count
+from .._types import Array, Floats, Matrix
+from .columns import ClassTotals, Columns
+from .features import UsedFeatures, features_in
+from .footprint import Footprint, Needs
+
+
+class LocalSet:
+    """A `TrainingSet` whose rows can also be reweighed and scored, as folds need.
+
+    Attributes
+    ----------
+    csr : Csr
+        The matrix as it was given, with all its features.
+    """
+
+    team: Team
+
+    def __init__(self, X: Matrix, y: Any, sample_weight: Any, n_jobs: int | None) -> None:
+        self.feature_names = column_names(X)
+        self.csr = as_csr(X, is_checked_next=True)
+        n_rows, self.n_features = self.csr.shape
+        self.n_values = len(self.csr.data)
+        if n_rows == 0 or self.n_features == 0:
+            raise ValueError(
+                f"X has {n_rows} row(s) and {self.n_features} feature(s) (shape={self.csr.shape}) "
+                "while a minimum of 1 is required."
+            )
+        self.targets = check_targets(y, n_rows)
+        self.classes, self.is_multilabel = self.targets.classes, self.targets.is_multilabel
+        self._weigh(check_sample_weight(sample_weight, n_rows), n_jobs, None, None)
+
+    def for_fold(
+        self, sample_weight: Floats, n_threads: int, memory: int | None, cancellation: Event
+    ) -> "LocalSet":
+        """Share the matrix, under other weights and with threads and bytes of memory of its own."""
+        other = copy.copy(self)
+        other._weigh(sample_weight, n_threads, memory, cancellation)
+        return other
+
+    @functools.cached_property
+    def matrix(self) -> CheckedMatrix:
+        """Read on first use, so that a quick refusal never waits for it."""
+        return check_rows(self.csr, self._team_of(self.n_threads(len(self.classes))))
+
+    def find_used_features(self) -> Array:
+        return features_in(self.matrix.csr)
+
+    def keep_features(self, features: UsedFeatures) -> None:
+        self.matrix = features.pack_matrix(self.matrix)
+
+    def open(self, columns: Columns, loss: Loss, C: float, needs: Needs) -> tuple[Shard, Allowance]:
+        data = columns.training_data(self.matrix, self.targets, self.sample_weight)
+        footprint = Footprint(self.matrix.csr, columns.n_solved, needs)
+        n_threads, allowance = footprint.plan(self.n_threads(columns.n_solved), self._memory)
+        return Shard(self._team_of(n_threads), data, loss, C), allowance
+
+    def n_threads(self, n_columns: int) -> int:
+        return thread_count(self._n_jobs, threads_that_pay(self.csr, n_columns))
+
+    def _team_of(self, n_threads: int) -> Team:
+        """Keep the last team, since starting threads costs as much as a small pass."""
+        if self.team.size != n_threads:
+            self.team = Team(n_threads, self.team.cancellation)
+        return self.team
+
+    def _weigh(
+        self,
+        sample_weight: Floats,
+        n_jobs: int | None,
+        memory: int | None,
+        cancellation: Event | None,
+    ) -> None:
+        self.sample_weight, self._n_jobs, self._memory = sample_weight, n_jobs, memory
+        self.totals = ClassTotals.of(self.targets, sample_weight)
+        self.team = Team(1, cancellation)

@@ -1,0 +1,38 @@
+"""The sequence of a fit, whoever asks for it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from .._prediction.fitted import Fitted
+from .._problem.options import Options
+from .._solvers.monitor import OnProgress
+from .calibration import Calibrator
+from .evidence import Evidence
+from .trainer import Trainer
+
+
+def train(
+    trainer: Trainer[Any],
+    settings: Sequence[Options],
+    init: Fitted | None = None,
+    on_progress: OnProgress | None = None,
+    evidence: Sequence[Sequence[Evidence]] | None = None,
+) -> list[Fitted]:
+    """Fit the settings in turn, each from the last, and do what else the options ask.
+
+    A search that has already gathered each setting's `evidence` spares calibration its folds.
+    """
+    calibrator = Calibrator(trainer) if trainer.options.calibrate and settings else None
+    if calibrator is not None and evidence is None:
+        calibrator.check_memory(len(settings))
+    needs = trainer.needs(len(settings), has_init=init is not None, is_path=len(settings) > 1)
+    fits: list[Fitted] = []
+    for setting in settings:
+        fits.append(trainer.fit(setting, needs, None if fits else init, on_progress))
+    if len(fits) == 1:
+        fits = [trainer.with_duals(fits[0])]
+    trainer.release()
+    if calibrator is None:
+        return fits
+    by_setting = calibrator.cross_validate(settings) if evidence is None else evidence
+    return [calibrator.calibrate(*pair) for pair in zip(fits, by_setting, strict=True)]

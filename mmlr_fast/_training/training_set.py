@@ -1,0 +1,31 @@
+"""What a fit needs of its data, wherever that is kept."""
+
+from typing import Protocol
+
+from .._problem.losses import Loss
+from .._rows.interface import Rows
+from .._solvers.problem import Allowance
+from .._types import Array
+from .columns import ClassTotals, Columns
+from .features import UsedFeatures
+from .footprint import Needs
+
+
+class TrainingSet(Protocol):
+    """Checked labels and weights, with a matrix. A trainer calls these methods in this order."""
+
+    classes: Array
+    is_multilabel: bool
+    totals: ClassTotals
+    n_features: int
+    n_values: int
+    feature_names: Array | None
+
+    def find_used_features(self) -> Array:
+        """List the features that any row has, rising."""
+
+    def keep_features(self, features: UsedFeatures) -> None:
+        """Finish checking the matrix, and leave out any other features."""
+
+    def open(self, columns: Columns, loss: Loss, C: float, needs: Needs) -> tuple[Rows, Allowance]:
+        """Give the solvers their rows, or raise `MemoryError`."""
