@@ -1,4 +1,4 @@
-"""The public edge of every fit, where alone it shows its progress and warns."""
+"""The public edge of a fit, which shows its progress and warns. Nothing below does either."""
 
 import contextlib
 import warnings

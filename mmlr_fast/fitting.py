@@ -43,11 +43,11 @@ def fit(
     C : float
         The weight of the loss. ``math.inf`` with the hinge is the hard-margin SVM.
     gamma : float, optional
-        Sharpens the corner of ``"mmlr"`` (default 10) or ``"logistic"`` (default 1).
+        Sharpens the bend of ``"mmlr"`` (default 10) or ``"logistic"`` (default 1).
     multi_class : {"auto", "crammer_singer", "ovr"}
         ``"auto"`` trains three or more classes jointly, except for the squared hinge.
     solver : {"auto", "cd", "gd", "newton"}
-        ``"auto"`` starts with coordinate descent and turns to Newton's method if that is slow.
+        ``"auto"`` starts with coordinate ascent and turns to Newton's method if that is slow.
     fit_intercept : bool
     sample_weight : array of shape (rows,), optional
     class_weight : "balanced" or dict from labels to weights, optional

@@ -1,4 +1,4 @@
-"""The two-class losses as functions of the margin z = y (w·x + b), on arrays."""
+"""The two-class losses as functions of the signed score z = y (w·x + b), on arrays."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,13 +11,13 @@ NAMES = tuple(LOSSES)
 
 
 def value(z: ArrayLike, loss: str = "mmlr", gamma: float | None = None) -> Floats:
-    """Return the loss at each margin."""
+    """Return the loss at each z."""
     function = Options(loss=loss, gamma=gamma).loss_function()
     return function.value(function.margin - np.asanyarray(z, np.float64))
 
 
 def derivative(z: ArrayLike, loss: str = "mmlr", gamma: float | None = None) -> Floats:
-    """Return the loss's derivative at each margin; 0 at the hinge's corner."""
+    """Return the loss's derivative at each z; 0 at the hinge's corner."""
     function = Options(loss=loss, gamma=gamma).loss_function()
     return -function.slope(function.margin - np.asanyarray(z, np.float64))
 

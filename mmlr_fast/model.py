@@ -67,7 +67,7 @@ class Model:
         A proven bound on (objective - optimum) / objective; for one-vs-rest, the largest.
     converged_ : bool
     n_iter_ : int
-        Passes of coordinate descent, plus iterations of the other solvers.
+        Passes of coordinate ascent, plus iterations of the other solvers.
     solver_ : str
         The solver that finished the fit.
     history_ : list

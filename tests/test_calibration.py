@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 from problems import trainer_of
+from scipy.optimize import rosen, rosen_der
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
@@ -13,6 +14,7 @@ from mmlr_fast._checks.targets import check_targets
 from mmlr_fast._problem.options import Options
 from mmlr_fast._training import curves, evidence
 from mmlr_fast._training.cross_validation import Fold, cross_validate, stratified_folds
+from mmlr_fast._training.minimiser import minimise
 
 
 def drawn(n_classes, n_rows=600, seed=0):
@@ -221,3 +223,26 @@ def test_a_fold_is_a_fit_on_its_rows_alone():
         for setting, scores in zip(settings, by_setting, strict=True):
             alone = mmlr_fast.fit(X[train], y[train], C=setting.C, **options)
             np.testing.assert_allclose(scores, alone.decision_function(X[test]), atol=1e-3)
+
+
+@pytest.mark.parametrize("biases", [(0, -6), (0, -1, -6)])
+@pytest.mark.parametrize("unit", [1, 1e-9])
+def test_common_classes_may_be_thinned_and_weighted_up(biases, unit):
+    X, y, truth = unequal(biases, 200_000)
+    is_rare = y == len(biases) - 1
+    is_kept = is_rare | (np.arange(len(y)) % 200 == 0)
+    weights = unit * np.where(is_rare, 1, 200)[is_kept]
+    options = {"loss": "logistic", "C": 1 / unit, "calibrate": True}
+    probabilities = mmlr_fast.fit(
+        X[is_kept], y[is_kept], sample_weight=weights, **options
+    ).predict_proba(X)
+    assert probabilities[:, -1].mean() == pytest.approx(is_rare.mean(), rel=0.2)
+    assert log_loss(probabilities, y) < 1.02 * log_loss(truth, y)
+
+
+def test_the_minimiser_finds_the_bottom_of_a_curved_valley():
+    def objective(point):
+        return 1 + 100 * rosen(point[:, 0]), 100 * rosen_der(point[:, 0])[:, None]
+
+    found = minimise(objective, np.array([[-1.2], [1.0], [0.5]]), lambda g: g / 100, 1e-6)
+    np.testing.assert_allclose(found, 1, atol=1e-3)

@@ -18,14 +18,18 @@ def available_memory() -> int:
     used = {name: 1024 * int(size) for name, size in re.findall(r"(\w+):\s*(\d+) kB", status)}
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     left = [min(physical, _cgroups.memory_limit()) - used.get("RssAnon", 0)]
-    for kind, name in (resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData"):
-        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
-            left.append(limit - used.get(name, 0))
+    left += [limit - used.get(name, 0) for name, limit in _ulimits().items()]
     return max(0, int(min(left)))
 
 
-def check_memory(n_bytes: int, what: str) -> None:
+def has_ulimit() -> bool:
+    return bool(_ulimits())
+
+
+def check_weights_fit(n_features: int, n_columns: int) -> None:
+    n_bytes = 8 * n_features * n_columns
     if n_bytes > ALWAYS_FITS and n_bytes > (available := available_memory()):
+        what = f"the weights of {n_features:,} columns × {n_columns:,} classes"
         raise MemoryError(describe_shortage(what, n_bytes, available))
 
 
@@ -34,6 +38,13 @@ def describe_shortage(what: str, n_bytes: int, available: int) -> str:
         f"{what} need {_spelled(n_bytes)}, but this process has {_spelled(available)} left. "
         "Use fewer features or classes, or allow it more memory"
     )
+
+
+def _ulimits() -> dict[str, int]:
+    """Give those that are set, by the status field that they limit."""
+    kinds = {"VmSize": resource.RLIMIT_AS, "VmData": resource.RLIMIT_DATA}
+    limits = {name: resource.getrlimit(kind)[0] for name, kind in kinds.items()}
+    return {name: limit for name, limit in limits.items() if limit != resource.RLIM_INFINITY}
 
 
 def _spelled(n_bytes: int) -> str:

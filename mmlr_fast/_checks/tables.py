@@ -13,6 +13,8 @@ import scipy.sparse
 
 from .._types import Array, Floats, Matrix
 
+_MOST_STORED = 0.85  # of a sparse matrix's entries; fewer gaps are likelier to be missing values
+
 
 def column_labels(table: Any) -> list[Any] | None:
     """Return the labels of a pandas, polars or Arrow table's columns, unless they are numbers."""
@@ -55,18 +57,30 @@ def has_sparse_columns(table: Any) -> bool:
 
 def from_sparse_columns(frame: Any) -> Matrix:
     """Gather a pandas frame's columns, of which some may be dense, into a CSC matrix."""
-    rows, values = zip(*(_entries(column.array) for _, column in frame.items()), strict=True)
+    columns = [column.array for _, column in frame.items()]
+    is_nan_zero = _looks_like_a_sparse_matrix([c for c in columns if np.isnan(_fill_of(c) or 0)])
+    rows, values = zip(*(_entries(column, is_nan_zero) for column in columns), strict=True)
     starts = np.cumsum([0, *map(len, rows)])
     arrays = np.concatenate(values), np.concatenate(rows), starts
     return scipy.sparse.csc_array(arrays, shape=frame.shape)
 
 
-def _entries(column: Any) -> tuple[Array, Floats]:
-    if hasattr(type(column), "sp_index"):
-        stored, fill = as_floats(column.sp_values), as_floats(np.array([column.fill_value]))[0]
-        # pandas 3.0 gives a SciPy matrix's zeros the fill NaN. Beside stored zeros it means NaN.
-        if fill == 0 or (np.isnan(fill) and stored.all()):
-            return column.sp_index.to_int_index().indices, stored
+def _fill_of(column: Any) -> float | None:
+    is_sparse = hasattr(type(column), "sp_index")
+    return float(as_floats(np.array([column.fill_value]))[0]) if is_sparse else None
+
+
+def _looks_like_a_sparse_matrix(columns: list[Any]) -> bool:
+    """pandas 3.0 gives a SciPy matrix's zeros the fill NaN, which else marks missing values."""
+    n_stored = sum(len(column.sp_values) for column in columns)
+    has_zeros = not all(as_floats(column.sp_values).all() for column in columns)
+    return not has_zeros and n_stored <= _MOST_STORED * sum(map(len, columns))
+
+
+def _entries(column: Any, is_nan_zero: bool) -> tuple[Array, Floats]:
+    fill = _fill_of(column)
+    if fill == 0 or (fill is not None and np.isnan(fill) and is_nan_zero):
+        return column.sp_index.to_int_index().indices, as_floats(column.sp_values)
     dense = as_floats(as_array(column))
     rows = np.flatnonzero(dense)
     return rows, dense[rows]

@@ -116,13 +116,18 @@ class Options:
     def _check_pairings(self) -> None:
         loss = LOSSES[self.loss]
         if self.gamma is not None:
-            allowed = f"None with loss={self.loss!r}; only 'mmlr' and 'logistic' have a gamma"
+            names = _names_with("takes_gamma", " and ")
+            allowed = f"None with loss={self.loss!r}; only {names} have a gamma"
             self._require("gamma", loss.takes_gamma, allowed)
             low, high = _GAMMA_RANGE
             is_in_range = _is_number(self.gamma) and low <= self.gamma <= high
             self._require("gamma", is_in_range, f"a number above 0, from {low:g} to {high:g}")
         if not loss.has_hard_margin:
-            self._require("C", self.C < math.inf, "finite, unless loss='hinge'")
+            self._require(
+                "C",
+                self.C < math.inf,
+                f"finite, unless loss={_names_with('has_hard_margin', ' or ')}",
+            )
         if not loss.has_joint_form:
             allowed = f"'auto' or 'ovr' with loss={self.loss!r}, which has no joint form"
             self._require("multi_class", self.multi_class != "crammer_singer", allowed)
@@ -135,6 +140,10 @@ class Options:
 OPTIONS: dict[str, About] = {
     field.name: field.metadata["about"] for field in dataclasses.fields(Options)
 }
+
+
+def _names_with(fact: str, conjunction: str) -> str:
+    return conjunction.join(repr(name) for name, loss in LOSSES.items() if getattr(loss, fact))
 
 
 def _is_number(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""Rows in this process's memory: the one caller of the training kernels."""
+"""Rows in this process's memory, and the kernel calls that serve the solvers."""
 
 from typing import Any, cast
 

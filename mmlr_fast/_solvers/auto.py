@@ -24,9 +24,13 @@ _STALLED_SHARE = 0.25  # of a turn, for a method that has stopped making progres
 def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
     problem, rows = monitor.problem, monitor.problem.rows
     ascent = CoordinateAscent(problem, monitor, seed, start)
-    if not problem.allowance.has_room_for_newton:
+    if problem.allowance.newton_refusal:
         ascent.run()
-        return
+        if monitor.is_done or monitor.has_converged:
+            return
+        raise MemoryError(
+            f"this problem is too hard for solver='cd', and {problem.allowance.newton_refusal}"
+        )
     if rows.summary.n_workers > 1:
         # Ascent gains most in its first rounds. Then it crawls, since dual mass crosses between
         # workers very slowly along the directions that all rows share. Conjugate gradients settle

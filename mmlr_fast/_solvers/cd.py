@@ -9,7 +9,7 @@ which `proximal` enforces. The fit ends on `certificate`'s gap; running estimate
 decide when a certificate is worth its cost.
 
 It starts in its fastest form, with float32 weights and a proximal term on the intercept alone, and
-reviews that choice as the work grows. Work is counted in full passes.
+reviews that choice as the work grows. Here work is measured in that of a full pass.
 """
 
 import math
@@ -132,7 +132,8 @@ class CoordinateAscent:
         if self._rows.layout.is_float32 and not monitor.is_done:
             is_too_fine = (monitor.target < _ROUNDED_DOWN * _FLOAT32_GAP * monitor.objective).any()
             is_far = found.distance_gap > _FLOAT32_DRIFT_SHARE * monitor.target
-            if is_too_fine or (bound is None and is_far.any()) or self._work > _FLOAT32_WORK:
+            is_long = self._work > _FLOAT32_WORK and not self._problem.allowance.float64_refusal
+            if is_too_fine or (bound is None and is_far.any()) or is_long:
                 self._restart()
 
     def _review(self) -> None:

@@ -20,10 +20,10 @@ class Drift:
         layout, summary = rows.layout, rows.summary
         self._is_float32 = layout.is_float32
         self._unit = _TALLY_ALLOWANCE * float(np.finfo(layout.kernels.dtype).eps) / 2
-        # Entries of one column may cancel, and then round by more than the row's norm shows.
+        # Entries of one feature may cancel, and then round by more than the row's norm shows.
         # Workers' weights are combined where no tally follows them.
         self._holds = not summary.has_duplicates and summary.n_workers == 1
-        self._reach: Floats = np.zeros(layout.width)  # no replica's column has ever been longer
+        self._longest: Floats = np.zeros(layout.width)  # no replica's column has ever been longer
         self._stored_squares: Floats = np.zeros(layout.width)
         self._bound: Floats = np.zeros(layout.width)
 
@@ -37,15 +37,15 @@ class Drift:
         self.add(report._replace(stored_squares=report.stored_squares * report.n_replicas**2))
 
     def add(self, sweep: SweepReport) -> None:
-        self._reach = self._reach + sweep.n_replicas * sweep.path_length
+        self._longest = self._longest + sweep.n_replicas * sweep.path_length
         # Each write is off by at most a unit of what it wrote, and a step writes a weight once.
         if self._is_float32:  # by Cauchy-Schwarz over the writes to each weight
             writes = np.sqrt(sweep.n_writes * sweep.stored_squares) / sweep.n_replicas
             # No weight is larger than the largest that was ever stored in its place.
             self._stored_squares = self._stored_squares + sweep.stored_squares
-            self._reach = np.minimum(self._reach, np.sqrt(self._stored_squares))
+            self._longest = np.minimum(self._longest, np.sqrt(self._stored_squares))
         else:
-            writes = sweep.n_writes * self._reach
-        merges = (sweep.n_replicas > 1) * (sweep.n_replicas + 1) * sweep.n_merges * self._reach
+            writes = sweep.n_writes * self._longest
+        merges = (sweep.n_replicas > 1) * (sweep.n_replicas + 1) * sweep.n_merges * self._longest
         steps = _ROUNDINGS_IN_A_STEP * sweep.path_length
         self._bound = self._bound + self._unit * (writes + merges + steps)

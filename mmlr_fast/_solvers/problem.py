@@ -22,17 +22,17 @@ class Start(NamedTuple):
 
 @dataclass(frozen=True)
 class Allowance:
-    """What memory there is beyond that for ascent in float32."""
+    """What memory there is beyond that for ascent in float32. A refusal is an error's message."""
 
-    float64_refusal: str | None = None  # the message, if there is no room for that
+    float64_refusal: str | None = None
     has_room_for_centres: bool = True
-    has_room_for_newton: bool = True
+    newton_refusal: str | None = None
 
     def __and__(self, other: "Allowance") -> "Allowance":
         return Allowance(
             self.float64_refusal or other.float64_refusal,
             self.has_room_for_centres and other.has_room_for_centres,
-            self.has_room_for_newton and other.has_room_for_newton,
+            self.newton_refusal or other.newton_refusal,
         )
 
 

@@ -1,4 +1,4 @@
-"""Rennie's schedule: a sharp corner is approached through smoother ones, raising gamma in stages.
+"""Rennie's schedule: a sharp loss is approached through smoother ones, raising gamma in stages.
 
 For a hinge each stage also starts from the duals of the last (the method of multipliers), which
 converges at a far lower gamma. Every stage is certified against the true loss.

@@ -5,7 +5,7 @@ rows' own frequencies; they come back in the decisions.
 """
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,9 +14,16 @@ from .._prediction.calibration import Calibration
 from .._prediction.fitted import Fitted
 from .._problem.options import Options
 from .._types import Floats
-from .columns import CERTAIN
-from .cross_validation import HeldOut, cross_validate, fold_footprint, stratified_folds
-from .curves import fit_curves
+from .columns import CERTAIN, ClassTotals
+from .cross_validation import (
+    Fold,
+    HeldOut,
+    Result,
+    cross_validate,
+    fold_footprint,
+    stratified_folds,
+)
+from .curves import Curves, fit_curves
 from .evidence import Evidence, Moments, gather
 from .local_set import LocalSet
 from .trainer import Trainer
@@ -26,6 +33,23 @@ _FOLD_TOL = 1e-2
 # The sample on which every model's scores are standardised.
 _SAMPLE_ROWS = (1 << 10, 1 << 12)
 _SAMPLE_SCORES = 1 << 20
+_LEAST_UNIT = 1e-4  # of the heaviest class's mean weight; float32 would lose a lighter class
+# Folds whose evidence can stand for all have this many rows, and this mix of classes.
+_PILOT_ROWS, _PILOT_SKEW = 2000, 0.05
+
+
+def validate(
+    trainer: Trainer[LocalSet],
+    folds: Sequence[Fold],
+    settings: Sequence[Options],
+    judge: Callable[[HeldOut, Evidence | None], Result],
+) -> list[list[Result]]:
+    """As `cross_validate`, but calibrate the folds' models if the options ask for that."""
+    if trainer.options.calibrate:
+        return cross_validate(
+            trainer, folds, settings, Calibrator(trainer).judging(folds, settings, judge)
+        )
+    return cross_validate(trainer, folds, settings, lambda held_out: judge(held_out, None))
 
 
 class Calibrator:
@@ -38,9 +62,7 @@ class Calibrator:
         if not data.is_multilabel:
             self._is_counted &= np.isin(data.targets.labels, columns.live)
         self._rows = np.flatnonzero(self._is_counted)
-        # The weights add up to the effective number of rows, whatever their unit.
-        weights = data.sample_weight / data.sample_weight[self._rows].max()
-        self._weights = weights * (weights[self._rows].sum() / (weights[self._rows] ** 2).sum())
+        self._weights = data.sample_weight / _unit_of_weight(data)
         self._live = columns.live_model_columns
         size = min(
             np.clip(_SAMPLE_SCORES // columns.n_model_columns, *_SAMPLE_ROWS), len(self._rows)
@@ -57,25 +79,57 @@ class Calibrator:
             return [() for _ in settings]
         n_folds = min(_N_FOLDS, len(self._rows))
         folds = stratified_folds(self._trainer.data.targets, n_folds, self._seed, self._rows)
-        rough = [dataclasses.replace(s, tol=max(s.tol, _FOLD_TOL)) for s in settings]
-        by_fold = cross_validate(
-            self._trainer,
-            folds,
-            rough,
-            lambda held: self._gather(held, self._moments_of(held.fitted)),
+        return self._evidence(
+            folds, [dataclasses.replace(s, tol=max(s.tol, _FOLD_TOL)) for s in settings]
         )
-        return list(zip(*by_fold, strict=True))
 
     def calibrate(self, fitted: Fitted, evidence: Sequence[Evidence]) -> Fitted:
-        return self._calibrated(fitted, self._moments_of(fitted), evidence, is_shared=False)
+        curves = fit_curves(evidence) if len(self._live) else None
+        return self._calibrated(fitted, self._moments_of(fitted), curves)
 
-    def calibrate_fold(self, held_out: HeldOut) -> tuple[HeldOut, Evidence]:
-        """Let a fold's model predict as a calibrated one does, and give its evidence too."""
-        moments = self._moments_of(held_out.fitted)
-        evidence = self._gather(held_out, moments)
-        # The few shared numbers cannot flatter the rows that they were fitted on.
-        fitted = self._calibrated(held_out.fitted, moments, [evidence], is_shared=True)
-        return held_out._replace(fitted=fitted), evidence
+    def judging(
+        self,
+        folds: Sequence[Fold],
+        settings: Sequence[Options],
+        judge: Callable[[HeldOut, Evidence], Result],
+    ) -> Callable[[HeldOut], Result]:
+        """Let a judge of these folds see models that predict as calibrated ones do.
+
+        Curves fitted to a small fold would know its labels. So a pilot run, on enough of the
+        folds to stand for all, fits only the few numbers that every class shares.
+        """
+        pilot = self._evidence(self._pilot_folds(folds), settings)
+        curves = [
+            fit_curves(by_fold, is_shared=True) if len(self._live) else None for by_fold in pilot
+        ]
+
+        def judge_calibrated(held_out: HeldOut) -> Result:
+            fitted = held_out.fitted
+            moments = self._moments_of(fitted)
+            calibrated = self._calibrated(fitted, moments, curves[settings.index(fitted.options)])
+            return judge(held_out._replace(fitted=calibrated), self._gather(held_out, moments))
+
+        return judge_calibrated
+
+    def _pilot_folds(self, folds: Sequence[Fold]) -> Sequence[Fold]:
+        data, rows = self._trainer.data, np.empty(0, np.int64)
+        for count, fold in enumerate(folds, 1):
+            rows = np.append(rows, fold.test[self._is_counted[fold.test]])
+            if len(rows) >= _PILOT_ROWS:
+                weights = data.sample_weight[rows]
+                shares = data.targets.of_rows(rows).class_totals(weights) / weights.sum()
+                overall = data.totals.on / data.sample_weight.sum()
+                if np.abs(shares - overall).sum() <= 2 * _PILOT_SKEW * overall.sum():
+                    return folds[:count]
+        return folds
+
+    def _evidence(
+        self, folds: Sequence[Fold], settings: Sequence[Options]
+    ) -> list[Sequence[Evidence]]:
+        def judge(held_out: HeldOut) -> Evidence:
+            return self._gather(held_out, self._moments_of(held_out.fitted))
+
+        return list(zip(*cross_validate(self._trainer, folds, settings, judge), strict=True))
 
     def _gather(self, held_out: HeldOut, moments: Moments) -> Evidence:
         rows, scores = held_out.rows, held_out.scores
@@ -84,13 +138,10 @@ class Calibrator:
         targets = self._trainer.data.targets.of_rows(rows)
         return gather(scores, moments, targets, self._weights[rows], self._live, self._seed)
 
-    def _calibrated(
-        self, fitted: Fitted, moments: Moments, evidence: Sequence[Evidence], is_shared: bool
-    ) -> Fitted:
+    def _calibrated(self, fitted: Fitted, moments: Moments, curves: Curves | None) -> Fitted:
         means, knees = moments.means, moments.deviations.copy()
         slopes, offsets = np.ones_like(means), np.sign(fitted.weights.intercept) * CERTAIN
-        if len(self._live):
-            curves = fit_curves(evidence, is_shared)
+        if curves is not None:
             slopes[self._live], offsets[self._live] = curves.slopes, curves.offsets
             knees[self._live] *= curves.knees
         return fitted.calibrated(
@@ -105,3 +156,15 @@ class Calibrator:
         columns = self._trainer.columns
         on, off = (np.log(np.where(factors > 0, factors, 1)) for factors in columns.class_factors)
         return np.diff(on) if columns.n_model_columns == 1 else on - off
+
+
+def _unit_of_weight(data: LocalSet) -> float:
+    """Give the weight that counts as one row against the priors: the lightest class's mean.
+
+    So a rare class is not drowned by them when the common ones' rows each stand for many.
+    """
+    weights = data.sample_weight
+    counts = np.concatenate(ClassTotals.of(data.targets, (weights > 0).astype(np.float64)))
+    totals = np.concatenate(data.totals)
+    means = totals[counts >= 1] / counts[counts >= 1]
+    return float(max(means.min(), _LEAST_UNIT * means.max()))

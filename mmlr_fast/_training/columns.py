@@ -67,7 +67,7 @@ class Columns:
         is_live = self._is_ever_on & (totals.off > 0 if is_multilabel else True)
         self.live = np.flatnonzero(is_live)
         self.is_joint = options.is_joint(len(self.live), is_multilabel)
-        self.is_softmax = options.is_joint(len(classes), is_multilabel)
+        self.is_model_joint = options.is_joint(len(classes), is_multilabel)
         self._is_pair = len(self.live) == 2 and not is_multilabel
         self._solved = self.live[1:] if len(self.live) <= 2 and not is_multilabel else self.live
         self.n_solved = len(self._solved)
@@ -126,7 +126,7 @@ class Columns:
     @property
     def _pair_signs(self) -> Floats:
         """Make two columns whose probabilities are those of the one."""
-        return np.array([-0.5, 0.5] if self.is_softmax else [-1.0, 1.0])
+        return np.array([-0.5, 0.5] if self.is_model_joint else [-1.0, 1.0])
 
 
 def _class_factors(

@@ -114,7 +114,7 @@ def _share_memory(
     """Count the folds that may run at once, and the bytes that each one's fit may take."""
     n_at_once, n_scored = min(n_threads, len(folds)), max(len(fold.test) for fold in folds)
     footprint = fold_footprint(trainer, n_settings, n_scored)
-    if n_at_once * footprint.n_bytes(Phase.DESCENT, n_threads) <= ALWAYS_FITS:
+    if n_at_once * footprint.n_bytes(Phase.PRIMAL, n_threads) <= ALWAYS_FITS:
         return n_at_once, None
     available = available_memory()
     if trainer.options.calibrate:

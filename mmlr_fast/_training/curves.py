@@ -9,18 +9,20 @@ Then each class moves away from those, as far as its rows outweigh a normal prio
 A `parameters` array has three rows, and a column for each class: log slopes, log bends and offsets.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._types import Floats
 from .evidence import Evidence, Totals
+from .minimiser import minimise
 
 _UNIT = 0.6  # of the typical z of a row's own class
 # Of the log slope, the log bend, the offset, and the offsets' rise with the log odds.
 _SHARED_MEANS = np.array([1.2, 0.0, 0.0, 1.0])
 _SHARED_DEVIATIONS = np.array([1.5, 1.5, 10.0, 1.0])
+_SHARED_INFORMATION = np.array([0.5, 0.05, 0.1, 0.05])  # roughly, in one row of the rarer side
 _OWN_DEVIATIONS = np.array([[0.2], [0.4], [0.7]])  # of a class's own, around the shared ones
 _LOG_RANGE = 12.0  # keeps a wild trial of the optimiser finite
 # How near the best value is near enough, in standard errors, which are rough for the shared fit.
@@ -113,10 +115,10 @@ def _fit_shared(misfit: _Misfit) -> Floats:
         return loss + 0.5 * (errors**2).sum(), (gradient + errors / _SHARED_DEVIATIONS)[:, None]
 
     n_rows = np.minimum(misfit.totals.on, misfit.totals.off).sum()
-    rough_hessian = np.diag(n_rows * np.array([0.5, 0.05, 0.1, 0.05]) + _SHARED_DEVIATIONS**-2)
-    return parameters_of(
-        _minimise(objective, _SHARED_MEANS[:, None], rough_hessian[None], _SHARED_TOLERANCE)[:, 0]
-    )
+    variances = 1 / (n_rows * _SHARED_INFORMATION + _SHARED_DEVIATIONS**-2)
+    start = _SHARED_MEANS[:, None]
+    shared = minimise(objective, start, lambda g: variances[:, None] * g, _SHARED_TOLERANCE)
+    return parameters_of(shared[:, 0])
 
 
 def _fit_each_class(misfit: _Misfit, shared: Floats) -> Floats:
@@ -138,33 +140,11 @@ def _fit_each_class(misfit: _Misfit, shared: Floats) -> Floats:
         return loss + 0.5 * (precisions * moves**2).sum(), gradient + unshared(precisions * moves)
 
     hessians = misfit.hessians(shared) + precisions.T[:, None] * np.eye(3)
-    return _minimise(objective, shared, hessians, _OWN_TOLERANCE)
-
-
-def _minimise(
-    objective: Callable[[Floats], tuple[float, Floats]],
-    start: Floats,
-    hessians: Floats,
-    tolerance: float,
-) -> Floats:
-    """Search in the units that make each column's Hessian the identity."""
-    from scipy.optimize import minimize  # imported late, since it is slow to import
-
-    roots = np.linalg.inv(np.linalg.cholesky(hessians))
-
-    def point_at(step: Floats) -> Floats:
-        point: Floats = start + np.einsum("kji,jk->ik", roots, step.reshape(start.shape))
-        return point
-
-    def objective_at(step: Floats) -> tuple[float, Floats]:
-        value, gradient = objective(point_at(step))
-        return value, np.einsum("kij,jk->ik", roots, gradient).ravel()
-
-    limits = {"gtol": tolerance, "ftol": 1e-7, "maxiter": 200}
-    found = minimize(
-        objective_at, np.zeros(start.size), jac=True, method="L-BFGS-B", options=limits
+    adjugates = np.cross(hessians[:, [1, 2, 0]], hessians[:, [2, 0, 1]])
+    inverses = adjugates / (adjugates[:, 0] * hessians[:, 0]).sum(axis=1)[:, None, None]
+    return minimise(
+        objective, shared, lambda g: np.einsum("kij,jk->ik", inverses, g), _OWN_TOLERANCE
     )
-    return point_at(found.x)
 
 
 def _exp(logarithms: Floats) -> Floats:

@@ -139,7 +139,9 @@ def gather(
         return Groups(summaries[0], summaries[1], on_squares)
     labels = np.searchsorted(live, targets.labels)
     n_wanted = min(_ROWS_PER_FOLD, _SCORES_PER_FOLD // max(1, len(live)))
-    rows, factors = _stratified_sample(labels, len(live), n_wanted, seed)
+    rows = _stratified_sample(labels, len(live), n_wanted, seed)
+    drawn, whole = (np.bincount(labels[some], weights[some]) for some in (rows, slice(None)))
+    factors = whole[labels[rows]] / drawn[labels[rows]]  # each class keeps its total weight
     standard = moments.standardised(scores[rows])[live]
     return Sample(standard, labels[rows], (weights[rows] * factors).astype(np.float32))
 
@@ -161,15 +163,12 @@ def _in_groups(
     return sums / np.where(totals > 0, totals, 1), totals
 
 
-def _stratified_sample(
-    labels: Array, n_classes: int, n_wanted: int, seed: int
-) -> tuple[Array, Floats]:
-    """Draw rows, rare classes' the likeliest; return them and how many each stands for."""
+def _stratified_sample(labels: Array, n_classes: int, n_wanted: int, seed: int) -> Array:
+    """Draw rows of every class, those of rare ones the likeliest."""
     counts = np.bincount(labels, minlength=n_classes)
     shares = np.maximum(counts / max(1, len(labels)), 0.5 / max(1, n_classes))
     quotas = np.minimum(counts, np.ceil(n_wanted * shares))
     order = np.random.default_rng(seed).permutation(len(labels))
     order = order[np.argsort(labels[order], kind="stable")]
     ranks = np.arange(len(order)) - (np.cumsum(counts) - counts)[labels[order]]
-    rows = np.sort(order[ranks < quotas[labels[order]]])
-    return rows, counts[labels[rows]] / quotas[labels[rows]]
+    return np.sort(order[ranks < quotas[labels[order]]])

@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._checks.memory import has_ulimit
+from .._kernels.memory import lazy_zeros
+from .._prediction.weights import Weights
 from .._rows.data import CheckedMatrix, Csr
 from .._types import Array, Floats
 
@@ -58,21 +61,21 @@ class UsedFeatures:
             indices = positions[csr.indices]
         return matrix._replace(csr=csr._replace(indices=indices, shape=(csr.shape[0], len(self))))
 
-    def pack(self, weights: Floats) -> Floats:
-        return weights if self.listed is None else weights[np.append(self.listed, -1)]
+    def pack(self, weights: Weights) -> Weights:
+        return (
+            weights if self.listed is None else weights._replace(coef=weights.coef[:, self.listed])
+        )
 
     def unpack(self, weights: Floats) -> Floats:
         if self.listed is None:
             return weights
-        # Untouched pages of a mapping cost nothing. NumPy's zeros would ask for huge pages, and
-        # scattered features would touch them all.
-        shape = (self.n_features + 1, weights.shape[1])
-        pages = mmap.mmap(-1, 8 * shape[0] * shape[1], flags=mmap.MAP_PRIVATE)
-        full: Floats = np.ndarray(shape, np.float64, pages)
+        full = lazy_zeros((self.n_features + 1, weights.shape[1]))
         full[np.append(self.listed, -1)] = weights
         return full
 
     def unpacked_bytes(self, n_columns: int) -> int:
-        """Bound the pages that unpacked weights touch."""
+        """Bound the pages of unpacked weights that count against the process's limits."""
         whole = 8 * n_columns * (self.n_features + 1)
+        if self.listed is None or has_ulimit():  # which counts the untouched ones too
+            return whole
         return min(whole, (8 * n_columns + mmap.PAGESIZE) * (len(self) + 1))

@@ -14,9 +14,7 @@ from .._rows.schedule import accumulators_that_pay, replicas_that_pay
 from .._solvers import gd, newton
 from .._solvers.problem import Allowance
 
-_BYTES_PER_ROW = (
-    64  # costs, labels, shrunk_for, scaled norms, a sweep's order and their temporaries
-)
+_BYTES_PER_ROW = 64  # costs, labels, shrinking, scaled norms, a sweep's order and their temporaries
 _BYTES_PER_FEATURE = 40  # with proximal features: their scales, squares and temporaries
 _BYTES_PER_THREAD_AND_CLASS = 1400  # a kernel's tallies and its batch of rows
 _BYTES_PER_CLASS = 600  # a solver's arrays by class
@@ -29,7 +27,7 @@ class Phase(enum.IntEnum):
     ASCENT_FLOAT32 = 0
     ASCENT_FLOAT64 = 1
     ASCENT_WITH_CENTRES = 2
-    DESCENT = 3
+    PRIMAL = 3
 
 
 class Needs(NamedTuple):
@@ -74,12 +72,11 @@ class Footprint:
         phase = self.largest_phase(available, fewest_threads)
         while n_threads > fewest_threads and self.n_bytes(phase, n_threads) > available:
             n_threads -= 1
-        refusal = None
-        if phase < Phase.ASCENT_FLOAT64:
-            refusal = self._describe(Phase.ASCENT_FLOAT64, n_threads, available)
-        return n_threads, Allowance(
-            refusal, phase >= Phase.ASCENT_WITH_CENTRES, phase == Phase.DESCENT
+        float64, primal = (
+            None if phase >= needed else self._describe(needed, n_threads, available)
+            for needed in (Phase.ASCENT_FLOAT64, Phase.PRIMAL)
         )
+        return n_threads, Allowance(float64, phase >= Phase.ASCENT_WITH_CENTRES, primal)
 
     def largest_phase(self, available: int, n_threads: int = 1) -> Phase:
         for phase in self._phases:
@@ -102,7 +99,7 @@ class Footprint:
             total += n_replicas * weights32 + duals32
             total += (phase >= Phase.ASCENT_FLOAT64) * (n_replicas * weights + duals)
             total += (phase >= Phase.ASCENT_WITH_CENTRES) * duals32
-        if phase == Phase.DESCENT:
+        if phase == Phase.PRIMAL:
             total += (3 if needs.solver == "auto" else 4) * duals
         return total
 
@@ -113,9 +110,9 @@ class Footprint:
         if needs.solver in ("auto", "cd") and phase >= Phase.ASCENT_WITH_CENTRES:
             n_arrays += 2
             total += _BYTES_PER_FEATURE * n_features
-        if phase == Phase.DESCENT and needs.solver == "gd":
+        if phase == Phase.PRIMAL and needs.solver == "gd":
             n_arrays += gd.N_WEIGHT_ARRAYS
-        elif phase == Phase.DESCENT:
+        elif phase == Phase.PRIMAL:
             n_arrays += newton.N_WEIGHT_ARRAYS
             total += newton.exact_solve_bytes(n_features + 1, self._width(8))
         return total + n_arrays * self._array_bytes(n_features + 1, 8)
@@ -124,14 +121,14 @@ class Footprint:
     def _phases(self) -> list[Phase]:
         """Those that the solver may end in, from the largest."""
         if self.needs.solver in ("gd", "newton"):
-            return [Phase.DESCENT]
+            return [Phase.PRIMAL]
         return sorted(Phase, reverse=True)[self.needs.solver == "cd" :]
 
     def _describe(self, phase: Phase, n_threads: int, available: int) -> str:
         n_rows, n_features = self.csr.shape
         what = f"{n_rows:,} rows of {n_features:,} columns × {self.n_columns:,} classes"
         message = describe_shortage(what, self.n_bytes(phase, n_threads), available)
-        return message + ("; solver='auto' needs far less" if phase == Phase.DESCENT else "")
+        return message + ("; solver='auto' needs far less" if len(self._phases) == 1 else "")
 
     def _width(self, item_size: int) -> int:
         lanes = kernels_for(self.n_columns, item_size).lane_count

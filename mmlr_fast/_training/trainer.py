@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from .._checks.limits import check_scale
-from .._checks.memory import check_memory
+from .._checks.memory import check_weights_fit
 from .._prediction.fitted import Duals, Fitted, Report
 from .._prediction.rule import Rule
 from .._prediction.weights import Weights
@@ -57,8 +57,7 @@ class Trainer(Generic[Data]):
         self._weighs_own_side_only = weighs_own_side_only
         self._take(data)
         n_features, n_columns = data.n_features, self.columns.n_model_columns
-        size = f"{n_features:,} columns × {n_columns:,} classes"
-        check_memory(8 * n_features * n_columns, f"the weights of {size}")
+        check_weights_fit(n_features, n_columns)
         self._features = UsedFeatures.choose(
             n_features, data.n_values, n_columns, data.find_used_features
         )
@@ -98,7 +97,7 @@ class Trainer(Generic[Data]):
             self._last = Start(solution.weights, solution.dual_C)
         return Fitted(
             Weights.from_table(self._features.unpack(columns.to_model(solution.weights))),
-            Rule.of(options, columns.classes, columns.is_softmax, columns.is_multilabel),
+            Rule.of(options, columns.classes, columns.is_model_joint, columns.is_multilabel),
             options,
             Report(*(getattr(solution, name) for name in Report._fields)),
             self.data.feature_names,
@@ -137,7 +136,7 @@ class Trainer(Generic[Data]):
         return Problem(self._rows, loss, options.C, self._intercept_penalty, self._allowance)
 
     def _start_from(self, init: Fitted, problem: Problem) -> Start:
-        weights, rows = self._features.pack(self._checked_weights_of(init)), problem.rows
+        weights, rows = self._checked_weights_of(init), problem.rows
         old_loss = init.options.loss_function(init.rule.is_joint and self.columns.n_solved > 1)
         is_same_loss = old_loss.with_gamma(problem.loss.gamma) == problem.loss
         if init.duals is not None and is_same_loss and isinstance(rows, Shard):
@@ -160,7 +159,7 @@ class Trainer(Generic[Data]):
         if found != shape:
             raise ValueError(f"init has weights of shape {found}, but this fit needs {shape}")
         init.check_feature_names(self.data.feature_names)
-        weights = init.weights.table()
+        weights = self._features.pack(init.weights).table()
         if not np.isfinite(weights).all():
             raise ValueError("init has weights that are NaN or infinite")
         return self.columns.from_model(weights)

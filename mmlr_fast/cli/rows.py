@@ -1,8 +1,8 @@
 """The rows of a LIBSVM file or a dataset folder, with each index in its right column."""
 
 import os
-from collections.abc import Generator
-from contextlib import closing
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,7 +70,7 @@ def batches_for(model: Model, path: str, zero_based: bool | None) -> Generator[D
             for_prediction=True,
         )
     needs_warning = not zero_based
-    with closing(chunks):
+    with closing(chunks), _without_advice_on_labels():
         for X, y, has_index_zero, unlabelled in chunks:
             if (y.ndim > 1) != model.is_multilabel:
                 raise ValueError(f"only one of {path} and the model is multi-label")
@@ -85,6 +85,18 @@ def batches_for(model: Model, path: str, zero_based: bool | None) -> Generator[D
             yield Dataset(
                 shifted(X, chunk_start - model_start, width), y, has_index_zero, unlabelled
             )
+
+
+@contextmanager
+def _without_advice_on_labels() -> Iterator[None]:
+    """The model says whether rows have sets of labels, so no flag could."""
+    try:
+        yield
+    except ValueError as error:
+        if "multilabel=True" not in str(error) or "with multilabel=True" in str(error):
+            raise
+        fault = str(error).rsplit(";", 1)[0]
+        raise ValueError(f"{fault}, but the model takes one label for each row, or none") from error
 
 
 def shifted(rows: Matrix, shift: int, width: int) -> Matrix:

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from .._problem.options import Options
-from .._training.calibration import Calibrator
-from .._training.cross_validation import HeldOut, cross_validate, stratified_folds
+from .._training.calibration import validate
+from .._training.cross_validation import HeldOut, stratified_folds
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats
@@ -62,18 +62,15 @@ def _accuracies(
 
     targets, weights = trainer.data.targets, trainer.data.sample_weight
     folds = stratified_folds(targets, n_folds, trainer.options.random_state)
-    calibrator = Calibrator(trainer) if trainer.options.calibrate else None
 
-    def judge(held_out: HeldOut) -> tuple[float, bool]:
+    def judge(held_out: HeldOut, _: object) -> tuple[float, bool]:
         bar.update()
-        if calibrator is not None:
-            held_out, _ = calibrator.calibrate_fold(held_out)
         right = weights[held_out.rows][held_out.are_right(targets)].sum()
         return right, not held_out.fitted.report.converged
 
     is_hidden = not shows_progress(is_quiet)
     with tqdm(total=n_folds * len(settings), unit=" fits", disable=is_hidden) as bar:
-        right, short = np.sum(cross_validate(trainer, folds, settings, judge), axis=0).T
+        right, short = np.sum(validate(trainer, folds, settings, judge), axis=0).T
     if short.any():
         warn(f"{short.sum():g} of the fits stopped before their gap reached {settings[0].tol:g}")
     accuracies: Floats = right / weights.sum()

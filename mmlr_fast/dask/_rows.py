@@ -20,7 +20,7 @@ _ANY_GRAPH_SIZE = {"distributed.admin.large-graph-warning-threshold": 2**62}
 
 
 class ClusterRows:
-    """One worker on each worker, given as futures of its training fields and of its first `Step`.
+    """Every worker's rows, given as futures of its training fields and of its first `Step`.
 
     Attributes
     ----------

@@ -1,4 +1,4 @@
-"""LIBLINEAR's text fitted, for its classifiers."""
+"""LIBLINEAR's text model, for its classifiers."""
 
 import io
 import math
@@ -188,7 +188,8 @@ def _solver_for(fitted: Fitted) -> Solver:
     # A logistic name promises that -b 1, a plain sigmoid of each score, gives the probabilities.
     if fitted.rule.logit_factor == 1 and fitted.rule.calibration is None:
         return SOLVERS[0]
-    return SOLVERS[1 if fitted.options.loss == "squared_hinge" else 3]
+    svms = {solver.loss: solver for solver in (SOLVERS[1], SOLVERS[3])}
+    return svms.get(fitted.options.loss, SOLVERS[3])
 
 
 def _bias_for(fitted: Fitted, intercepts: Floats) -> float:

@@ -200,7 +200,7 @@ def _split_header(text: bytes, source: Source, multilabel: bool) -> tuple[_Heade
         return None, text
     if not multilabel:
         raise ValueError(
-            f"{_name_of(source)}, line 1 is three numbers with no index:value pair. If they count "
+            f"{_name_of(source)}, line 1 is three numbers with no index:value pair; if they count "
             "the rows, features and labels, pass multilabel=True and zero_based=True"
         )
     return header, b"#" + text[found.end() :]

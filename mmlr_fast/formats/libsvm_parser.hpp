@@ -108,6 +108,7 @@ class Parser {
         skip_prefix(at, "\xEF\xBB\xBF");  // joined files have a byte-order mark on any line
         at = skip_blanks(at);
         if (!ends_row(*at)) {
+            rows_.has_bare_rows |= options_.labels_optional && is_pair(at);
             if (options_.labels_optional && is_unlabelled(at)) {
                 at = skip_unknown_label(at);
             } else {
@@ -144,7 +145,6 @@ class Parser {
         } else {
             rows_.labels.push_back(NAN);
         }
-        rows_.has_bare_rows |= is_pair(at);
         return is_pair(at) ? at : at + token_at(at).size();
     }
 

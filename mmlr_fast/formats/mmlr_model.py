@@ -28,6 +28,7 @@ _FIELDS: dict[str, dict[str, Any]] = {
         "n_features": int,
         "is_joint": bool,
         "is_multilabel": bool,
+        "logit_factor": float | int | None,
         "zero_based": bool | None,
         "intercept_scaling": float | int | None,
     },
@@ -75,7 +76,7 @@ def read(file: IO[bytes]) -> Fitted:
     if len(content) < _PREAMBLE.size + _CHECKSUM.size:
         raise ValueError("the model is cut short")
     version, table_length = _PREAMBLE.unpack_from(content)
-    if version > VERSION:
+    if not 1 <= version <= VERSION:
         raise ValueError(
             f"the model has format version {version}, but this release reads up to {VERSION}: "
             "it is damaged, or needs a newer mmlr_fast"
@@ -114,6 +115,7 @@ def _to_sections(fitted: Fitted) -> dict[str, Section]:
             "n_features": weights.n_features,
             "is_joint": rule.is_joint,
             "is_multilabel": rule.is_multilabel,
+            "logit_factor": rule.logit_factor,
             "zero_based": fitted.zero_based,
             "intercept_scaling": fitted.intercept_scaling,
         },
@@ -149,7 +151,7 @@ def _from_sections(sections: dict[str, Any]) -> Fitted:
     options = Options(**sections["options"])
 
     labels = np.array(classes["values"], classes["type"])
-    rule = Rule.of(options, labels, model["is_joint"], model["is_multilabel"])
+    rule = Rule(labels, model["is_joint"], model["is_multilabel"], model["logit_factor"])
     if "label_order" in sections:
         rule = rule._replace(label_order=sections["label_order"].astype(np.int64, casting="safe"))
     if not sections.keys().isdisjoint(_CALIBRATION):

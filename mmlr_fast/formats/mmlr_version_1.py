@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._prediction.calibration import Calibration
+from .._problem.options import Options
 from . import tagged_json
 from .sections import Texts
 
@@ -21,6 +22,8 @@ def sections_of(text: bytes, arrays: memoryview) -> dict[str, Any]:
         name: {key: header[key] for key in keys} for name, keys in _HEADER_KEYS.items()
     }
     sections["options"] = dict(header["options"].items())
+    loss = Options(**sections["options"]).loss_function()
+    sections["model"]["logit_factor"] = loss.gamma if loss.is_likelihood else None
     sections["classes"] = {"type": header["class_type"], "values": header["classes"]}
     if header["feature_names"] is not None:
         sections["feature_names"] = Texts.of(header["feature_names"])

@@ -70,8 +70,10 @@ def encode(sections: Mapping[str, Section]) -> tuple[bytes, list[Any]]:
 
 def decode(table: bytes, content: memoryview) -> Iterator[tuple[str, Section]]:
     """Undo `encode`. Arrays are views of the content."""
-    start = 0
-    for entry in json.loads(table):
+    start, entries = 0, json.loads(table)
+    if len({entry["name"] for entry in entries}) < len(entries):
+        raise ValueError("a section is named twice")
+    for entry in entries:
         refuse_unknown("section property", entry, ("name", "type", "shape", "bytes"))
         size, shape = entry["bytes"], tuple(entry["shape"])
         if not all(type(n) is int and n >= 0 for n in (size, *shape)) or start + size > len(

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._checks.memory import check_memory
+from .._checks.memory import check_weights_fit
+from .._kernels.memory import lazy_zeros
 from .._types import Array, Floats
 
 NAMES = ("weights.values", "weights.features", "weights.counts", "weights.columns")
+_FEATURES_PER_SCATTERED = 8  # with fewer for each that has weights, huge pages score faster
 _WEIGHTS_PER_PIECE = 1 << 18  # a hashed model may have billions, nearly all zero
 
 
@@ -38,6 +40,8 @@ def to_sections(weights: Floats) -> dict[str, Array]:
 def from_sections(sections: Mapping[str, Any], n_features: int, n_columns: int) -> Floats:
     values: Floats = sections["weights.values"]
     features, counts, columns = map(sections.get, NAMES[1:])
+    if (counts is None) != (columns is None):
+        raise ValueError("the weights have counts or columns, but not both")
     if features is not None:
         features = _indices(features, n_features)
         if (np.diff(features) <= 0).any():
@@ -49,9 +53,10 @@ def from_sections(sections: Mapping[str, Any], n_features: int, n_columns: int) 
         raise ValueError("the weights do not have the stated sizes")
     if features is None and values.dtype == np.float64:
         return values
-    size = f"the weights of {n_features:,} columns × {n_columns:,} classes"
-    check_memory(8 * n_features * n_columns, size)
-    weights = np.zeros((n_features, n_columns))
+    check_weights_fit(n_features, n_columns)
+    shape = n_features, n_columns
+    is_scattered = features is not None and _FEATURES_PER_SCATTERED * len(features) < n_features
+    weights = lazy_zeros(shape) if is_scattered else np.zeros(shape)
     if columns is None:
         weights[slice(None) if features is None else features] = values
         return weights

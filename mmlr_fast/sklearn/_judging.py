@@ -1,5 +1,6 @@
 """Scores a fold's model as a scikit-learn scorer would."""
 
+import contextlib
 import dataclasses
 import inspect
 import warnings
@@ -10,7 +11,6 @@ from sklearn import config_context, get_config
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 
-from .._training.calibration import Calibrator
 from .._training.cross_validation import HeldOut
 from .._training.evidence import Evidence
 from .._training.local_set import LocalSet
@@ -42,12 +42,8 @@ class Judge:
         self._config = get_config()  # which belongs to a thread
         self._takes_weights = self._scorer is not None and _takes_weights(self._scorer, is_weighted)
         self._is_weighted = is_weighted and self._takes_weights
-        self._calibrator = Calibrator(trainer) if trainer.options.calibrate else None
 
-    def __call__(self, held_out: HeldOut) -> Verdict:
-        evidence = None
-        if self._calibrator is not None:
-            held_out, evidence = self._calibrator.calibrate_fold(held_out)
+    def __call__(self, held_out: HeldOut, evidence: Evidence | None) -> Verdict:
         return Verdict(self._score(held_out), held_out.fitted.report.converged, evidence)
 
     def _score(self, held_out: HeldOut) -> float:
@@ -56,6 +52,8 @@ class Judge:
             return float(np.average(held_out.are_right(self._data.targets), weights=weights[rows]))
         options = dataclasses.replace(fitted.options, n_jobs=1)  # other folds are running
         estimator = MMLRClassifier.from_model(Model(fitted._replace(options=options)))
+        if self._data.is_multilabel:  # a scorer would take two names for two classes
+            estimator.classes_ = np.arange(len(estimator.classes_))
         rows = rows[weights[rows] > 0]
         try:
             return self._apply(estimator, rows, weights[rows] if self._is_weighted else None)
@@ -64,10 +62,11 @@ class Judge:
             stand_ins = self._rows_of_classes_missing_from(rows)
             if not len(stand_ins):
                 raise
-            if not self._takes_weights:
-                return np.nan
-            padded = np.append(weights[rows], np.zeros(len(stand_ins)))
-            return self._apply(estimator, np.append(rows, stand_ins), padded)
+        padded = np.append(weights[rows], np.zeros(len(stand_ins)))
+        with contextlib.suppress(ValueError):  # some metrics refuse weights only when they get them
+            if self._takes_weights:
+                return self._apply(estimator, np.append(rows, stand_ins), padded)
+        return np.nan
 
     def _apply(self, estimator: MMLRClassifier, rows: Array, weights: Array | None) -> float:
         X, y = _safe_indexing(self._X, rows), _safe_indexing(self._y, rows)

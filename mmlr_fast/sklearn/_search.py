@@ -14,7 +14,8 @@ from sklearn.utils import indexable
 
 from .._problem.options import Options
 from .._reporting import train_models
-from .._training.cross_validation import Fold, cross_validate
+from .._training.calibration import validate
+from .._training.cross_validation import Fold
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats, Matrix
@@ -31,7 +32,8 @@ class MMLRClassifierCV(ModelEstimator):
     """`MMLRClassifier` with C, and gamma, chosen by cross-validation and then refitted.
 
     Each fold fits the Cs in rising order, each from the last. The folds run side by side on
-    threads, and all train on the one X. The parameters are those of `MMLRClassifier`, and:
+    threads, and all train on the one X. The parameters are those of `MMLRClassifier` but for `C`,
+    `gamma` and `warm_start`, and:
 
     Parameters
     ----------
@@ -159,7 +161,7 @@ class _Search:
 
     def run(self, paths: list[list[Options]]) -> None:
         for path in paths:
-            by_fold = cross_validate(self._trainer, self._folds, path, self._judge)
+            by_fold = validate(self._trainer, self._folds, path, self._judge)
             self._tried += zip(path, zip(*by_fold, strict=True), strict=True)
         self._tried.sort(key=lambda tried: (tried[0].gamma or 0, tried[0].C))
 
@@ -213,7 +215,10 @@ def _tabulate(settings: Sequence[Options], scores: Floats) -> dict[str, Any]:
     """Lay out scores of shape (settings, folds) as ``GridSearchCV`` does."""
     is_scored = ~np.isnan(scores).all(axis=0)  # a fold may lack a class that the metric needs
     if not is_scored.any() or np.isnan(means := scores[:, is_scored].mean(axis=1)).all():
-        raise ValueError("every setting scored NaN on some fold: choose another scoring or cv")
+        raise ValueError(
+            "every setting scored NaN on some fold, as when a fold lacks a class that the "
+            "scoring needs: choose another scoring, or fewer folds"
+        )
     ranks = scipy.stats.rankdata(np.where(np.isnan(means), np.inf, -means), method="min")
     return {
         "params": [{"C": setting.C, "gamma": setting.effective_gamma} for setting in settings],

@@ -56,8 +56,9 @@ def test_entries_that_a_sparse_column_leaves_out_are_zeros(fill, n_sparse):
     assert_array_equal(mmlr_fast.fit(frame, y).coef_, mmlr_fast.fit(X, y).coef_)
 
 
-def test_beside_stored_zeros_they_are_missing():
-    frame = pd.DataFrame({"a": [0, np.nan, 1]}).astype(pd.SparseDtype(float, np.nan))
+@pytest.mark.parametrize("columns", [[[0, np.nan, 1]], [[2, np.nan, 1], [1, 2, 3], [4, 5, 6]]])
+def test_beside_stored_zeros_or_in_a_nearly_full_frame_they_are_missing(columns):
+    frame = pd.DataFrame(np.transpose(columns)).astype(pd.SparseDtype(float, np.nan))
     with pytest.raises(ValueError, match="NaN in row 1"):
         mmlr_fast.fit(frame, [0, 1, 1])
 

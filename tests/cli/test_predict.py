@@ -131,7 +131,11 @@ def test_rows_whose_labels_are_unknown_are_predicted_but_not_counted(mmlr, label
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [("1:1\n\n2:1\n", "line 2 is blank"), ("Title\n1:1\n", "line 1"), ("5,1,0\n", "line 1")],
+    [
+        ("1:1\n\n2:1\n", "line 2 is blank"),
+        ("Title\n1:1\n", "line 1"),
+        ("5,1,0\n", "model takes one label"),
+    ],
 )
 def test_a_line_that_may_or_may_not_be_a_row_is_refused(mmlr, text, message):
     write("train", "5 1:1\n3 2:1\n")
@@ -146,3 +150,5 @@ def test_named_tags_are_written_by_name(mmlr):
     write("test", "0,1 1:1\n? 2:1\n")
     assert "(1/1)" in mmlr("predict --one-based test model out").out
     assert Path("out").read_text() == "'a,b',c\nc\n"
+    write("test", "1:1\n\n2:1\n")
+    assert "line 2 is blank" in mmlr("predict --one-based test model out", status=1).err

@@ -1,6 +1,5 @@
 """The text itself. tests/cli holds it against LIBLINEAR's programs."""
 
-
 import numpy as np
 import pytest
 from problems import made_model

@@ -162,6 +162,7 @@ def test_what_a_later_release_may_add_is_refused_by_name(path, monkeypatch, chan
         {"weights.features": np.array([1.0, 4])},
         {"weights.values": np.zeros(1)},
         {"weights.columns": np.array([0])},
+        {"weights.counts": np.array([3, 3])},
         {
             "weights.counts": np.array([3, 3]),
             "weights.columns": np.full(6, 3),
@@ -195,6 +196,15 @@ def test_a_default_is_not_saved_so_it_may_never_change():
             },
             **{"tol": 1e-4, "calibrate": False, "random_state": 0, "verbose": False},
         }.items()
+    )
+
+
+def test_probabilities_do_not_depend_on_the_recorded_options(path):
+    model = mmlr_fast.fit(np.eye(2), [0, 1], loss="logistic", gamma=3)
+    model.options = Options()
+    model.save(path)
+    np.testing.assert_array_equal(
+        mmlr_fast.load(path).predict_proba(np.eye(2)), model.predict_proba(np.eye(2))
     )
 
 

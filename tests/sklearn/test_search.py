@@ -11,7 +11,7 @@ from sklearn import config_context
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.metrics import make_scorer
-from sklearn.model_selection import GridSearchCV, GroupKFold, ShuffleSplit
+from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, ShuffleSplit
 
 from mmlr_fast._training.trainer import Trainer
 from mmlr_fast.sklearn import MMLRClassifier, MMLRClassifierCV
@@ -77,16 +77,19 @@ def test_sparse_label_matrix(scoring):
 
 @pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
 def test_calibration_reuses_the_winners_scores(scoring, monkeypatch):
+    monkeypatch.setattr("mmlr_fast._training.calibration._PILOT_ROWS", 50)
     fits, fit = [], Trainer.fit
     monkeypatch.setattr(Trainer, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
     search = MMLRClassifierCV(Cs=CS, cv=3, cv_tol=1e-6, calibrate=True, scoring=scoring).fit(X, y)
-    assert len(fits) == 3 * 3 + 1
+    assert len(fits) == 3 * (1 + 3) + 1  # the pilot's fold, the search's and the refit
     alone = MMLRClassifier(C=search.C_, calibrate=True).fit(X, y)
     assert np.abs(search.predict_proba(X) - alone.predict_proba(X)).mean() < 0.04
 
 
 @pytest.mark.filterwarnings("ignore:The least populated class", "ignore:Only one class")
-@pytest.mark.parametrize("scoring", ["neg_log_loss", "top_k_accuracy", "roc_auc_ovr", "f1_macro"])
+@pytest.mark.parametrize(
+    "scoring", ["neg_log_loss", "top_k_accuracy", "roc_auc_ovr", "roc_auc_ovo", "f1_macro"]
+)
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_a_class_rarer_than_the_folds(scoring, n_classes):
     labels = np.minimum(y, n_classes - 2)
@@ -182,3 +185,24 @@ def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         search.fit(X, y)
     assert not hasattr(search, "model_")
+
+
+@pytest.mark.parametrize("group_size", [1, 20])
+def test_a_calibrated_fold_does_not_know_its_own_labels(group_size, monkeypatch):
+    monkeypatch.setattr("mmlr_fast._training.calibration._PILOT_ROWS", 30)
+    groups = np.arange(60 * group_size) // group_size
+    noise = np.random.default_rng(0).normal(size=(len(groups), 5))
+    plain, calibrated = (
+        MMLRClassifierCV(Cs=[1], cv=LeaveOneGroupOut(), calibrate=calibrate).fit(
+            noise, groups >= 30, groups=groups
+        )
+        for calibrate in (False, True)
+    )
+    assert calibrated.best_score_ < max(plain.best_score_, 0.5) + 0.1
+
+
+def test_two_named_tags_are_not_two_classes():
+    search = MMLRClassifierCV(Cs=[1], cv=3, scoring="average_precision")
+    named = search.fit(X, pd.DataFrame(Y[:, :2], columns=["t", "b"])).best_score_
+    assert search.classes_.tolist() == ["t", "b"]
+    assert named == search.fit(X, Y[:, :2]).best_score_

@@ -11,14 +11,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
+from sklearn.datasets import load_breast_cancer
 
 import mmlr_fast
+from mmlr_fast._checks.matrix import as_csr
 from mmlr_fast._solvers.cd import CoordinateAscent
 from mmlr_fast._training import cross_validation, footprint
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
 
 WIDE, TALL = (8_000, 100_000, 60), (150_000, 2_000, 5)  # rows, features, values in a row
+HASHED = (300, 1 << 21, 10)
 MIB = 1 << 20
 
 
@@ -40,8 +43,6 @@ def status(field):
 
 def measure(shape, budget, options):
     """Return a fit's peak in MiB, and its last solver or its error. It needs a new process."""
-    import scipy.optimize  # noqa: F401  so that the import is not counted
-
     X, y = rows_of(shape)
     if options.pop("init", False):
         options["init"] = mmlr_fast.fit(X, y[::-1], tol=0.5)
@@ -105,3 +106,25 @@ def test_too_large_a_fit_is_refused_before_it_allocates(budget, options, remedy,
     peak, outcome = in_a_new_process(WIDE, budget, options, monkeypatch=monkeypatch)
     assert re.search(rf"need [\d,.]+ .iB, but .*{remedy}", outcome)
     assert peak < 20
+
+
+def test_a_hashed_start_takes_no_memory_for_its_unused_features(monkeypatch):
+    peak, outcome = in_a_new_process(HASHED, 100, {"init": True}, monkeypatch=monkeypatch)
+    assert (outcome, peak < 100) == ("cd", True)
+
+
+def test_a_hashed_model_is_loaded_without_its_unused_features(tmp_path):
+    mmlr_fast.fit(*rows_of(HASHED)).save(tmp_path / "model")
+    before = status("RssAnon")
+    model = mmlr_fast.load(tmp_path / "model")
+    assert status("RssAnon") - before < model.coef_.nbytes / 10
+
+
+def test_a_problem_that_needs_newtons_method_says_so_if_there_is_no_room(monkeypatch):
+    X, y = load_breast_cancer(return_X_y=True)
+    monkeypatch.setattr(footprint, "ALWAYS_FITS", 0)
+    sizes = footprint.Footprint(as_csr(X), 1, footprint.Needs("auto"))
+    room = sizes.n_bytes(footprint.Phase.ASCENT_FLOAT64, 1)
+    monkeypatch.setattr(footprint, "available_memory", lambda: room)
+    with pytest.raises(MemoryError, match="too hard for solver='cd'"):
+        mmlr_fast.fit(X, y)
