@@ -41,7 +41,7 @@ def as_csr(X: Matrix, name: str = "X", *, is_checked_next: bool = False) -> Csr:
             f"{name} is a malformed CSR matrix: its indptr must start at 0 and have "
             f"{X.shape[0] + 1} entries, and its arrays must be flat"
         )
-    if not is_checked_next:
+    if not (is_checked_next or (data.flags.writeable and indices.flags.writeable)):  # so not mapped
         verify(data, indices)
     n_values = max(0, min(len(data), len(indices), int(indptr[-1])))
     return Csr(

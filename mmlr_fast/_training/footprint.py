@@ -4,6 +4,7 @@ The counts of arrays here follow `Shard` and the solvers; tests hold them agains
 """
 
 import enum
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -114,7 +115,7 @@ class Footprint:
             n_arrays += gd.N_WEIGHT_ARRAYS
         elif phase == Phase.PRIMAL:
             n_arrays += newton.N_WEIGHT_ARRAYS
-            total += newton.exact_solve_bytes(n_features + 1, self._width(8))
+            total += newton.exact_solve_bytes(n_features + 1, self._widths[8])
         return total + n_arrays * self._array_bytes(n_features + 1, 8)
 
     @property
@@ -130,10 +131,12 @@ class Footprint:
         message = describe_shortage(what, self.n_bytes(phase, n_threads), available)
         return message + ("; solver='auto' needs far less" if len(self._phases) == 1 else "")
 
-    def _width(self, item_size: int) -> int:
-        lanes = kernels_for(self.n_columns, item_size).lane_count
-        return -(-self.n_columns // lanes) * lanes
+    @functools.cached_property
+    def _widths(self) -> dict[int, int]:
+        """The columns with their padding, by the bytes of a number."""
+        lanes = {size: kernels_for(self.n_columns, size).lane_count for size in (4, 8)}
+        return {size: -(-self.n_columns // count) * count for size, count in lanes.items()}
 
     def _array_bytes(self, length: int, item_size: int) -> int:
-        n_bytes = length * self._width(item_size) * item_size
+        n_bytes = length * self._widths[item_size] * item_size
         return n_bytes + min(_ALIGNMENT_BYTES, 3 * n_bytes)
