@@ -53,7 +53,7 @@ def defaults(sources: list[Source]) -> Iterator[Measurement]:
     """Default fit against default LinearSVC: speed-up, and test accuracy."""
     gains = []
     for source in sources:
-        if source.suite == "hard":
+        if source.suite not in ("two", "many"):
             continue
         data = source.load()
         rounds = [timed(partial(mmlr_fast.fit, data.X, data.y)) for _ in range(3)]
@@ -103,7 +103,7 @@ def gradient_descent(sources: list[Source]) -> Iterator[Measurement]:
 def accuracy(sources: list[Source]) -> Iterator[Measurement]:
     """Test accuracy of each loss: our default call, our race call, and the peers' race calls."""
     for source in sources:
-        if source.suite == "hard" or not _has_test_split(source):
+        if source.suite not in ("two", "many") or not _has_test_split(source):
             continue
         data, (X, y) = source.load(), source.load_test()
         peers = Peers(data)
@@ -142,7 +142,7 @@ def _cold_fits(data: Dataset, Cs: list[float]) -> list[mmlr_fast.Model]:
 
 def _ordinary(sources: list[Source]) -> Iterator[tuple[str, Dataset]]:
     for source in sources:
-        if source.suite != "hard":
+        if source.suite in ("two", "many"):
             data = source.load()
             yield _name(data), data
 

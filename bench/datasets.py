@@ -5,6 +5,7 @@ import lzma
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +13,7 @@ from scipy import sparse
 from bench import cache, synthetic
 from bench.cache import Labelled
 
-SUITES = ("two", "many", "hard")
+SUITES = ("two", "many", "hard", "small-two", "small-many")
 
 HOW_TO_GET_DATA = """\
 No data was given, so only the synthetic corpus runs. For real text, pass either
@@ -39,6 +40,23 @@ class Dataset:
         return int(self.y.max()) + 1
 
 
+class Excerpt(NamedTuple):
+    """A small corpus cut from a large one."""
+
+    n_texts: int
+    n_classes: int | None = None  # the most frequent are kept
+    n_words: int | None = None  # from the start of each text; with no limit, the longest texts
+
+    def of(self, labels: np.ndarray, texts: list[str]) -> tuple[np.ndarray, list[str]]:
+        classes, sizes = np.unique(labels, return_counts=True)
+        frequent = classes[np.argsort(-sizes, kind="stable")[: self.n_classes]]
+        rows = np.flatnonzero(np.isin(labels, frequent))
+        if self.n_words is None:
+            rows = rows[np.argsort([-len(texts[row]) for row in rows], kind="stable")]
+        rows = np.sort(rows[: self.n_texts])
+        return labels[rows], [" ".join(texts[row].split()[: self.n_words]) for row in rows]
+
+
 @dataclass(frozen=True)
 class Corpus:
     """A recipe that turns labelled text into a matrix."""
@@ -48,10 +66,16 @@ class Corpus:
     suite: str
     features: str  # "unigrams" or "bigrams" for TF-IDF, or raw unigram "counts"
     C: float = 1.0
+    excerpt: Excerpt | None = None
 
     @property
     def name(self) -> str:
-        return f"{self.corpus}-{self.features}" + (f"-C{self.C:g}" if self.C != 1 else "")
+        return self._matrix_name + (f"-C{self.C:g}" if self.C != 1 else "")
+
+    @property
+    def _matrix_name(self) -> str:
+        sizes = [f"{size}" for size in self.excerpt or () if size]
+        return "-".join([self.corpus, *sizes, self.features])
 
     def file(self, split: str) -> Path:
         plain = self.folder / f"{self.corpus}.{split}.tsv"
@@ -69,7 +93,7 @@ class Corpus:
     def _encode(self, labels: np.ndarray, training_labels: np.ndarray) -> np.ndarray:
         """Number the labels; one that training never saw becomes -1, and so counts as an error."""
         classes = np.unique(training_labels)
-        if self.suite == "many":
+        if self.suite.endswith("many"):
             return np.where(np.isin(labels, classes), np.searchsorted(classes, labels), -1)
         positives = {
             "imdb": classes[1:],
@@ -81,7 +105,7 @@ class Corpus:
 
     def _vectorised(self, split: str) -> Labelled:
         digest = _digest(self.file("train"), self.file(split))
-        key = f"{self.corpus}-{self.features}-{split}-{digest}"
+        key = f"{self._matrix_name}-{split}-{digest}"
         return cache.labelled_matrix(key, lambda: self._vectorise(split))
 
     def _vectorise(self, split: str) -> Labelled:
@@ -94,6 +118,8 @@ class Corpus:
             longest = 2 if self.features == "bigrams" else 1
             vectoriser = TfidfVectorizer(sublinear_tf=True, min_df=2, ngram_range=(1, longest))
         labels, texts = _read_tsv(self.file("train"))
+        if self.excerpt:
+            labels, texts = self.excerpt.of(labels, texts)
         X = vectoriser.fit_transform(texts)
         if split != "train":
             labels, texts = _read_tsv(self.file(split))
@@ -154,6 +180,10 @@ def find_sources(path: Path | None) -> list[Source]:
         *(Corpus(path, name, "many", "bigrams") for name in ("wordnet", "clinc150")),
         Corpus(path, "imdb", "hard", "counts"),
         Corpus(path, "20news", "hard", "unigrams", C=100),
+        Corpus(path, "imdb", "small-two", "bigrams", excerpt=Excerpt(2000)),
+        Corpus(path, "arxiv", "small-two", "bigrams", excerpt=Excerpt(57_000, n_words=16)),
+        Corpus(path, "clinc150", "small-many", "bigrams", excerpt=Excerpt(5000, 50)),
+        Corpus(path, "arxiv", "small-many", "bigrams", excerpt=Excerpt(57_000, 15, n_words=16)),
     ]
     absent = [r for r in recipes if isinstance(r, Corpus) and not r.file("train").exists()]
     if absent:

@@ -7,15 +7,23 @@ from typing import NamedTuple
 
 from bench.search import TARGET_ERROR
 
-TITLES = {"two": "Two classes", "many": "K classes", "hard": "Hard"}
+TITLES = {
+    "two": "Two classes",
+    "many": "K classes",
+    "hard": "Hard",
+    "small-two": "Two classes, small",
+    "small-many": "K classes, small",
+}
 
-# Suite, peer, its name, and the first step and the target as geometric mean / worst ratio.
+# Suite, peer, its name, and the target as geometric mean / worst ratio.
 GOALS = (
-    ("two", "main", "LIBLINEAR", "2.5 / 1.3", "5 / 2.5"),
-    ("two", "snap", "Snap ML", "", "worst 2"),
-    ("many", "main", "LIBLINEAR, scikit-learn", "10 / 4", "25 / 10"),
-    ("hard", "main", "LIBLINEAR", "", "3 / 1.5"),
-    ("hard", "snap", "Snap ML", "", ""),
+    ("two", "main", "LIBLINEAR", "6.5 / 3.5"),
+    ("two", "snap", "Snap ML", "worst 2"),
+    ("many", "main", "LIBLINEAR, scikit-learn", "20 / 9"),
+    ("hard", "main", "LIBLINEAR", "8.4 / 4.1"),
+    ("hard", "snap", "Snap ML", ""),
+    ("small-two", "main", "LIBLINEAR", "3.5 / 2"),
+    ("small-many", "main", "LIBLINEAR, scikit-learn", "14 / 7"),
 )
 
 
@@ -127,7 +135,7 @@ def _give_up_row(result: Result) -> list[str]:
 
 def _summary(results: list[Result]) -> str:
     rows = []
-    for suite, peer, name, first_step, target in GOALS:
+    for suite, peer, name, target in GOALS:
         raced = [result for result in results if result.suite == suite and peer in result.peers]
         if not raced:
             continue
@@ -136,7 +144,5 @@ def _summary(results: list[Result]) -> str:
         if missed := sum(not result.reached for result in raced):
             measured += f" (we MISSED {missed})"
         cases = f"{len(ratios)} of {len(raced)}"
-        rows.append([TITLES[suite], name, cases, measured, first_step, target])
-    return table(
-        ["Suite", "Against", "Cases with a ratio", "Measured", "First step", "Target"], rows
-    )
+        rows.append([TITLES[suite], name, cases, measured, target])
+    return table(["Suite", "Against", "Cases with a ratio", "Measured", "Target"], rows)
