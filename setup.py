@@ -26,9 +26,10 @@ DIRECTIVES = {
 
 # Each variant's vector bytes and flags. The CPU's best is chosen at run time.
 VARIANTS: dict[str, tuple[int, list[str]]] = {"plain": (16, [])}
+AVX2 = ["-mavx2", "-mfma", "-mprfchw"]
 if sysconfig.get_platform().endswith(("x86_64", "amd64")):
-    VARIANTS["avx2"] = (32, ["-mavx2", "-mfma"])
-    VARIANTS["avx512"] = (64, ["-mavx2", "-mfma", "-mavx512f", "-mavx512dq", "-mavx512vl"])
+    VARIANTS["avx2"] = (32, AVX2)
+    VARIANTS["avx512"] = (64, [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"])
 
 
 def extension(name: str, source: Path, flags: list[str], depends: list[Path]) -> Extension:
@@ -51,22 +52,16 @@ def translate(source: Path) -> Extension:
 
 
 def kernel_builds() -> list[Extension]:
-    """Compile the one translated core under a name of its own for each variant and lanes."""
+    """Compile the one translated core under a name of its own for each variant and precision."""
     core = Path(translate(KERNELS / "core.pyx").sources[0])
     builds = []
     for variant, (vector_bytes, flags) in VARIANTS.items():
-        kinds = {
-            "scalar64": ("double", 0),
-            "scalar32": ("float", 0),
-            "vector64": ("double", vector_bytes),
-            "vector32": ("float", vector_bytes),
-        }
-        for kind, (real, lane_bytes) in kinds.items():
+        for kind, real in ("float64", "double"), ("float32", "float"):
             name = f"{variant}_{kind}"
             source = core.with_name(f"{name}.cpp")
             if not source.exists():
                 source.write_text(f'#define PyInit_core PyInit_{name}\n#include "{core.name}"\n')
-            macros = [f"-DMMLR_REAL={real}", f"-DMMLR_VECTOR_BYTES={lane_bytes}"]
+            macros = [f"-DMMLR_REAL={real}", f"-DMMLR_VECTOR_BYTES={vector_bytes}"]
             depends = [core, *sorted(KERNELS.glob("*.hpp"))]
             builds.append(extension(f"mmlr_fast._kernels.{name}", source, flags + macros, depends))
     return builds

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from ._checks.matrix import as_csr
+from ._checks.matrix import as_stored
 from ._checks.tables import column_names
 from ._checks.targets import check_sample_weight, check_targets
 from ._kernels.machine import Team
@@ -15,7 +15,7 @@ from ._prediction.calibration import Calibration
 from ._prediction.fitted import Fitted
 from ._prediction.rule import largest
 from ._problem.options import Options
-from ._rows.data import Csr
+from ._rows.data import Stored
 from ._rows.schedule import threads_that_pay
 from ._solvers.monitor import Progress
 from ._threads import available_thread_count
@@ -196,13 +196,13 @@ class Model:
         """Write a file for `mmlr_fast.load`, in our format or as ``"liblinear"`` text."""
         save_model(self._fitted, path, format)
 
-    def _admit(self, X: Matrix) -> tuple[Csr, Team]:
+    def _admit(self, X: Matrix) -> tuple[Stored, Team]:
         fitted = self._fitted
         if fitted.feature_names is not None:
             fitted.check_feature_names(column_names(X))
-        csr = as_csr(X)
-        useful = threads_that_pay(csr, fitted.weights.n_columns) // 2  # a fit has many passes
-        return csr, Team(available_thread_count(fitted.options.n_jobs, useful))
+        stored = as_stored(X)
+        useful = threads_that_pay(stored, fitted.weights.n_columns) // 2  # a fit has many passes
+        return stored, Team(available_thread_count(fitted.options.n_jobs, useful))
 
 
 def load(path: str | os.PathLike[str]) -> Model:

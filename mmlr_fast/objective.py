@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ._checks.matrix import as_csr, check_rows, refuse_rows
+from ._checks.matrix import as_stored, check_rows, refuse_rows, with_adjacent_rows
 from ._checks.tables import as_array, as_floats
 from ._checks.targets import check_sample_weight, check_targets
 from ._kernels.machine import Team
@@ -37,8 +37,8 @@ def objective_and_gradient(
     ``scipy.optimize.minimize(jac=True)``. For the hinge the gradient is a subgradient.
     """
     options = Options(loss=loss, C=C, gamma=gamma, multi_class=multi_class)
-    csr = as_csr(X)
-    n_rows, n_features = csr.shape
+    stored = with_adjacent_rows(as_stored(X))
+    n_rows, n_features = stored.shape
     classes, labels, label_starts = targets = check_targets(y, n_rows)
     costs = check_sample_weight(sample_weight, n_rows)
     if len(classes) < 2 or math.isinf(C):
@@ -50,7 +50,7 @@ def objective_and_gradient(
     if coef.shape not in ((n_columns, n_features), (n_columns * n_features,)):
         raise ValueError(f"coef has the shape {coef.shape}, not {(n_columns, n_features)} or flat")
 
-    team = Team(thread_count(None, threads_that_pay(csr, n_columns)))
+    team = Team(thread_count(None, threads_that_pay(stored, n_columns)))
     function = options.loss_function(options.is_joint(len(classes), targets.is_multilabel))
     if function.has_corner:
         function = function.with_gamma(_SHARP)
@@ -60,15 +60,17 @@ def objective_and_gradient(
     weights[-1] = weights[:, n_columns:] = 0
     penalty = 0.5 * layout.inner(weights, weights).sum()
     if not costs.all():  # the pass checks only the rows that it reads
-        check_rows(csr, team)
+        check_rows(stored, team)
     ones = np.ones(n_columns)
-    matrix = CheckedMatrix(csr, squared_norms=np.empty(0), has_duplicates=True)  # neither is read
+    matrix = CheckedMatrix(
+        stored, squared_norms=np.empty(0), has_duplicates=True
+    )  # neither is read
     data = TrainingData(matrix, labels, label_starts, costs, ones, ones)
     examples = layout.kernels.Examples(team, data, function, C, layout.width)
-    sums = layout.empty((accumulators_that_pay(csr, team.size), *layout.shape))
+    sums = layout.empty((accumulators_that_pay(stored, team.size), *layout.shape))
     losses = layout.kernels.loss_and_dual_weights(examples, weights, sums)
     if losses is None or not np.isfinite(penalty + losses.sum()):
-        refuse_rows(csr, team)
+        refuse_rows(stored, team)
     layout.add_scaled(weights, weights, np.full(1, -1.0), sums[0])  # now the gradient
     value = penalty + layout.by_problem(losses).sum()
     return float(value), weights[:-1, :n_columns].T.reshape(coef.shape)

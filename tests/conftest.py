@@ -20,9 +20,9 @@ def pytest_addoption(parser):
 
 
 def pytest_sessionstart(session):
-    from mmlr_fast._kernels import kernels_for
+    from mmlr_fast._kernels import load_kernels
 
-    library = Path(kernels_for(1).__file__)
+    library = Path(load_kernels().__file__)
     if session.config.getoption("--checked-build") and b"__asan_init" not in library.read_bytes():
         raise pytest.UsageError(f"{library} was built without the sanitizers")
 

@@ -1,4 +1,4 @@
-"""Turns any feature matrix into CSR arrays, and checks every row of it."""
+"""Turns any feature matrix into arrays that the kernels read, and checks every row of it."""
 
 from itertools import pairwise
 from typing import Any, NoReturn
@@ -6,9 +6,9 @@ from typing import Any, NoReturn
 import numpy as np
 import scipy.sparse
 
-from .._kernels import kernels_for
+from .._kernels import load_kernels
 from .._kernels.machine import Team
-from .._rows.data import CheckedMatrix, Csr
+from .._rows.data import CheckedMatrix, Csr, Dense, Stored
 from .._types import Array, Floats, Matrix
 from .mapped import is_unverified, verify
 from .tables import as_array, as_floats, from_sparse_columns, has_sparse_columns
@@ -16,6 +16,33 @@ from .tables import as_array, as_floats, from_sparse_columns, has_sparse_columns
 _VALUE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _INDEX_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
 _VALUES_PER_PIECE = 1 << 22
+_LEAST_DENSITY = 0.15  # of an array that is faster to train on as it is than as CSR
+_DENSITY_SAMPLE = 1 << 14
+
+
+def as_stored(X: Matrix, *, is_checked_next: bool = False) -> Stored:
+    """As `as_csr`, but a dense array stays where it lies, in any order."""
+    if not (scipy.sparse.issparse(X) or has_sparse_columns(X)):
+        X = _as_numbers(X, "X")
+        if X.size:
+            return Dense.of(X)
+    return as_csr(X, is_checked_next=is_checked_next)
+
+
+def with_adjacent_rows(stored: Stored) -> Stored:
+    """Put each row's values side by side, as every kernel but scoring needs."""
+    if isinstance(stored, Csr) or stored.strides[1] == 1:
+        return stored
+    return Dense.of(np.ascontiguousarray(stored.data))
+
+
+def for_many_passes(stored: Stored) -> Stored:
+    """As `with_adjacent_rows`, and leave out the zeros of an array that is mostly zeros."""
+    if isinstance(stored, Dense):
+        sample = stored.data[:: 1 + min(stored.n_values // _DENSITY_SAMPLE, stored.shape[0] // 8)]
+        if np.count_nonzero(sample) < _LEAST_DENSITY * sample.size:
+            return as_csr(stored.data)
+    return with_adjacent_rows(stored)
 
 
 def as_csr(X: Matrix, name: str = "X", *, is_checked_next: bool = False) -> Csr:
@@ -52,21 +79,21 @@ def as_csr(X: Matrix, name: str = "X", *, is_checked_next: bool = False) -> Csr:
     )
 
 
-def check_rows(csr: Csr, team: Team, name: str = "X") -> CheckedMatrix:
+def check_rows(stored: Stored, team: Team, name: str = "X") -> CheckedMatrix:
     """Read every row once, for its bounds and its norm."""
-    inspect = (
-        _inspect_in_pieces if is_unverified(csr.data, csr.indices) else kernels_for(1).squared_norms
-    )
-    norms, has_duplicates = inspect(team, csr)
+    if isinstance(stored, Csr) and is_unverified(stored.data, stored.indices):
+        norms, has_duplicates = _inspect_in_pieces(team, stored)
+    else:
+        norms, has_duplicates = load_kernels().squared_norms(team, stored)
     if len(norms) and not 0 <= norms.min() <= norms.max() < np.inf:
         row = int(np.argmin((norms >= 0) & (norms < np.inf)))
-        raise ValueError(_describe_row(csr, row, name))
-    return CheckedMatrix(csr, norms, has_duplicates)
+        raise ValueError(_describe_row(stored, row, name))
+    return CheckedMatrix(stored, norms, has_duplicates)
 
 
-def refuse_rows(csr: Csr, team: Team) -> NoReturn:
+def refuse_rows(stored: Stored, team: Team) -> NoReturn:
     """Say why a guarded kernel could not score every row."""
-    check_rows(csr, team)
+    check_rows(with_adjacent_rows(stored), team)
     raise ValueError("the scores are not finite: the weights hold NaN or infinity, or overflow")
 
 
@@ -77,7 +104,7 @@ def _inspect_in_pieces(team: Team, csr: Csr) -> tuple[Floats, bool]:
     for start, stop in pairwise(np.union1d(cuts, [csr.shape[0]])):
         piece = csr.rows(start, stop)
         verify(piece.data, piece.indices, n_threads=team.size)
-        norms[start:stop], repeats = kernels_for(1).squared_norms(team, piece)
+        norms[start:stop], repeats = load_kernels().squared_norms(team, piece)
         has_duplicates |= repeats
     return norms, has_duplicates
 
@@ -96,7 +123,13 @@ def _from_dense(X: Matrix, name: str) -> Matrix:
             return from_sparse_columns(X)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{_not_real(name, np.dtype(object))} ({error})") from error
+    return scipy.sparse.csr_array(_as_numbers(X, name))
+
+
+def _as_numbers(X: Matrix, name: str) -> Floats:
     array = as_array(X)
+    if array.dtype.kind in "biuf" and array.itemsize < 4:  # float32 holds these exactly
+        array = array.astype(np.float32)
     if array.dtype.kind not in "biufO":
         raise ValueError(_not_real(name, array.dtype))
     try:
@@ -105,7 +138,7 @@ def _from_dense(X: Matrix, name: str) -> Matrix:
         raise ValueError(f"{_not_real(name, array.dtype)} ({error})") from error
     if numbers.ndim != 2:
         raise ValueError(_not_a_matrix(name, array.shape))
-    return scipy.sparse.csr_array(numbers)
+    return numbers
 
 
 def _converted(X: Matrix, name: str) -> Matrix:
@@ -119,18 +152,21 @@ def _converted(X: Matrix, name: str) -> Matrix:
     return X.tocsr()
 
 
-def _describe_row(csr: Csr, row: int, name: str) -> str:
-    start, stop = int(csr.indptr[row]), int(csr.indptr[row + 1])
-    if not 0 <= start <= stop <= len(csr.data):
-        return (
-            f"{name} is a malformed CSR matrix: its indptr runs from {start} to {stop} at row "
-            f"{row}, but must never decrease nor pass the {len(csr.data)} stored values"
-        )
-    columns, values = csr.indices[start:stop], csr.data[start:stop]
-    if len(outside := columns[(columns < 0) | (columns >= csr.shape[1])]):
+def _describe_row(stored: Stored, row: int, name: str) -> str:
+    if isinstance(stored, Dense):
+        columns, values = stored.indices, stored.data[row]
+    else:
+        start, stop = int(stored.indptr[row]), int(stored.indptr[row + 1])
+        if not 0 <= start <= stop <= stored.n_values:
+            return (
+                f"{name} is a malformed CSR matrix: its indptr runs from {start} to {stop} at row "
+                f"{row}, but must never decrease nor pass the {stored.n_values} stored values"
+            )
+        columns, values = stored.indices[start:stop], stored.data[start:stop]
+    if len(outside := columns[(columns < 0) | (columns >= stored.shape[1])]):
         return (
             f"{name} is a malformed CSR matrix: row {row} has the column index {outside[0]}, "
-            f"outside its {csr.shape[1]} columns"
+            f"outside its {stored.shape[1]} columns"
         )
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         found = "NaN" if np.isnan(values[bad[0]]) else "infinity"

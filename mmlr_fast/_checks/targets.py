@@ -160,7 +160,8 @@ def _of_one_type(labels: list[Any], rows: Array) -> Array:
 
 
 def _indicator_targets(y: Any, tags: Array | None) -> Targets:
-    csr = check_rows(as_csr(y, "y"), Team(1), "y").csr
+    csr = as_csr(y, "y")
+    check_rows(csr, Team(1), "y")
     matrix = scipy.sparse.csr_array(csr[:3], shape=csr.shape, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

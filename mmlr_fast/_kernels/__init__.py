@@ -1,7 +1,6 @@
 """The compiled kernels, and the choice among their builds.
 
-``core.pyx`` is built once for each instruction set (a variant) and each kind of lanes:
-``scalar`` for one column and ``vector`` for several, in floats of 32 or 64 bits.
+``core.pyx`` is built once for each instruction set (a variant) and each precision.
 """
 
 import functools
@@ -19,7 +18,7 @@ VECTOR_BYTES = {"plain": 16, "avx2": 32, "avx512": 64}
 SUPPORTED_VARIANTS = tuple(
     name
     for name, size in VECTOR_BYTES.items()
-    if size <= vector_bytes() and importlib.util.find_spec(f"{__name__}.{name}_scalar64")
+    if size <= vector_bytes() and importlib.util.find_spec(f"{__name__}.{name}_float64")
 )
 
 
@@ -38,23 +37,10 @@ def kernel_variant() -> str:
 
 
 @functools.cache
-def _load(variant: str, lanes: str) -> "Kernels":
-    return cast("Kernels", importlib.import_module(f"{__name__}.{variant}_{lanes}"))
+def _load(variant: str, is_float32: bool) -> "Kernels":
+    name = f"{__name__}.{variant}_float{32 if is_float32 else 64}"
+    return cast("Kernels", importlib.import_module(name))
 
 
-@functools.cache
-def _choose(widest: str, n_columns: int, item_size: int, is_padded: bool) -> "Kernels":
-    if n_columns == 1:
-        return _load(widest, f"scalar{8 * item_size}")
-    allowed = SUPPORTED_VARIANTS[: SUPPORTED_VARIANTS.index(widest) + 1]
-    row_bytes = n_columns * item_size
-    if is_padded:  # a few classes in wide vectors would be mostly padding
-        variant = next((name for name in allowed if VECTOR_BYTES[name] >= row_bytes), widest)
-    else:
-        variant = next(name for name in reversed(allowed) if VECTOR_BYTES[name] <= row_bytes)
-    return _load(variant, f"vector{8 * item_size}")
-
-
-def kernels_for(n_columns: int, item_size: int = 8, *, is_padded: bool = True) -> "Kernels":
-    """Pick the build for weights of this many columns, each of ``item_size`` bytes."""
-    return _choose(kernel_variant(), n_columns, item_size, is_padded)
+def load_kernels(is_float32: bool = False) -> "Kernels":
+    return _load(kernel_variant(), is_float32)

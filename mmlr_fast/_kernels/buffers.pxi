@@ -14,13 +14,14 @@ cdef const char* SIGNED = "ilq"
 cdef const char* UNSIGNED = "BH?"
 
 
-cdef Bytes memory_of(array, const char* letters, Py_ssize_t item_size) except *:
+cdef Bytes memory_of(array, const char* letters, Py_ssize_t item_size,
+                     int layout=PyBUF_C_CONTIGUOUS) except *:
     cdef Bytes memory
     cdef Py_buffer view
     memset(&memory, 0, sizeof(memory))
     if array is None:
         return memory
-    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS | PyBUF_FORMAT)
+    PyObject_GetBuffer(array, &view, layout | PyBUF_FORMAT)
     memory.data, memory.size, memory.item_size = view.buf, view.len, view.itemsize
     cdef const char* letter = view.format
     letter += letter[0] == c"=" or letter[0] == (c"<" if PY_LITTLE_ENDIAN else c">")
@@ -47,31 +48,35 @@ cdef Span[Real] reals_of(array) except *:
     return memory_of(array, FLOATS, sizeof(Real)).view[Real]()
 
 
-cdef Span[Lanes] lanes_of(array) except *:
-    cdef Bytes memory = memory_of(array, FLOATS, sizeof(Real))
-    if (<size_t>memory.data | <size_t>memory.size) % sizeof(Lanes):
-        raise TypeError("a kernel needs this array in whole, aligned blocks")
-    return memory.view[Lanes]()
+cdef Bytes reals_or_float32s_of(array) except *:
+    return memory_of(array, FLOATS, 4 if IS_FLOAT32 else FOUR_OR_EIGHT)
 
 
-cdef Bytes blocks_in(array) except *:
-    """View an array for `block_at`: it may be float32 in a float64 build."""
-    cdef Bytes memory = memory_of(array, FLOATS, 4 if IS_FLOAT32 else FOUR_OR_EIGHT)
-    if memory.item_size == sizeof(Real):
-        lanes_of(array)
-    return memory
+cdef inline bint holds_reals(Bytes array) noexcept nogil:
+    return IS_FLOAT32 or array.item_size == sizeof(Real)
 
 
-cdef inline Lanes block_at(Bytes array, Py_ssize_t block) noexcept nogil:
-    if array.item_size == sizeof(Real):
-        return array.view[Lanes]()[block]
-    return load_float32(array.view[float]().slice(block * LANE_COUNT, LANE_COUNT).data)
+cdef Matrix matrix_of(source) except *:
+    """View a `Csr` or a `Dense`."""
+    cdef Matrix matrix
+    matrix.n_rows, matrix.n_features = source.shape
+    matrix.offsets = memory_of(source.indptr, SIGNED, FOUR_OR_EIGHT)
+    matrix.indices = memory_of(source.indices, SIGNED, FOUR_OR_EIGHT)
+    matrix.row_stride = matrix.feature_stride = 1
+    if not matrix.is_dense():
+        matrix.values = memory_of(source.data, FLOATS, FOUR_OR_EIGHT)
+        return matrix
+    matrix.values = memory_of(source.data, FLOATS, FOUR_OR_EIGHT, PyBUF_STRIDES)
+    matrix.row_stride, matrix.feature_stride = source.strides
+    matrix.values.size = matrix.values.item_size * (
+        1 + (matrix.n_rows - 1) * matrix.row_stride
+        + (matrix.n_features - 1) * matrix.feature_stride)
+    return matrix
 
 
-cdef Csr csr_of(matrix) except *:
-    cdef Csr csr
-    csr.offsets = memory_of(matrix.indptr, SIGNED, FOUR_OR_EIGHT)
-    csr.indices = memory_of(matrix.indices, SIGNED, FOUR_OR_EIGHT)
-    csr.values = memory_of(matrix.data, FLOATS, FOUR_OR_EIGHT)
-    csr.n_rows, csr.n_features = matrix.shape
-    return csr
+cdef Matrix adjacent_rows_of(source) except *:
+    """View a matrix for the kernels that read a row's values in a run."""
+    cdef Matrix matrix = matrix_of(source)
+    if matrix.feature_stride != 1:
+        raise TypeError("a kernel needs each row's values adjacent")
+    return matrix

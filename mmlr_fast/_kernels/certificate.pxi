@@ -11,85 +11,87 @@ cdef enum:
 cdef class Balance(ExamplePass):
     cdef Bytes duals
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int k, width = tile.width
         cdef Lanes pull
-        read_duals(self.duals, index, row)
-        self.examples.loss.make_feasible(row)
-        for b in range(blocks):
-            pull = row.signed_costs[b] * row.duals[b]
-            tallies[PULL_UP * blocks + b] += magnitude(pull) * row.own[b]
-            tallies[PULL_DOWN * blocks + b] += magnitude(pull) * (1 - row.own[b])
+        read_rows(tile, self.duals, tile.duals)
+        self.examples.loss.make_feasible(tile)
+        for k in range(tile.n_columns):
+            pull = magnitude(signed_cost_of(tile, k) * tile.duals[k])
+            tallies[PULL_UP * width + k] += pull * tile.own[k]
+            tallies[PULL_DOWN * width + k] += pull * (1 - tile.own[k])
 
 
 def intercept_pulls(Examples examples, duals):
     """Return how hard the duals pull each intercept up, and how hard down."""
     cdef Balance job = Balance()
-    job.duals = blocks_in(duals)
-    return np.add.reduce(job.traverse(examples, None)[:, :2])
+    job.duals = reals_or_float32s_of(duals)
+    return job.traverse(examples, None, 2)
 
 
 @cython.final
 cdef class Certify(ExamplePass):
     cdef Bytes duals
-    cdef Span[Lanes] keep_up, keep_down, shares, negligible_gaps
+    cdef Span[double] keep_up, keep_down, shares, negligible_gaps
     cdef Span[uint8_t] shrunk_for
 
-    cdef inline void repair(self, Row* row) noexcept nogil:
+    cdef inline void repair(self, Tile* tile) noexcept nogil:
         """Scale down the duals on each intercept's heavier side, so that its pulls cancel."""
-        cdef int b, blocks = blocks_of(row)
+        cdef int k
         cdef Lanes removed = 0
-        self.examples.loss.make_feasible(row)
-        for b in range(blocks):
-            removed += (1 - row.own[b]) * (1 - self.keep_down[b]) * row.duals[b]
-            row.duals[b] = row.duals[b] * (row.own[b] * self.keep_up[b]
-                                           + (1 - row.own[b]) * self.keep_down[b])
-        if LANE_COUNT > 1 and self.examples.loss.is_joint:
-            removed = sum_across(removed)
-            for b in range(blocks):
-                row.duals[b] += removed * self.shares[b]
-            close_duals(row, row.duals)
+        self.examples.loss.make_feasible(tile)
+        for k in range(tile.n_columns):
+            removed += (1 - tile.own[k]) * (1 - self.keep_down[k]) * tile.duals[k]
+            tile.duals[k] = tile.duals[k] * if_less(
+                0, tile.own[k], self.keep_up[k], self.keep_down[k])
+        if self.examples.loss.is_joint:
+            for k in range(tile.n_columns):
+                tile.duals[k] += removed * self.shares[k]
+            close_duals(tile, tile.duals)
 
-    cdef inline void allow_for_rounding(self, Row* row, Lanes* dual_values) noexcept nogil:
+    cdef inline Lanes rounding_at_corner(self, Tile* tile, int problem) noexcept nogil:
         """At a hinge's corner a score's last bits count C times over, however small the dual."""
-        cdef int b
-        cdef Lanes doubt
-        for b in range(blocks_of(row)):
-            doubt = 2 * ROUNDING * (1 + magnitude(row.scores[b]))
+        cdef int k
+        cdef Lanes doubt, total = 0
+        for k in range(problem, problem + tile.problem_size):
+            doubt = 2 * ROUNDING * (1 + magnitude(tile.scores[k]))
             if self.examples.loss.is_joint:
-                doubt = doubt * (1 - row.own[b])
-            dual_values[b] += if_less(magnitude(row.violations[b]), 1e-9, -doubt, 0)
+                doubt = doubt * (1 - tile.own[k])
+            total += if_less(magnitude(tile.violations[k]), 1e-9, doubt, 0)
+        return total
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
-        cdef double length = sqrt(self.examples.norms[index])
-        cdef Lanes cost
-        cdef Lanes* gaps = row.other_spare
-        self.examples.find_violations(index, row)
-        self.examples.loss.evaluate(row)
-        read_duals(self.duals, index, row)
-        self.repair(row)
-        for b in range(blocks):
-            gaps[b] = row.duals[b] * row.violations[b]
-        self.examples.loss.subtract_conjugate(row, gaps)
-        if self.examples.loss.has_corner:
-            self.allow_for_rounding(row, gaps)
-        for b in range(blocks):
-            cost = magnitude(row.signed_costs[b])
-            gaps[b] = cost * (row.terms[b] - gaps[b])
-            row.scores[b] = row.signed_costs[b] * row.duals[b]
-            tallies[LOSS * blocks + b] += cost * row.terms[b]
-            tallies[ROW_GAP * blocks + b] += gaps[b]
-            tallies[NET_PULL * blocks + b] += row.scores[b]
-            tallies[REPAIR_LENGTH * blocks + b] += length * cost * magnitude(
-                row.duals[b] - block_at(self.duals, index * blocks + b))
-            tallies[WORST_VIOLATION * blocks + b] = greater(
-                tallies[WORST_VIOLATION * blocks + b], row.violations[b])
-        if self.shrunk_for.data != NULL and self.shrunk_for[index]:
-            self.examples.pool(row, gaps)
-            for b in range(blocks):
-                if any_less(self.negligible_gaps[b], gaps[b]):
-                    self.shrunk_for[index] = 0
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int k, lane, problem, width = tile.width
+        cdef Lanes cost, gap, length = square_root(gather(self.examples.norms, tile.rows, 1))
+        cdef Lanes* unrepaired = tile.fresh
+        cdef Lanes* dual_values = tile.other_spare
+        cdef unsigned matters = 0
+        self.examples.find_violations(tile)
+        self.examples.loss.evaluate(tile)
+        read_rows(tile, self.duals, tile.duals)
+        for k in range(tile.n_columns):
+            unrepaired[k] = tile.duals[k]
+        self.repair(tile)
+        for problem in range(tile.n_problems):
+            dual_values[problem] = dot_in(tile, problem, tile.duals, tile.violations)
+            if self.examples.loss.has_corner:
+                dual_values[problem] += -self.rounding_at_corner(tile, problem)
+        self.examples.loss.subtract_conjugate(tile, dual_values)
+        for problem in range(tile.n_problems):
+            cost = magnitude(tile.signed_costs[problem])
+            gap = cost * (tile.terms[problem] - dual_values[problem])
+            matters |= lanes_less(self.negligible_gaps[problem], gap)
+            tallies[LOSS * width + problem] += cost * tile.terms[problem]
+            tallies[ROW_GAP * width + problem] += gap
+            for k in range(problem, problem + tile.problem_size):
+                tile.scores[k] = tile.signed_costs[problem] * tile.duals[k]
+                tallies[NET_PULL * width + k] += tile.scores[k]
+                tallies[REPAIR_LENGTH * width + k] += length * cost * magnitude(
+                    tile.duals[k] - unrepaired[k])
+                tallies[WORST_VIOLATION * width + k] = greater(
+                    tallies[WORST_VIOLATION * width + k], tile.violations[k])
+        for lane in range(tile.n_rows):
+            self.shrunk_for[tile.rows[lane]] *= ~matters >> lane & 1
 
 
 def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligible_gaps):
@@ -100,14 +102,11 @@ def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligi
     Returns the summed tallies, and each column's worst violation.
     """
     cdef Certify job = Certify()
-    cdef int blocks = examples.blocks
-    settings = aligned_empty((4, examples.width), dtype)
-    settings[:3], settings[3] = repair, negligible_gaps
-    cdef Span[Lanes] lanes = lanes_of(settings)
-    job.keep_up, job.keep_down = lanes.slice(0, blocks), lanes.slice(blocks, blocks)
-    job.shares = lanes.slice(2 * blocks, blocks)
-    job.negligible_gaps = lanes.slice(3 * blocks, blocks)
-    job.weights, job.duals = blocks_in(weights), blocks_in(duals)
+    cdef Py_ssize_t size = examples.width * LANE_COUNT
+    job.keep_up, job.keep_down = float64s_of(repair[0]), float64s_of(repair[1])
+    job.shares, job.negligible_gaps = float64s_of(repair[2]), float64s_of(negligible_gaps)
+    job.weights, job.duals = reals_or_float32s_of(weights), reals_or_float32s_of(duals)
     job.shrunk_for = uint8s_of(shrunk_for)
-    tallies = job.traverse(examples, sums)
-    return np.add.reduce(tallies[:, :WORST_VIOLATION]), tallies[:, WORST_VIOLATION].max(axis=0)
+    totals = job.traverse(examples, sums, WORST_VIOLATION)
+    worst = examples.scratch.array[:, WORST_VIOLATION * size:(WORST_VIOLATION + 1) * size]
+    return totals, worst.reshape(-1, examples.width, LANE_COUNT).max(axis=(0, 2))

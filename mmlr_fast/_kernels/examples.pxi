@@ -1,16 +1,7 @@
 # Rows with their labels and costs.
 
 cdef enum:
-    N_ROW_ARRAYS = 10
-
-cdef enum:
-    # A sweep's tallies, in the order of `SweepReport`. No other pass keeps as many.
-    GAP, MOVEMENT, SQUARED_MOVEMENT, N_MOVED
-    N_ESTIMATES
-    MASS_CHANGE = N_ESTIMATES
-    PULL_CHANGE, N_WRITES, PATH_LENGTH, STORED_SQUARES
-    N_REPORTED
-    N_TALLIES = N_REPORTED + N_ESTIMATES  # a replay's estimates go unreported
+    MOST_TALLIES = 8  # the kinds of sum by column that one pass keeps
 
 LOSSES = {
     ("hinge", False): Hinge,
@@ -36,113 +27,104 @@ cdef class Examples:
 
     cdef readonly Team team
     cdef readonly int width
+    cdef int n_columns
     cdef Loss loss
     cdef double C
-    cdef Csr matrix
+    cdef Matrix matrix
     cdef Span[int32_t] labels
     cdef Span[int64_t] label_starts  # null if each row has one label
-    cdef Span[double] costs, norms
-    cdef Lanes* own_factors
-    cdef Lanes* other_factors
-    cdef Lanes* padding  # far below zero in the columns that stand for no class
-    cdef int blocks
-    cdef object data, columns, workspace
-    cdef Span[Lanes] scratch
+    cdef Span[double] costs, norms, positive_weights, negative_weights
+    cdef object data
+    cdef ByPart scratch  # tallies, then a tile's arrays
 
     def __init__(self, Team team, data, loss, double C, int width):
-        self.team, self.data, self.width, self.blocks = team, data, width, width // LANE_COUNT
-        self.C = C
+        self.team, self.data, self.C = team, data, C
+        self.width, self.n_columns = width, data.n_columns
         self.loss = LOSSES[loss.kernel, loss.is_joint]()
         self.loss.margin, self.loss.gamma = loss.margin, loss.gamma
-        self.loss.has_corner = loss.has_corner
-        self.matrix = csr_of(data.matrix.csr)
+        self.loss.sharpness, self.loss.has_corner = loss.sharpness, loss.has_corner
+        self.matrix = adjacent_rows_of(data.matrix.stored)
         self.norms = float64s_of(data.matrix.squared_norms)
         self.labels = memory_of(data.labels, SIGNED, 4).view[int32_t]()
         self.label_starts = int64s_of(data.label_starts)
         self.costs = float64s_of(data.costs)
-
-        self.columns = aligned_empty((3, width), dtype)
-        self.columns.fill(0)
-        self.columns[0, :data.n_columns] = -1 if loss.is_joint else data.positive_weights
-        self.columns[1, :data.n_columns] = -1 if loss.is_joint else -data.negative_weights
-        self.columns[2, data.n_columns:] = -ENORMOUS
-        self.own_factors = lanes_of(self.columns).data
-        self.other_factors = self.own_factors + self.blocks
-        self.padding = self.other_factors + self.blocks
-
-        per_part = padded_blocks((N_TALLIES + N_ROW_ARRAYS) * self.blocks) * LANE_COUNT
-        self.workspace = aligned_empty((team.size, per_part), dtype)
-        self.scratch = lanes_of(self.workspace)
+        self.positive_weights = float64s_of(data.positive_weights)
+        self.negative_weights = float64s_of(data.negative_weights)
+        self.scratch = ByPart(
+            team.size, <Py_ssize_t>(MOST_TALLIES + N_TILE_ARRAYS) * width * LANE_COUNT)
 
     cdef inline Lanes* tallies_of(self, int part) noexcept nogil:
-        return &self.scratch[part * (self.scratch.size // self.team.size)]
+        """Find the part's sums: for each kind, `width` of them."""
+        return <Lanes*>self.scratch.of(part).data
 
-    cdef Lanes* open_part(self, int part, Row* row) noexcept nogil:
-        """Point the row at this part's scratch space, and return the part's tallies."""
-        cdef int blocks = self.blocks
+    cdef void bank(self, int part, int n_kinds, double* totals) noexcept nogil:
+        """Move the part's first tallies to its totals, before float32 loses terms."""
         cdef Lanes* tallies = self.tallies_of(part)
-        row.blocks = blocks
-        row.own = tallies + N_TALLIES * blocks
-        row.signed_costs = row.own + blocks
-        row.scores = row.signed_costs + blocks
-        row.violations = row.scores + blocks
-        row.duals = row.violations + blocks
-        row.stiffness = row.duals + blocks
-        row.fresh = row.stiffness + blocks
-        row.terms = row.fresh + blocks
-        row.spare = row.terms + blocks
-        row.other_spare = row.spare + blocks
-        return tallies
-
-    cdef clear_tallies(self):
-        memset(<void*>self.scratch.data, 0, self.scratch.size * sizeof(Lanes))
-
-    cdef void bank(self, int part, Span[double] totals) noexcept nogil:
-        """Move a slice's reported tallies to its part's totals, before float32 loses terms."""
-        cdef Real* tallies = <Real*>self.tallies_of(part)
-        cdef Py_ssize_t at, size = N_REPORTED * self.width
-        for at in range(size):
-            totals[part * size + at] += tallies[at]
+        cdef Py_ssize_t at
+        for at in range(n_kinds * self.width):
+            totals[at] += lane_sum(tallies[at])
             tallies[at] = 0
 
-    cdef tallies(self):
-        """Return each part's tallies, shaped (parts, N_TALLIES, width)."""
-        return self.workspace[:, :N_TALLIES * self.width].reshape(-1, N_TALLIES, self.width)
+    cdef inline void open_part(self, int part, Tile* tile) noexcept nogil:
+        """Point the tile at this part's scratch space."""
+        cdef int width = self.width
+        tile.n_columns, tile.width = self.n_columns, width
+        tile.n_problems = 1 if self.loss.is_joint else self.n_columns
+        tile.problem_size = self.n_columns // tile.n_problems
+        tile.own = self.tallies_of(part) + MOST_TALLIES * width
+        tile.scores = tile.own + width
+        tile.violations = tile.scores + width
+        tile.duals = tile.violations + width
+        tile.fresh = tile.duals + width
+        tile.spare = tile.fresh + width
+        tile.other_spare = tile.spare + width
+        tile.signed_costs = tile.other_spare + width
+        tile.stiffness = tile.signed_costs + width
+        tile.terms = tile.stiffness + width
 
-    cdef inline void read_labels(self, Py_ssize_t index, Row* row) noexcept nogil:
-        cdef double cost = self.C * self.costs[index]  # either alone may be beyond float32
+    cdef void fill(self, Tile* tile, const int64_t* rows, int n_rows) noexcept nogil:
+        """Give the tile as many of these rows as it holds, with their labels and costs."""
+        cdef int k, lane
+        tile.n_rows = min(n_rows, LANE_COUNT)
+        for lane in range(LANE_COUNT):
+            tile.positions[lane] = min(lane, n_rows - 1)
+            tile.rows[lane] = rows[tile.positions[lane]]
+        tile.costs = gather(self.costs, tile.rows, self.C)  # either alone may be beyond float32
+        for lane in range(n_rows, LANE_COUNT):
+            numbers_in(&tile.costs)[lane] = 0
+        self.mark_own_columns(tile)
+        if self.loss.is_joint:
+            tile.signed_costs[0] = -tile.costs
+            return
+        for k in range(tile.n_columns):
+            tile.signed_costs[k] = tile.costs * if_less(
+                0, tile.own[k], self.positive_weights[k], -self.negative_weights[k])
+
+    cdef inline void mark_own_columns(self, Tile* tile) noexcept nogil:
         cdef Py_ssize_t at
-        cdef int b
+        cdef int k, lane
+        cdef Lanes labels
         if self.label_starts.data == NULL:
-            for b in range(blocks_of(row)):
-                row.own[b] = if_equal(lane_numbers(b), self.labels[index], 1, 0)
-        else:
-            for b in range(blocks_of(row)):
-                row.own[b] = 0
-            for at in range(self.label_starts[index], self.label_starts[index + 1]):
-                (<Real*>row.own)[self.labels[at]] = 1
-        for b in range(blocks_of(row)):  # arithmetic, since a branch on the label is a coin toss
-            row.signed_costs[b] = cost * (row.own[b] * self.own_factors[b]
-                                          + (1 - row.own[b]) * self.other_factors[b])
+            labels = gather(self.labels, tile.rows, 1)
+            for k in range(tile.n_columns):
+                tile.own[k] = if_equal(labels, 0, 1, 0)
+                labels = labels - 1
+            return
+        for k in range(tile.n_columns):
+            tile.own[k] = 0
+        for lane in range(LANE_COUNT):
+            for at in range(self.label_starts[tile.rows[lane]],
+                            self.label_starts[tile.rows[lane] + 1]):
+                numbers_in(tile.own + self.labels[at])[lane] = 1
 
-    cdef inline void find_violations(self, Py_ssize_t index, Row* row) noexcept nogil:
-        cdef Lanes margin = self.loss.margin, own_score
-        cdef int b
-        if LANE_COUNT > 1 and self.loss.is_joint:
-            own_score = (<Real*>row.scores)[self.labels[index]]
-            for b in range(blocks_of(row)):
-                row.violations[b] = (row.scores[b] - own_score + margin * (1 - row.own[b])
-                                     + self.padding[b])
-        else:
-            for b in range(blocks_of(row)):
-                row.violations[b] = (margin + (1 - 2 * row.own[b]) * row.scores[b]
-                                     + self.padding[b])
-
-    cdef inline void pool(self, Row* row, Lanes* gaps) noexcept nogil:
-        """Give every column of a joint loss the whole row's gap."""
-        cdef Lanes total
-        cdef int b
-        if LANE_COUNT > 1 and self.loss.is_joint:
-            total = sum_of(row, gaps)
-            for b in range(blocks_of(row)):
-                gaps[b] = total
+    cdef inline void find_violations(self, Tile* tile) noexcept nogil:
+        cdef Lanes margin = self.loss.margin, own_score = 0
+        cdef int k
+        if not self.loss.is_joint:
+            for k in range(tile.n_columns):
+                tile.violations[k] = margin + (1 - 2 * tile.own[k]) * tile.scores[k]
+            return
+        for k in range(tile.n_columns):
+            own_score = if_less(0, tile.own[k], tile.scores[k], own_score)
+        for k in range(tile.n_columns):
+            tile.violations[k] = tile.scores[k] - own_score + margin * (1 - tile.own[k])

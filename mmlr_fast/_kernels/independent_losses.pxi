@@ -1,97 +1,97 @@
 # Losses in which each column is a two-class problem of its own, with one dual p a row.
 
 
-cdef inline double least_distance(Row* row) noexcept nogil:
+cdef inline Lanes least_distance(Tile* tile) noexcept nogil:
     cdef Lanes distance = ENORMOUS
-    cdef int b
-    for b in range(blocks_of(row)):
-        distance = lesser(distance, magnitude(row.violations[b]))
-    return -lane_max(-distance)
+    cdef int k
+    for k in range(tile.n_columns):
+        distance = lesser(distance, magnitude(tile.violations[k]))
+    return distance
 
 
 cdef class UnitIntervalLoss(Loss):
-    cdef void make_feasible(self, Row* row) noexcept nogil:
-        cdef int b
-        for b in range(blocks_of(row)):
-            row.duals[b] = lesser(greater(row.duals[b], 0), 1)
+    cdef void make_feasible(self, Tile* tile) noexcept nogil:
+        cdef int k
+        for k in range(tile.n_columns):
+            tile.duals[k] = lesser(greater(tile.duals[k], 0), 1)
 
 
 @cython.final
 cdef class Hinge(UnitIntervalLoss):
     """max(0, u): p in [0, 1], with a conjugate of zero."""
 
-    cdef void step(self, Row* row) noexcept nogil:
-        cdef int b
+    cdef void step(self, Tile* tile) noexcept nogil:
+        cdef int k
         cdef Lanes p, u
-        for b in range(blocks_of(row)):
-            p, u = row.duals[b], row.violations[b]
-            row.fresh[b] = lesser(greater(p + u / row.stiffness[b], 0), 1)
-            row.terms[b] = greater(u, 0) - p * u
+        for k in range(tile.n_columns):
+            p, u = tile.duals[k], tile.violations[k]
+            tile.fresh[k] = lesser(greater(p + u / tile.stiffness[k], 0), 1)
+            tile.terms[k] = greater(u, 0) - p * u
 
-    cdef double slack(self, Row* row, double negligible_gap) noexcept nogil:
-        return least_distance(row)
+    cdef Lanes slack(self, Tile* tile, Lanes negligible_gaps) noexcept nogil:
+        return least_distance(tile)
 
-    cdef void evaluate(self, Row* row) noexcept nogil:
-        cdef int b
-        for b in range(blocks_of(row)):
-            row.terms[b] = greater(row.violations[b], 0)
+    cdef void evaluate(self, Tile* tile) noexcept nogil:
+        cdef int k
+        for k in range(tile.n_columns):
+            tile.terms[k] = greater(tile.violations[k], 0)
 
-    cdef void respond(self, Row* row) noexcept nogil:
-        respond_smoothed(self, row)
+    cdef void respond(self, Tile* tile) noexcept nogil:
+        respond_smoothed(self, tile)
 
-    cdef void curve(self, Row* row, Lanes* change) noexcept nogil:
-        cdef int b
+    cdef void curve(self, Tile* tile, Lanes* change) noexcept nogil:
+        cdef int k
         cdef Lanes p
-        for b in range(blocks_of(row)):
-            p = row.duals[b]
-            change[b] = if_less(0, p * (1 - p), change[b] * (self.gamma / 4), 0)
+        for k in range(tile.n_columns):
+            p = tile.duals[k]
+            change[k] = if_less(0, p * (1 - p), change[k] * (self.gamma / 4), 0)
 
 
 @cython.final
 cdef class SquaredHinge(Loss):
     """max(0, u)^2: p >= 0, with the conjugate p^2 / 4."""
 
-    cdef void step(self, Row* row) noexcept nogil:
-        cdef int b
+    cdef void step(self, Tile* tile) noexcept nogil:
+        cdef int k
         cdef Lanes p, u, shortfall
-        for b in range(blocks_of(row)):
-            p, u = row.duals[b], row.violations[b]
-            row.fresh[b] = greater(p + (u - 0.5 * p) / (row.stiffness[b] + 0.5), 0)
+        for k in range(tile.n_columns):
+            p, u = tile.duals[k], tile.violations[k]
+            tile.fresh[k] = greater(p + (u - 0.5 * p) / (tile.stiffness[k] + 0.5), 0)
             shortfall = greater(u, 0) - 0.5 * p
-            row.terms[b] = shortfall * shortfall - p * lesser(u, 0)
+            tile.terms[k] = shortfall * shortfall - p * lesser(u, 0)
 
-    cdef double slack(self, Row* row, double negligible_gap) noexcept nogil:
+    cdef Lanes slack(self, Tile* tile, Lanes negligible_gaps) noexcept nogil:
         cdef Lanes worst = -ENORMOUS
-        cdef int b
-        for b in range(blocks_of(row)):
-            worst = greater(worst, row.violations[b])
-        return -lane_max(worst)
+        cdef int k
+        for k in range(tile.n_columns):
+            worst = greater(worst, tile.violations[k])
+        return -worst
 
-    cdef void evaluate(self, Row* row) noexcept nogil:
-        cdef int b
-        for b in range(blocks_of(row)):
-            row.terms[b] = greater(row.violations[b], 0) * row.violations[b]
+    cdef void evaluate(self, Tile* tile) noexcept nogil:
+        cdef int k
+        for k in range(tile.n_columns):
+            tile.terms[k] = greater(tile.violations[k], 0) * tile.violations[k]
 
-    cdef void subtract_conjugate(self, Row* row, Lanes* total) noexcept nogil:
-        cdef int b
-        for b in range(blocks_of(row)):
-            total[b] += -0.25 * row.duals[b] * row.duals[b]
+    cdef void subtract_conjugate(self, Tile* tile, Lanes* by_problem) noexcept nogil:
+        cdef int k
+        for k in range(tile.n_columns):
+            by_problem[k] += -0.25 * tile.duals[k] * tile.duals[k]
 
-    cdef void make_feasible(self, Row* row) noexcept nogil:
-        cdef int b
-        for b in range(blocks_of(row)):
-            row.duals[b] = greater(row.duals[b], 0)
+    cdef void make_feasible(self, Tile* tile) noexcept nogil:
+        cdef int k
+        for k in range(tile.n_columns):
+            tile.duals[k] = greater(tile.duals[k], 0)
 
-    cdef void respond(self, Row* row) noexcept nogil:
-        cdef int b
-        self.evaluate(row)
-        for b in range(blocks_of(row)):
-            row.fresh[b] = 2 * greater(row.violations[b], 0)
+    cdef void respond(self, Tile* tile) noexcept nogil:
+        cdef int k
+        self.evaluate(tile)
+        for k in range(tile.n_columns):
+            tile.fresh[k] = 2 * greater(tile.violations[k], 0)
 
-    cdef void curve(self, Row* row, Lanes* change) noexcept nogil:
-        cdef int b
-        for b in range(blocks_of(row)):
-            change[b] = if_less(0, row.duals[b], 2 * change[b], 0)
+    cdef void curve(self, Tile* tile, Lanes* change) noexcept nogil:
+        cdef int k
+        for k in range(tile.n_columns):
+            change[k] = if_less(0, tile.duals[k], 2 * change[k], 0)
 
 
 cdef inline Lanes solve_lower_half(Lanes target, Lanes stiffness, Lanes* log_odds,
@@ -128,13 +128,14 @@ cdef inline Lanes solve_lower_half(Lanes target, Lanes stiffness, Lanes* log_odd
 cdef class Softplus(UnitIntervalLoss):
     """log(1 + exp(gamma u)) / gamma: p in [0, 1], with the conjugate -entropy(p) / gamma."""
 
-    cdef void step(self, Row* row) noexcept nogil:
-        cdef int b
+    cdef void step(self, Tile* tile) noexcept nogil:
+        cdef int k
         cdef Lanes old, stiffness, target, middle, start, start_t, t, p
-        for b in range(blocks_of(row)):
-            stiffness = self.gamma * row.stiffness[b]
-            old = row.duals[b]
-            target = self.gamma * row.violations[b] + stiffness * old
+        cdef Lanes gamma = self.gamma, half_over_gamma = 0.5 / self.gamma
+        for k in range(tile.n_columns):
+            stiffness = gamma * tile.stiffness[k]
+            old = tile.duals[k]
+            target = gamma * tile.violations[k] + stiffness * old
             # Where the root has p > 1/2, solve for 1 - p instead.
             middle = 0.5 * stiffness
             start = lesser(greater(if_less(middle, target, 1 - old, old), NEGLIGIBLE), 0.5)
@@ -142,34 +143,34 @@ cdef class Softplus(UnitIntervalLoss):
             p = solve_lower_half(if_less(middle, target, stiffness - target, target),
                                  stiffness, &t, start)
             p = if_less(middle, target, 1 - p, p)
-            row.fresh[b] = p
-            row.terms[b] = estimated_gap(p - old, if_less(middle, target, start_t - t, t - start_t),
-                                         p, stiffness, self.gamma)
+            tile.fresh[k] = p
+            t = if_less(middle, target, start_t - t, t - start_t)
+            tile.terms[k] = estimated_gap(p - old, t, p, stiffness) * half_over_gamma
 
-    cdef double slack(self, Row* row, double negligible_gap) noexcept nogil:
-        return least_distance(row) - softness(self.gamma, negligible_gap)
+    cdef Lanes slack(self, Tile* tile, Lanes negligible_gaps) noexcept nogil:
+        return least_distance(tile) - softness(self.gamma, negligible_gaps)
 
-    cdef void evaluate(self, Row* row) noexcept nogil:
-        self.respond(row)
+    cdef void evaluate(self, Tile* tile) noexcept nogil:
+        self.respond(tile)
 
-    cdef void subtract_conjugate(self, Row* row, Lanes* total) noexcept nogil:
-        cdef int b
+    cdef void subtract_conjugate(self, Tile* tile, Lanes* by_problem) noexcept nogil:
+        cdef int k
         cdef Lanes p
-        for b in range(blocks_of(row)):
-            p = lesser(row.duals[b], 1 - row.duals[b])
-            total[b] += (p * logarithm(greater(p, NEGLIGIBLE))
-                         + (1 - p) * logarithm_1p(-p)) * (-1 / self.gamma)
+        for k in range(tile.n_columns):
+            p = lesser(tile.duals[k], 1 - tile.duals[k])
+            by_problem[k] += (p * logarithm(greater(p, NEGLIGIBLE))
+                              + (1 - p) * logarithm_1p(-p)) * (-1 / self.gamma)
 
-    cdef void respond(self, Row* row) noexcept nogil:
-        cdef int b
+    cdef void respond(self, Tile* tile) noexcept nogil:
+        cdef int k
         cdef Lanes u, tail
-        for b in range(blocks_of(row)):
-            u = row.violations[b]
+        for k in range(tile.n_columns):
+            u = tile.violations[k]
             tail = exponential(-self.gamma * magnitude(u))
-            row.fresh[b] = if_less(u, 0, tail, 1) / (1 + tail)
-            row.terms[b] = greater(u, 0) + logarithm_1p(tail) * (1 / self.gamma)
+            tile.fresh[k] = if_less(u, 0, tail, 1) / (1 + tail)
+            tile.terms[k] = greater(u, 0) + logarithm_1p(tail) * (1 / self.gamma)
 
-    cdef void curve(self, Row* row, Lanes* change) noexcept nogil:
-        cdef int b
-        for b in range(blocks_of(row)):
-            change[b] = self.gamma * row.duals[b] * (1 - row.duals[b]) * change[b]
+    cdef void curve(self, Tile* tile, Lanes* change) noexcept nogil:
+        cdef int k
+        for k in range(tile.n_columns):
+            change[k] = self.gamma * tile.duals[k] * (1 - tile.duals[k]) * change[k]

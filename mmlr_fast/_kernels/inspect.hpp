@@ -1,19 +1,29 @@
-// The primitives that may read a CSR row which nobody has checked yet.
+// The primitives that may read a row which nobody has checked yet.
 #pragma once
 #include <utility>
 #include <vector>
 
-#include "csr.hpp"
+#include "matrix.hpp"
 
 namespace mmlr {
 
+// Calls use(features, values, count) with the row's own types.
+template <class Use>
+MMLR_INLINE auto with_row(const Matrix& matrix, Size row, Use use) {
+    return matrix.with_entries([&](auto entries_of) {
+        const auto entries = entries_of(row);
+        return use(entries.features, entries.values, entries.count);
+    });
+}
+
 enum RowOrder { INCREASING, UNORDERED, OUT_OF_RANGE };
 
-inline RowOrder row_order(const Csr& matrix, Size row) {
+inline RowOrder row_order(const Matrix& matrix, Size row) {
+    if (matrix.is_dense()) return INCREASING;
     const Size first = matrix.start(row), stop = matrix.start(row + 1);
-    if (first < 0 || stop < first || stop > matrix.n_entries())
+    if (first < 0 || stop < first || stop > matrix.n_indices())
         return OUT_OF_RANGE;
-    return matrix.with_row(row, [&](auto* features, auto*, Size count) {
+    return with_row(matrix, row, [&](auto* features, auto*, Size count) {
         using Index = std::decay_t<decltype(*features)>;
         if (count == 0) return INCREASING;
         Index lowest = features[0], highest = features[0], descents = 0;
@@ -28,9 +38,10 @@ inline RowOrder row_order(const Csr& matrix, Size row) {
 }
 
 // Says whether these rows can be read. Many at once are checked much faster than each by itself.
-inline bool rows_are_in_range(const Csr& matrix, Size first_row, Size stop_row) {
+inline bool rows_are_in_range(const Matrix& matrix, Size first_row, Size stop_row) {
+    if (matrix.is_dense()) return true;
     const Size first = matrix.start(first_row), stop = matrix.start(stop_row);
-    bool is_wrong = first < 0 || stop > matrix.n_entries();
+    bool is_wrong = first < 0 || stop > matrix.n_indices();
     for (Size row = first_row; row < stop_row; ++row)
         is_wrong |= matrix.start(row + 1) < matrix.start(row);
     if (is_wrong) return false;
@@ -48,8 +59,8 @@ inline bool rows_are_in_range(const Csr& matrix, Size first_row, Size stop_row) 
 
 // False only if no feature occurs twice. `stamps` has a power-of-two size and is never cleared:
 // a stale or colliding stamp merely sends the row to merged_squared_norm.
-inline bool may_repeat_features(const Csr& matrix, Size row, Span<std::uint16_t> stamps) {
-    return matrix.with_row(row, [&](auto* features, auto*, Size count) {
+inline bool may_repeat_features(const Matrix& matrix, Size row, Span<std::uint16_t> stamps) {
+    return with_row(matrix, row, [&](auto* features, auto*, Size count) {
         const std::uint16_t stamp = row + 1;
         const Size mask = stamps.size - 1;
         int seen = 0;
@@ -61,8 +72,8 @@ inline bool may_repeat_features(const Csr& matrix, Size row, Span<std::uint16_t>
 }
 
 // The sum of value^2, each times its feature's scale if there are scales.
-inline double squared_norm(const Csr& matrix, Size row, Span<double> scales) {
-    return matrix.with_row(row, [&](auto* features, auto* values, Size count) {
+inline double squared_norm(const Matrix& matrix, Size row, Span<double> scales) {
+    return with_row(matrix, row, [&](auto* features, auto* values, Size count) {
         constexpr int CHAINS = 8;
         double sums[CHAINS] = {}, total = 0;
         Size k = 0;
@@ -83,10 +94,10 @@ inline double squared_norm(const Csr& matrix, Size row, Span<double> scales) {
 }
 
 // As squared_norm, after entries of one feature are added up. Sets `repeated` if there were any.
-inline double merged_squared_norm(const Csr& matrix, Size row, Span<double> scales,
+inline double merged_squared_norm(const Matrix& matrix, Size row, Span<double> scales,
                                   bool* repeated) {
     std::vector<std::pair<Size, double>> entries;
-    matrix.with_row(row, [&](auto* features, auto* values, Size count) {
+    with_row(matrix, row, [&](auto* features, auto* values, Size count) {
         for (Size k = 0; k < count; ++k) entries.emplace_back(features[k], values[k]);
     });
     std::sort(entries.begin(), entries.end(), [](auto a, auto b) { return a.first < b.first; });

@@ -13,14 +13,13 @@ class Examples(Protocol):
 
 
 class Kernels(Protocol):
-    lane_count: int
     dtype: np.dtype[np.floating[Any]]
 
     def Examples(
         self, team: Team, data: object, loss: object, C: float, width: int
     ) -> Examples: ...
+    def width_for(self, n_columns: int) -> int: ...
     def clear(self, team: Team, array: Floats) -> None: ...
-    def spread(self, team: Team, replicas: Floats) -> None: ...
     def export(self, team: Team, weights: Floats, target: Floats) -> None: ...
     def column_inner(
         self, team: Team, left: Floats, right: Floats, of_difference: bool = False
@@ -32,7 +31,7 @@ class Kernels(Protocol):
     def squared_norms(
         self, team: Team, matrix: Matrix, feature_scales: Floats | None = None
     ) -> tuple[Floats, bool]: ...
-    def feature_squares(self, team: Team, matrix: Matrix, costs: Floats) -> Floats: ...
+    def feature_squares(self, team: Team, matrix: Matrix, costs: Floats, parts: int) -> Floats: ...
     def score(
         self,
         team: Team,
@@ -49,14 +48,17 @@ class Kernels(Protocol):
         replicas: Floats,
         duals: Floats,
         shrunk_for: Array,
-        norms: Floats,
+        norms: Floats | None,
         plan: object,
         schedule: object,
-    ) -> tuple[Floats, float, int]: ...
+        batch_rows: float,
+    ) -> tuple[Any, ...]: ...
     def extrapolate(
         self, examples: object, duals: Floats, factor: float, earlier: Floats, earlier_factor: float
     ) -> None: ...
-    def rebuild(self, examples: object, duals: Floats, replicas: Floats) -> Floats: ...
+    def rebuild(
+        self, examples: object, replicas: Floats, duals: Floats, plan: object, schedule: object
+    ) -> tuple[Any, ...]: ...
     def intercept_pulls(self, examples: object, duals: Floats) -> Floats: ...
     def certify(
         self,
@@ -75,7 +77,7 @@ class Kernels(Protocol):
         weights: Floats | None = None,
         scores: Floats | None = None,
         direction: Floats | None = None,
-        steps: Floats | float = 0.0,
+        steps: Floats | None = None,
         multipliers: Floats | None = None,
         duals: Floats | None = None,
         sums: Floats | None = None,

@@ -4,6 +4,41 @@ cdef enum:
     # Work is counted in blocks of weights touched.
     SLICE_WORK = 1 << 22
     BATCH_ROWS = 32  # that a pass in order takes through each of its stages together
+    SPACING = 128  # bytes between what two threads write, so that they share no cache line
+
+
+def width_for(int n_columns):
+    """Pad the columns to whole blocks. A block is a register, or a half or a quarter of one."""
+    cdef int block = NARROWEST_BLOCK
+    while block < min(n_columns, LANE_COUNT):
+        block *= 2
+    return 1 if n_columns == 1 else (n_columns + block - 1) // block * block
+
+
+cdef inline int blocks_in(Py_ssize_t width) noexcept nogil:
+    return (width + LANE_COUNT - 1) // LANE_COUNT
+
+
+@cython.final
+cdef class ByPart:
+    """Aligned scratch space: so many Reals for each part."""
+
+    cdef object array
+    cdef Span[Real] all
+    cdef Py_ssize_t stride
+
+    def __init__(self, int parts, Py_ssize_t size):
+        cdef Py_ssize_t spacing = SPACING // sizeof(Real)
+        self.stride = (size // spacing + 1) * spacing
+        self.array = aligned_empty((parts, self.stride), dtype)
+        self.all = reals_of(self.array)
+
+    cdef inline Span[Real] of(self, int part) noexcept nogil:
+        return self.all.slice(part * self.stride, self.stride)
+
+    cdef ByPart cleared(self):
+        memset(self.all.data, 0, self.all.size * sizeof(Real))
+        return self
 
 
 cdef class Job:
@@ -43,14 +78,15 @@ cdef void run_part(void* job, int part) noexcept nogil:
     (<Job>job).work_on_part(part)
 
 
-cdef inline double work_of(Csr& matrix) noexcept nogil:
-    return matrix.values.size // matrix.values.item_size + <double>ROW_WORK * matrix.n_rows
+cdef inline double work_of(Matrix& matrix) noexcept nogil:
+    cdef double n_values = matrix.start(matrix.n_rows) if matrix.is_dense() else matrix.n_indices()
+    return n_values + <double>ROW_WORK * matrix.n_rows
 
 
 cdef class RowJob(Job):
     """A job over a matrix's rows, in parts of about equal numbers of stored values."""
 
-    cdef Csr matrix
+    cdef Matrix matrix
 
     cdef Py_ssize_t item_at(self, double fraction) noexcept nogil:
         cdef Py_ssize_t low = 0, high = self.n_items, middle
@@ -65,5 +101,5 @@ cdef class RowJob(Job):
                 high = middle
         return low
 
-    cdef int run_rows(self, Team team, int parts, Py_ssize_t blocks) except -1:
-        return self.run(team, parts, self.matrix.n_rows, work_of(self.matrix) * blocks)
+    cdef int run_rows(self, Team team, int parts, Py_ssize_t width) except -1:
+        return self.run(team, parts, self.matrix.n_rows, work_of(self.matrix) * blocks_in(width))

@@ -3,89 +3,79 @@
 # Each loss is the largest value of  duals . violations - conjugate(duals)  over a set of duals,
 # and a row's share of the duality gap is how far its own duals fall short of that.
 
-
-cdef struct Row:
-    # One row's working values: `blocks` lanes behind each pointer.
-    int blocks
-    Lanes* own           # 1 in the row's own columns, else 0
-    Lanes* signed_costs  # the dual weights are the sum over rows of signed_costs * duals * x
-    Lanes* scores
-    Lanes* violations    # how far each score is from the margin it should keep
-    Lanes* duals
-    Lanes* stiffness     # how fast a violation falls as its dual rises
-    Lanes* fresh         # the duals that step and respond arrive at
-    Lanes* terms         # what an operation reports; a joint loss means their sum
-    Lanes* spare
-    Lanes* other_spare
-
-
-cdef inline int blocks_of(Row* row) noexcept nogil:
-    return block_count(row.blocks)
+cdef enum:
+    MOST_NEWTON_STEPS = 60
 
 
 cdef class Loss:
-    cdef double margin, gamma
+    cdef double margin, gamma, sharpness
     cdef bint is_joint, has_corner
 
-    cdef void step(self, Row* row) noexcept nogil:
-        """Move the duals to their best value, given the stiffness. Terms estimate the old gap."""
+    cdef void step(self, Tile* tile) noexcept nogil:
+        """Find the best duals, given the stiffness. The terms estimate the old gap."""
 
-    cdef double slack(self, Row* row, double negligible_gap) noexcept nogil:
-        """How far the scores must move before this settled row matters again."""
+    cdef Lanes slack(self, Tile* tile, Lanes negligible_gaps) noexcept nogil:
+        """How far the scores must move before a settled row matters again."""
 
-    cdef void evaluate(self, Row* row) noexcept nogil:
+    cdef void evaluate(self, Tile* tile) noexcept nogil:
         """Set the terms to the loss."""
 
-    cdef void subtract_conjugate(self, Row* row, Lanes* total) noexcept nogil:
-        """Take the conjugate at the duals from the total."""
+    cdef void subtract_conjugate(self, Tile* tile, Lanes* by_problem) noexcept nogil:
+        """Take the conjugate at the duals from each problem's total."""
 
-    cdef void make_feasible(self, Row* row) noexcept nogil:
+    cdef void make_feasible(self, Tile* tile) noexcept nogil:
         """Undo any rounding that left the duals outside their set."""
 
-    cdef void respond(self, Row* row) noexcept nogil:
+    cdef void respond(self, Tile* tile) noexcept nogil:
         """Set the fresh duals to the loss's derivative and the terms to its value."""
 
-    cdef void curve(self, Row* row, Lanes* change) noexcept nogil:
+    cdef void curve(self, Tile* tile, Lanes* change) noexcept nogil:
         """Multiply a change of the scores by the second derivative at the duals."""
 
-    cdef void curvature(self, Row* row) noexcept nogil:
-        """Set the terms to the diagonal of that second derivative."""
-        cdef int b
-        for b in range(blocks_of(row)):
-            row.terms[b] = 1
-        self.curve(row, row.terms)
+    cdef void curvature(self, Tile* tile, Lanes* diagonal) noexcept nogil:
+        """Find the diagonal of that second derivative."""
+        cdef int k
+        for k in range(tile.n_columns):
+            diagonal[k] = 1
+        self.curve(tile, diagonal)
 
 
-cdef void respond_smoothed(Loss hinge, Row* row) noexcept nogil:
+cdef inline Lanes dot_in(Tile* tile, int problem, Lanes* left, Lanes* right) noexcept nogil:
+    cdef Lanes total = 0
+    cdef int k
+    for k in range(problem, problem + tile.problem_size):
+        total += left[k] * right[k]
+    return total
+
+
+cdef void respond_smoothed(Loss hinge, Tile* tile) noexcept nogil:
     """Respond for a hinge whose corner is rounded to the sharpness gamma / 4.
 
-    The rounding starts from the row's duals, so it moves the optimum less and less as they
+    The rounding starts from the rows' duals, so it moves the optimum less and less as they
     approach their own: the method of multipliers.
     """
-    cdef int b
-    cdef Lanes change
-    for b in range(blocks_of(row)):
-        row.stiffness[b] = 4 / hinge.gamma
-    hinge.step(row)
-    for b in range(blocks_of(row)):
-        change = row.fresh[b] - row.duals[b]
-        row.terms[b] = row.fresh[b] * row.violations[b] - change * change * (2 / hinge.gamma)
+    cdef int k, problem
+    cdef Lanes* change = tile.spare
+    for problem in range(tile.n_problems):
+        tile.stiffness[problem] = 4 / hinge.gamma
+    hinge.step(tile)
+    for k in range(tile.n_columns):
+        change[k] = tile.fresh[k] - tile.duals[k]
+    for problem in range(tile.n_problems):
+        tile.terms[problem] = (dot_in(tile, problem, tile.fresh, tile.violations)
+                               - dot_in(tile, problem, change, change) * (2 / hinge.gamma))
 
 
-cdef inline double softness(double gamma, double negligible_gap) noexcept nogil:
+cdef inline Lanes softness(Lanes gamma, Lanes negligible_gaps) noexcept nogil:
     """The distance from its corner beyond which a smooth loss is as good as straight."""
-    return -log(max(gamma * negligible_gap, NEGLIGIBLE)) / gamma
+    return -logarithm_from_above(greater(gamma * negligible_gaps, NEGLIGIBLE)) / gamma
 
 
-cdef inline Lanes estimated_gap(Lanes change, Lanes log_change, Lanes dual, Lanes stiffness,
-                                double gamma) noexcept nogil:
-    """Estimate, to second order, the gap that an entropic step closed.
+cdef inline Lanes estimated_gap(Lanes change, Lanes log_change, Lanes dual,
+                                Lanes stiffness) noexcept nogil:
+    """Estimate, to second order, the gap that an entropic step closed, times 2 gamma.
 
     `log_change` is in the duals' log-odds, and `stiffness` includes the factor gamma.
     """
     cdef Lanes residual = lesser(magnitude(log_change + stiffness * change), 8)
-    return magnitude(change) * residual * (1 + stiffness * dual * (1 - dual)) * (0.5 / gamma)
-
-
-cdef enum:
-    MOST_NEWTON_STEPS = 60
+    return magnitude(change) * residual * (1 + stiffness * dual * (1 - dual))

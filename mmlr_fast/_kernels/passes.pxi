@@ -1,13 +1,6 @@
 # The pass that visits the rows in order.
 #
-# It takes a batch of rows through each stage in turn: scoring, arithmetic, adding to sums. The
-# arithmetic of one row is a long chain of waits, and this way those of several rows overlap.
-
-
-cdef inline void read_duals(Bytes duals, Py_ssize_t index, Row* row) noexcept nogil:
-    cdef int b
-    for b in range(blocks_of(row)):
-        row.duals[b] = block_at(duals, index * blocks_of(row) + b)
+# It takes a batch of rows through each stage in turn: scoring, arithmetic, adding to sums.
 
 
 cdef class ExamplePass(RowJob):
@@ -15,85 +8,71 @@ cdef class ExamplePass(RowJob):
 
     cdef Examples examples
     cdef Bytes weights             # optional, and perhaps float32 in a float64 build
-    cdef Span[Lanes] all_sums      # optional: one weight-shaped array for each part
+    cdef Span[Real] all_sums       # optional: one weight-shaped array for each part
     cdef Span[uint8_t] is_skipped  # optional
-    cdef Span[Lanes] all_batches
+    cdef ByPart scores
+    cdef Span[double] totals
+    cdef int n_tallies
     cdef bint checks_rows, has_failed
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        """If there are sums, replace the row's scores by the multiples of it that they gain."""
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        """If there are sums, replace the rows' scores by the multiples of them that those gain."""
 
-    cdef void add(self, Py_ssize_t index, Py_ssize_t following, Lanes* amounts, Lanes* tallies,
-                  Span[Lanes] sums) noexcept nogil:
-        add_row(self.matrix, index, following, sums, self.examples.blocks, amounts, NULL)
+    cdef void add(self, Batch batch, Real* amounts, Weights[Real] sums) noexcept nogil:
+        add_rows(self.matrix, batch, amounts, sums)
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Row row
-        cdef Lanes* tallies = self.examples.open_part(part, &row)
-        cdef Py_ssize_t size = self.all_sums.size // self.parts, end
-        cdef Span[Lanes] sums = self.all_sums.slice(part * size, size)
-        cdef Py_ssize_t indices[BATCH_ROWS]
-        cdef int at, count, blocks = blocks_of(&row)
-        size = self.all_batches.size // self.parts
-        cdef Lanes* batch = self.all_batches.slice(part * size, size).data
+        cdef int64_t rows[BATCH_ROWS]
+        cdef Batch batch = Batch(&rows[0], 0, False)
+        cdef Span[Real] sums = part_of(self.all_sums, part, self.parts)
+        cdef Py_ssize_t first, width = self.examples.width
         if sums.size and self.current_slice == 0:
-            memset(<void*>sums.data, 0, sums.size * sizeof(Lanes))
+            memset(sums.data, 0, sums.size * sizeof(Real))
         while start < stop:
-            end = min(start + BATCH_ROWS, stop)
-            if self.checks_rows and not rows_are_in_range(self.matrix, start, end):
+            first, batch.count = start, 0
+            while start < stop and batch.count < BATCH_ROWS:
+                rows[batch.count] = start
+                batch.count += (self.examples.costs[start] != 0) & (
+                    self.is_skipped.data == NULL or not self.is_skipped[start])
+                start += 1
+            if self.checks_rows and not rows_are_in_range(self.matrix, first, start):
                 self.has_failed = True
                 return
-            count = self.list_rows(start, end, indices)
+            if batch.count:
+                self.work_on_batch(part, batch, sums)
+        self.examples.bank(
+            part, self.n_tallies, self.totals.data + part * self.n_tallies * width)
+
+    cdef inline void work_on_batch(self, int part, Batch batch, Span[Real] sums) noexcept nogil:
+        cdef Tile tile
+        cdef Span[Real] scores = self.scores.of(part)
+        cdef int first, width = self.examples.width
+        self.examples.open_part(part, &tile)
+        if self.weights.data != NULL and holds_reals(self.weights):
+            score_rows(
+                self.matrix, batch, weights_in(self.weights.view[Real](), width), scores.data)
+        elif self.weights.data != NULL:
+            score_rows(
+                self.matrix, batch, weights_in(self.weights.view[float](), width), scores.data)
+        for first from 0 <= first < batch.count by LANE_COUNT:
+            self.examples.fill(&tile, batch.rows + first, batch.count - first)
             if self.weights.data != NULL:
-                for at in range(count):
-                    self.score(indices[at], batch + at * blocks)
-            for at in range(count):
-                row.scores = batch + at * blocks
-                self.examples.read_labels(indices[at], &row)
-                self.visit(indices[at], &row, tallies)
+                read_scores(&tile, share_of(&tile, scores, first))
+            self.visit(&tile, self.examples.tallies_of(part))
             if sums.size:
-                self.add_batch(indices, count, batch, tallies, sums)
-            start = end
+                write_amounts(&tile, tile.scores, share_of(&tile, scores, first))
+        if sums.size:
+            self.add(batch, scores.data, weights_in(sums, width))
 
-    cdef inline int list_rows(self, Py_ssize_t start, Py_ssize_t stop,
-                              Py_ssize_t* indices) noexcept nogil:
-        cdef Py_ssize_t index
-        cdef int count = 0
-        for index in range(start, stop):
-            indices[count] = index
-            count += (self.examples.costs[index] != 0) & (
-                self.is_skipped.data == NULL or not self.is_skipped[index])
-        return count
-
-    cdef inline void score(self, Py_ssize_t index, Lanes* scores) noexcept nogil:
-        cdef int b, width = self.examples.width, blocks = block_count(self.examples.blocks)
-        if IS_FLOAT32 or self.weights.item_size == sizeof(Real):
-            score_row(self.matrix, index, self.weights.view[Real](), width, <Real*>scores)
-        else:
-            score_row(self.matrix, index, self.weights.view[float](), width, <Real*>scores)
-        for b in range(blocks):
-            scores[b] += block_at(self.weights, self.matrix.n_features * blocks + b)
-
-    cdef inline void add_batch(self, Py_ssize_t* indices, int count, Lanes* amounts,
-                               Lanes* tallies, Span[Lanes] sums) noexcept nogil:
-        cdef int at, b, blocks = block_count(self.examples.blocks)
-        cdef Py_ssize_t following
-        for at in range(count):
-            following = indices[at + 1] if at + 1 < count and outgrow_cache(sums) else -1
-            prefetch_weights(self.matrix, following, sums, blocks)
-            self.add(indices[at], following, amounts + at * blocks, tallies, sums)
-            for b in range(blocks):  # the intercept's feature is 1
-                sums[sums.size - blocks + b] += amounts[at * blocks + b]
-
-    cdef traverse(self, Examples examples, sums, int n_copies=1):
-        """Make the pass and return each part's tallies. The total is left in the first sums."""
+    cdef traverse(self, Examples examples, sums, int n_tallies):
+        """Make the pass and return its first tallies. The total is left in the first sums."""
         cdef int parts = examples.team.size if sums is None else len(sums)
-        batches = aligned_empty(
-            (parts, padded_blocks(BATCH_ROWS * examples.blocks) * LANE_COUNT), dtype)
-        self.examples, self.matrix = examples, examples.matrix
-        self.all_sums, self.all_batches = lanes_of(sums), lanes_of(batches)
-        examples.clear_tallies()
-        self.run_rows(examples.team, parts, examples.blocks)
-        if sums is not None and parts > 1:
-            merge(examples.team, sums, parts, n_copies, 1)
-        return examples.tallies()
+        totals = np.zeros((parts, n_tallies, examples.width))
+        self.examples, self.matrix, self.all_sums = examples, examples.matrix, reals_of(sums)
+        self.scores = ByPart(parts, BATCH_ROWS * examples.width)
+        self.totals, self.n_tallies = float64s_of(totals), n_tallies
+        examples.scratch.cleared()
+        self.run_rows(examples.team, parts, examples.width)
+        if sums is not None:
+            merge(examples.team, sums, parts, 1, 1)
+        return np.add.reduce(totals)

@@ -5,44 +5,48 @@ cdef enum:
 
 
 cdef class Respond(ExamplePass):
-    cdef Span[Lanes] scores, direction  # with no weights, the point is scores + steps * direction
-    cdef Span[Lanes] steps, duals
-    cdef Bytes multipliers
+    # With no weights, the point is last_scores + steps * direction.
+    cdef Bytes last_scores, direction, multipliers
+    cdef Span[Real] duals
+    cdef Span[double] steps
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int k, problem, width = tile.width
+        cdef Lanes* direction = tile.other_spare
         if self.weights.data == NULL:
-            for b in range(blocks):
-                row.scores[b] = (self.scores[index * blocks + b]
-                                 + self.steps[b] * self.direction[index * blocks + b])
-        self.examples.find_violations(index, row)
+            read_rows(tile, self.last_scores, tile.scores)
+            read_rows(tile, self.direction, direction)
+            for k in range(tile.n_columns):
+                tile.scores[k] += self.steps[k] * direction[k]
+        self.examples.find_violations(tile)
         if self.multipliers.data != NULL:
-            read_duals(self.multipliers, index, row)
-        self.examples.loss.respond(row)
-        for b in range(blocks):
-            tallies[VALUE * blocks + b] += magnitude(row.signed_costs[b]) * row.terms[b]
-            if self.direction.data != NULL:
-                tallies[SLOPE * blocks + b] += (
-                    -row.signed_costs[b] * row.fresh[b] * self.direction[index * blocks + b])
+            read_rows(tile, self.multipliers, tile.duals)
+        self.examples.loss.respond(tile)
+        for problem in range(tile.n_problems):
+            tallies[VALUE * width + problem] += (
+                magnitude(tile.signed_costs[problem]) * tile.terms[problem])
+            if self.weights.data == NULL:
+                tallies[SLOPE * width + problem] += (
+                    -tile.signed_costs[problem] * dot_in(tile, problem, tile.fresh, direction))
         if self.duals.data != NULL:
-            self.commit(index, row, tallies)
-        for b in range(blocks):
-            row.scores[b] = row.signed_costs[b] * row.fresh[b]
+            self.commit(tile, tallies)
+        for k in range(tile.n_columns):
+            tile.scores[k] = signed_cost_of(tile, k) * tile.fresh[k]
 
-    cdef inline void commit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
-        for b in range(blocks):
-            self.duals[index * blocks + b] = row.fresh[b]
-            self.scores[index * blocks + b] = row.scores[b]
+    cdef inline void commit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int problem
+        write_rows(tile, tile.fresh, every_row(tile), self.duals)
+        write_rows(tile, tile.scores, every_row(tile), self.last_scores.view[Real]())
         if self.multipliers.data != NULL:
-            self.examples.loss.evaluate(row)
-            for b in range(blocks):
-                tallies[SMOOTHING_GAP * blocks + b] += magnitude(row.signed_costs[b]) * (
-                    row.terms[b] - row.fresh[b] * row.violations[b])
+            self.examples.loss.evaluate(tile)
+            for problem in range(tile.n_problems):
+                tallies[SMOOTHING_GAP * tile.width + problem] += (
+                    magnitude(tile.signed_costs[problem])
+                    * (tile.terms[problem] - dot_in(tile, problem, tile.fresh, tile.violations)))
 
 
 def respond(Examples examples, *, weights=None, scores=None, direction=None,
-            steps=0.0, multipliers=None, duals=None, sums=None):
+            steps=None, multipliers=None, duals=None, sums=None):
     """Evaluate the loss at the weights or at a point along a direction.
 
     With `sums`, minus the loss's gradient goes to sums[0]. With `duals`, the derivatives go
@@ -50,12 +54,11 @@ def respond(Examples examples, *, weights=None, scores=None, direction=None,
     Returns the loss, its slope along the direction and the gap left by smoothing, as rows.
     """
     cdef Respond job = Respond()
-    column_steps = aligned_empty((examples.width,), dtype)
-    column_steps[:] = steps
-    job.weights, job.multipliers = blocks_in(weights), blocks_in(multipliers)
-    job.scores, job.direction = lanes_of(scores), lanes_of(direction)
-    job.steps, job.duals = lanes_of(column_steps), lanes_of(duals)
-    return np.add.reduce(job.traverse(examples, sums)[:, :3])
+    job.weights, job.multipliers = reals_or_float32s_of(weights), reals_or_float32s_of(multipliers)
+    job.last_scores = memory_of(scores, FLOATS, sizeof(Real))
+    job.direction = memory_of(direction, FLOATS, sizeof(Real))
+    job.steps, job.duals = float64s_of(steps), reals_of(duals)
+    return job.traverse(examples, sums, 3)
 
 
 def loss_and_dual_weights(Examples examples, weights, sums):
@@ -64,37 +67,37 @@ def loss_and_dual_weights(Examples examples, weights, sums):
     Returns each column's loss, or None if a row is malformed or a score is not a number.
     """
     cdef CheckedRespond job = CheckedRespond()
-    job.weights, job.checks_rows = blocks_in(weights), True
-    tallies = job.traverse(examples, sums)
-    return None if job.has_failed else np.add.reduce(tallies[:, VALUE])
+    job.weights, job.checks_rows = reals_or_float32s_of(weights), True
+    losses, = job.traverse(examples, sums, 1)
+    return None if job.has_failed else losses
 
 
 @cython.final
 cdef class CheckedRespond(Respond):
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        if not isfinite((<Real*>row.scores)[0]):  # any NaN or infinity shows in every score
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        if not isfinite(lane_sum(0 * tile.scores[0])):  # any NaN or infinity shows in every score
             self.has_failed = True
-        Respond.visit(self, index, row, tallies)
+        Respond.visit(self, tile, tallies)
 
 
 @cython.final
 cdef class HessianProduct(ExamplePass):
     cdef Bytes duals
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        cdef int b
-        read_duals(self.duals, index, row)
-        self.examples.loss.curve(row, row.scores)
-        for b in range(blocks_of(row)):
-            row.scores[b] = row.scores[b] * magnitude(row.signed_costs[b])
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int k
+        read_rows(tile, self.duals, tile.duals)
+        self.examples.loss.curve(tile, tile.scores)
+        for k in range(tile.n_columns):
+            tile.scores[k] = tile.scores[k] * magnitude(signed_cost_of(tile, k))
 
 
 def hessian_product(Examples examples, duals, is_flat, direction, sums):
     """Put the loss's Hessian at the duals, times the direction, in sums[0]."""
     cdef HessianProduct job = HessianProduct()
-    job.weights, job.duals = blocks_in(direction), blocks_in(duals)
+    job.weights, job.duals = reals_or_float32s_of(direction), reals_or_float32s_of(duals)
     job.is_skipped = uint8s_of(is_flat)
-    job.traverse(examples, sums)
+    job.traverse(examples, sums, 0)
 
 
 @cython.final
@@ -102,25 +105,27 @@ cdef class HessianDiagonal(ExamplePass):
     cdef Bytes duals
     cdef Span[uint8_t] is_flat
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        cdef int b
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int k, lane
         cdef Lanes most = 0
-        read_duals(self.duals, index, row)
-        self.examples.loss.curvature(row)
-        for b in range(blocks_of(row)):
-            row.scores[b] = row.terms[b] * magnitude(row.signed_costs[b])
-            most = greater(most, row.scores[b])
+        read_rows(tile, self.duals, tile.duals)
+        self.examples.loss.curvature(tile, tile.scores)
+        for k in range(tile.n_columns):
+            tile.scores[k] = tile.scores[k] * magnitude(signed_cost_of(tile, k))
+            most = greater(most, tile.scores[k])
         # A row whose curvature is nothing beside the penalty's is left out of the products.
-        self.is_flat[index] = lane_max(most) * (self.examples.norms[index] + 1) < 1e-9
+        most = most * (gather(self.examples.norms, tile.rows, 1) + 1)
+        for k in range(tile.n_columns):
+            tile.scores[k] = if_less(most, 1e-9, 0, tile.scores[k])
+        for lane in range(tile.n_rows):
+            self.is_flat[tile.rows[lane]] = numbers_in(&most)[lane] < 1e-9
 
-    cdef void add(self, Py_ssize_t index, Py_ssize_t following, Lanes* amounts, Lanes* tallies,
-                  Span[Lanes] sums) noexcept nogil:
-        if not self.is_flat[index]:
-            add_squared_row(self.matrix, index, sums, self.examples.blocks, amounts)
+    cdef void add(self, Batch batch, Real* amounts, Weights[Real] sums) noexcept nogil:
+        add_squared_rows(self.matrix, batch, amounts, sums)
 
 
 def hessian_diagonal(Examples examples, duals, is_flat, sums):
     """Put the diagonal of that Hessian in sums[0], and mark the rows that products may skip."""
     cdef HessianDiagonal job = HessianDiagonal()
-    job.duals, job.is_flat = blocks_in(duals), uint8s_of(is_flat)
-    job.traverse(examples, sums)
+    job.duals, job.is_flat = reals_or_float32s_of(duals), uint8s_of(is_flat)
+    job.traverse(examples, sums, 0)

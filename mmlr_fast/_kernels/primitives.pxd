@@ -1,5 +1,5 @@
 # What the headers offer the kernels.
-from libc.stdint cimport uint16_t
+from libc.stdint cimport int64_t, uint16_t
 from libcpp cimport bool
 
 
@@ -25,20 +25,31 @@ cdef extern from "lanes.hpp" namespace "mmlr" nogil:
     const bint IS_FLOAT32
     const double NEGLIGIBLE, ENORMOUS, ROUNDING
 
-    int block_count(int blocks)
     Lanes if_less(Lanes a, Lanes b, Lanes yes, Lanes no)
     Lanes if_equal(Lanes a, Lanes b, Lanes yes, Lanes no)
+    unsigned lanes_less(Lanes a, Lanes b)
     bint any_less(Lanes a, Lanes b)
     Lanes lesser(Lanes a, Lanes b)
     Lanes greater(Lanes a, Lanes b)
     Lanes magnitude(Lanes x)
+    Lanes square_root(Lanes x)
     double lane_sum(Lanes x)
-    double lane_max(Lanes x)
-    Lanes sum_across(Lanes x)
-    Lanes max_across(Lanes x)
-    Lanes lane_numbers(int block)
-    Lanes load(const Real* source)
-    Lanes load_float32 "mmlr::load"(const float* source)
+
+
+cdef extern from "blocks.hpp" namespace "mmlr" nogil:
+    const int NARROWEST_BLOCK
+
+    Lanes lanes_at[Stored](Span[Stored] array, Py_ssize_t at)
+    void set_lanes_at(Span[Real] array, Py_ssize_t at, Lanes x)
+
+
+cdef extern from "transpose.hpp" namespace "mmlr" nogil:
+    Lanes gather[Stored](Span[Stored] array, const int64_t* rows, double factor)
+    void read_columns[Stored](
+        Span[Stored] array, const int64_t* rows, Py_ssize_t width, Lanes* columns)
+    void write_columns(
+        const Lanes* columns, Py_ssize_t n_columns, const int64_t* rows, unsigned chosen,
+        Py_ssize_t width, Span[Real] array)
 
 
 cdef extern from "exp_log.hpp" namespace "mmlr" nogil:
@@ -48,44 +59,65 @@ cdef extern from "exp_log.hpp" namespace "mmlr" nogil:
     Lanes logarithm_from_above(Lanes x)
 
 
-cdef extern from "csr.hpp" namespace "mmlr" nogil:
-    cdef cppclass Csr:
+cdef extern from "matrix.hpp" namespace "mmlr" nogil:
+    cdef cppclass Matrix:
         Bytes offsets, indices, values
-        Py_ssize_t n_rows, n_features
+        Py_ssize_t n_rows, n_features, row_stride, feature_stride
+        bint is_dense()
         Py_ssize_t start(Py_ssize_t row)
         Py_ssize_t length(Py_ssize_t row)
+        Py_ssize_t n_indices()
+
+    cdef struct Batch:
+        const int64_t* rows
+        int count
+        bool is_shuffled
+
+    const int LOOKAHEAD
 
     void prefetch(const void* address)
     void prefetch_bytes(const void* first, Py_ssize_t size)
-    void prefetch_row_ends(Csr& matrix, Py_ssize_t row)
-    void prefetch_row(Csr& matrix, Py_ssize_t row)
+    void claim_bytes(void* first, Py_ssize_t size)
+
+
+cdef extern from "weights.hpp" namespace "mmlr" nogil:
+    cdef cppclass Weights[Stored]:
+        Span[Stored] features
+        Stored* intercepts
+        Py_ssize_t width
+
+    cdef cppclass Steps:
+        Span[double] feature_scales
+        const Real* intercept_scales
+        Real* stored_squares
+        double amounts_by_scores
+
+    Weights[Stored] weights_in[Stored](Span[Stored] array, Py_ssize_t width)
 
 
 cdef extern from "products.hpp" namespace "mmlr" nogil:
-    Span[Real] as_reals(Span[Lanes] blocks)
-    bint outgrow_cache(Span[Lanes] weights)
-    void prefetch_weights(Csr& matrix, Py_ssize_t row, Span[Lanes] weights, int blocks)
-    void score_row[Stored](
-        Csr& matrix, Py_ssize_t row, Span[Stored] weights, Py_ssize_t width, Real* scores)
-    void score_shuffled_row(
-        Csr& matrix, Py_ssize_t row, Py_ssize_t coming, Span[Real] weights, Py_ssize_t width,
-        Real* scores)
-    void add_row(
-        Csr& matrix, Py_ssize_t row, Py_ssize_t following, Span[Lanes] weights, int blocks,
-        const Lanes* amounts, Lanes* stored_squares)
-    void add_scaled_row(
-        Csr& matrix, Py_ssize_t row, Py_ssize_t following, Span[Lanes] weights, int blocks,
-        const Lanes* amounts, Span[double] feature_scales)
-    void add_squared_row(
-        Csr& matrix, Py_ssize_t row, Span[Lanes] weights, int blocks, const Lanes* amounts)
+    void score_rows[Stored](Matrix& matrix, Batch batch, Weights[Stored] weights, Real* scores)
+    void add_rows "mmlr::add_rows<mmlr::Plain>"(
+        Matrix& matrix, Batch batch, const Real* amounts, Weights[Real] weights)
+    void add_squared_rows "mmlr::add_rows<mmlr::Squared>"(
+        Matrix& matrix, Batch batch, const Real* amounts, Weights[Real] weights)
+    void add_steps(
+        Matrix& matrix, Batch batch, const Real* amounts, Weights[Real] weights, Steps& steps)
+
+
+cdef extern from "ownership.hpp" namespace "mmlr" nogil:
+    const Py_ssize_t COPY_SLACK
+
+    void copy_owned(
+        Matrix& matrix, Batch batch, int owner, int n_owners, int shift, Matrix& target)
 
 
 cdef extern from "inspect.hpp" namespace "mmlr" nogil:
     cdef enum RowOrder:
         INCREASING, UNORDERED, OUT_OF_RANGE
 
-    RowOrder row_order(Csr& matrix, Py_ssize_t row)
-    bint rows_are_in_range(Csr& matrix, Py_ssize_t first_row, Py_ssize_t stop_row)
-    bint may_repeat_features(Csr& matrix, Py_ssize_t row, Span[uint16_t] stamps)
-    double squared_norm(Csr& matrix, Py_ssize_t row, Span[double] scales)
-    double merged_squared_norm(Csr& matrix, Py_ssize_t row, Span[double] scales, bool* repeated)
+    RowOrder row_order(Matrix& matrix, Py_ssize_t row)
+    bint rows_are_in_range(Matrix& matrix, Py_ssize_t first_row, Py_ssize_t stop_row)
+    bint may_repeat_features(Matrix& matrix, Py_ssize_t row, Span[uint16_t] stamps)
+    double squared_norm(Matrix& matrix, Py_ssize_t row, Span[double] scales)
+    double merged_squared_norm(Matrix& matrix, Py_ssize_t row, Span[double] scales, bool* repeated)

@@ -1,23 +1,22 @@
 # Steps the stubborn rows of a sweep again and again, until they settle.
 #
 # Near-duplicates with different labels undo each other's steps, and would otherwise take as many
-# whole passes as C is large. One thread does this, writing to every replica.
+# whole passes as C is large.
 
 
 @cython.final
 cdef class Replay(Job):
     cdef Stepper stepper
-    cdef int n_replicas
     cdef Span[int64_t] queue
     cdef Py_ssize_t position, n_kept
+    cdef uint64_t seed
     cdef double work_done, budget
     cdef double bar, total_movement  # a round keeps the rows whose stubbornness is above the bar
 
-    cdef double run_rounds(self, Stepper stepper, Span[int64_t] queue, int n_replicas,
-                           double budget) except -1:
+    cdef double run_rounds(self, Stepper stepper, Span[int64_t] queue, double budget) except -1:
         """Start no round once the budget is spent, and return the work done."""
         self.stepper, self.team, self.parts = stepper, stepper.examples.team, 1
-        self.queue, self.n_replicas, self.budget, self.bar = queue, n_replicas, budget, 1
+        self.queue, self.budget, self.bar = queue, budget, 1
         while self.goes_on():
             self.run_slice()
         return self.work_done
@@ -26,33 +25,26 @@ cdef class Replay(Job):
         return self.position > 0 or (self.queue.size > 1 and self.work_done < self.budget)
 
     cdef void work_on_part(self, int part) noexcept nogil:
-        cdef Row row
-        cdef Lanes* tallies = self.stepper.examples.open_part(part, &row)
-        cdef double goal = self.work_done + SLICE_WORK // row.blocks
+        cdef double goal = self.work_done + SLICE_WORK // blocks_in(self.stepper.examples.width)
+        cdef int at
         while self.work_done < goal and self.goes_on():
-            self.step(&row, tallies)
-            self.position += 1
+            self.stepper.step_batch(self.queue, self.position)
+            self.work_done += self.stepper.work
+            for at in range(self.stepper.n_rows):
+                self.keep_or_drop(self.stepper.rows[at], self.stepper.stubbornness[at])
             if self.position == self.queue.size:
                 self.bar = max(1, 0.5 * (self.total_movement / self.queue.size) ** 2)
                 self.queue.size = self.n_kept
+                shuffle(self.queue, &self.seed)  # or the same rivals would always share a batch
                 self.position = self.n_kept = 0
                 self.total_movement = 0
-        self.stepper.examples.bank(part, self.stepper.totals)
+        self.stepper.finish()
 
-    cdef inline void step(self, Row* row, Lanes* tallies) noexcept nogil:
-        cdef Py_ssize_t index = row_at(self.queue, self.position)
-        cdef Py_ssize_t following = self.stepper.look_ahead(self.queue, self.position)
-        cdef int replica
-        self.stepper.propose(self.queue, self.position, following, row, self.stepper.replica(0))
-        cdef double stubbornness = self.stepper.adopt(index, row, tallies,
-                                                      tallies + N_REPORTED * row.blocks)
-        if stubbornness >= 0:
-            self.total_movement += sqrt(stubbornness)
-            for replica in range(self.n_replicas):
-                self.stepper.move_weights(index, following, row.spare, tallies,
-                                          self.stepper.replica(replica))
+    cdef inline void keep_or_drop(self, int64_t row, double stubbornness) noexcept nogil:
         # A row gets a second chance, since its rival may not have answered yet.
-        if stubbornness > self.bar or not self.queue[self.position] & WAS_QUIET:
-            self.queue[self.n_kept] = index if stubbornness > self.bar else index | WAS_QUIET
-            self.n_kept += 1
-        self.work_done += self.stepper.examples.matrix.length(index) + ROW_WORK
+        cdef bint is_stubborn = stubbornness > self.bar
+        cdef bint is_kept = is_stubborn | (not self.queue[self.position] & WAS_QUIET)
+        self.queue[self.n_kept] = row if is_stubborn else row | WAS_QUIET
+        self.n_kept += is_kept
+        self.position += 1
+        self.total_movement += sqrt(stubbornness)

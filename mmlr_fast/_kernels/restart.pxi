@@ -3,60 +3,44 @@
 
 @cython.final
 cdef class Extrapolate(ExamplePass):
-    cdef Span[Lanes] duals, earlier
+    cdef Span[Real] duals, earlier
     cdef double factor, earlier_factor
 
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
-        row.duals = self.earlier.slice(index * blocks, blocks).data
-        for b in range(blocks):
-            row.duals[b] = (self.factor * self.duals[index * blocks + b]
-                            + self.earlier_factor * row.duals[b])
-        self.examples.loss.make_feasible(row)
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int k
+        read_columns(self.duals, tile.rows, tile.width, tile.duals)
+        read_columns(self.earlier, tile.rows, tile.width, tile.spare)
+        for k in range(tile.n_columns):
+            tile.duals[k] = self.factor * tile.duals[k] + self.earlier_factor * tile.spare[k]
+        self.examples.loss.make_feasible(tile)
+        write_rows(tile, tile.duals, every_row(tile), self.earlier)
 
 
 def extrapolate(Examples examples, duals, double factor, earlier, double earlier_factor):
     """Overwrite `earlier` with feasible duals near factor * duals + earlier_factor * earlier."""
     cdef Extrapolate job = Extrapolate()
-    job.duals, job.earlier = lanes_of(duals), lanes_of(earlier)
+    job.duals, job.earlier = reals_of(duals), reals_of(earlier)
     job.factor, job.earlier_factor = factor, earlier_factor
-    job.traverse(examples, None)
+    job.traverse(examples, None, 0)
 
 
 @cython.final
-cdef class Rebuild(ExamplePass):
-    """Steps each row from zero to its duals, tallied as in a sweep."""
+cdef class Retrace(Step):
+    """Steps each row from zero to the duals that it has."""
 
-    cdef Span[Lanes] duals
-    cdef Span[double] totals
+    cdef void propose(self, Tile* tile) noexcept nogil:
+        cdef int k
+        read_columns(self.duals, tile.rows, tile.width, tile.fresh)
+        for k in range(tile.n_columns):
+            tile.duals[k], tile.terms[k] = 0, 1
 
-    cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        ExamplePass.work(self, part, start, stop)
-        self.examples.bank(part, self.totals)
-
-    cdef void visit(self, Py_ssize_t index, Row* row, Lanes* tallies) noexcept nogil:
-        cdef int b, blocks = blocks_of(row)
-        cdef Lanes dual, length = sqrt(self.examples.norms[index])
-        for b in range(blocks):
-            dual = self.duals[index * blocks + b]
-            row.scores[b] = row.signed_costs[b] * dual
-            tallies[MASS_CHANGE * blocks + b] += magnitude(row.signed_costs[b]) * greater(dual, 0)
-            tallies[PULL_CHANGE * blocks + b] += row.scores[b]
-            tallies[PATH_LENGTH * blocks + b] += magnitude(row.scores[b]) * length
-            tallies[N_WRITES * blocks + b] += if_equal(row.scores[b], 0, 0, 1)
-
-    cdef void add(self, Py_ssize_t index, Py_ssize_t following, Lanes* amounts, Lanes* tallies,
-                  Span[Lanes] sums) noexcept nogil:
-        cdef int blocks = self.examples.blocks
-        add_row(self.matrix, index, following, sums, blocks, amounts,
-                tallies + STORED_SQUARES * blocks)
-        allow_for_length(self.matrix.length(index), tallies, blocks)
+    cdef void record(self, Tile* tile, Lanes norms, unsigned has_moved) noexcept nogil:
+        pass
 
 
-def rebuild(Examples examples, duals, replicas):
-    """Set every replica to the duals' weights, and return a sweep's tallies."""
-    cdef Rebuild job = Rebuild()
-    totals = np.zeros((len(replicas), N_REPORTED, examples.width))
-    job.duals, job.totals = lanes_of(duals), float64s_of(totals)
-    job.traverse(examples, replicas, len(replicas))
-    return np.add.reduce(totals)
+def rebuild(Examples examples, replicas, duals, plan, schedule):
+    """Turn a first replica of zeros into the duals' weights; return what `sweep` does."""
+    no_shrinking = np.zeros(examples.matrix.n_rows, np.uint8)
+    cdef Retrace step = Retrace(examples, duals, no_shrinking, None, plan)
+    step.needs_scores = False
+    return Sweep().make(step, replicas, no_shrinking, plan, schedule, schedule.most_batch_rows)

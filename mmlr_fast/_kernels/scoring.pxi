@@ -2,6 +2,7 @@
 
 cdef enum:
     MOST_STAMPS = 1 << 20
+    STRIDED_BATCH_ROWS = 1024  # in Fortran order a batch is read as a run for each feature
 
 
 @cython.final
@@ -32,7 +33,7 @@ def squared_norms(Team team, matrix, feature_scales=None):
     norms = np.empty(n_rows)
     stamps = np.zeros((team.size, min(1 << int(n_features).bit_length(), MOST_STAMPS)), np.uint16)
     repeated = np.zeros(team.size, np.bool_)
-    job.matrix = csr_of(matrix)
+    job.matrix = adjacent_rows_of(matrix)
     job.norms = float64s_of(norms)
     job.scales = float64s_of(feature_scales)
     job.stamps = memory_of(stamps, UNSIGNED, 2).view[uint16_t]()
@@ -43,7 +44,8 @@ def squared_norms(Team team, matrix, feature_scales=None):
 
 @cython.final
 cdef class Score(RowJob):
-    cdef Span[Real] weights, intercepts, scores
+    cdef Weights[Real] weights
+    cdef Span[Real] scores
     cdef Span[int64_t] rows  # all, if null
     cdef bint is_checked, failed
 
@@ -53,64 +55,70 @@ cdef class Score(RowJob):
         return Job.item_at(self, fraction)
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t item, row, column, width = self.intercepts.size
-        cdef Py_ssize_t batch = BATCH_ROWS if self.rows.data == NULL else 1, next_check = start
-        cdef Real* scores
-        cdef int is_finite
-        for item in range(start, stop):
-            row = item if self.rows.data == NULL else self.rows[item]
-            if not self.is_checked and item == next_check:
-                next_check = min(item + batch, stop)
-                if not rows_are_in_range(self.matrix, row, row + next_check - item):
-                    self.failed = True
-                    return
-            scores = self.scores.slice(item * width, width).data
-            score_row(self.matrix, row, self.weights, width, scores)
-            is_finite = True
-            for column in range(width):
-                scores[column] += self.intercepts[column]
-                is_finite &= isfinite(scores[column])
-            if not is_finite:
+        cdef int64_t rows[STRIDED_BATCH_ROWS]
+        cdef int most = BATCH_ROWS if self.matrix.feature_stride == 1 else STRIDED_BATCH_ROWS
+        cdef Batch batch = Batch(&rows[0], 0, False)
+        cdef Span[Real] scores
+        cdef Py_ssize_t at, width = self.weights.width
+        cdef int is_finite = True
+        while start < stop:
+            batch.count = min(most, stop - start)
+            for at in range(batch.count):
+                rows[at] = start + at if self.rows.data == NULL else self.rows[start + at]
+            if not (self.is_checked or self.can_read(batch)):
                 self.failed = True
+                return
+            scores = self.scores.slice(start * width, batch.count * width)
+            score_rows(self.matrix, batch, self.weights, scores.data)
+            for at in range(scores.size):
+                is_finite &= isfinite(scores[at])
+            start += batch.count
+        if not is_finite:
+            self.failed = True
+
+    cdef inline bint can_read(self, Batch batch) noexcept nogil:
+        cdef int at
+        if self.rows.data == NULL:
+            return rows_are_in_range(self.matrix, batch.rows[0], batch.rows[0] + batch.count)
+        for at in range(batch.count):
+            if not rows_are_in_range(self.matrix, batch.rows[at], batch.rows[at] + 1):
+                return False
+        return True
 
 
 def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=None):
     """Set scores = matrix[rows] @ weights + intercepts; return whether every row gave a number.
 
-    The columns need no padding, but they fill at least one block.
+    The columns need no padding.
     """
     cdef Score job = Score()
-    job.matrix, job.is_checked = csr_of(matrix), is_checked
-    job.weights = reals_of(weights)
-    job.intercepts = reals_of(intercepts)
+    job.matrix, job.is_checked = matrix_of(matrix), is_checked
+    job.weights.features = reals_of(weights)
+    job.weights.intercepts, job.weights.width = reals_of(intercepts).data, len(intercepts)
     job.scores = reals_of(scores)
     job.rows = int64s_of(rows)
     if rows is not None and len(rows) and not 0 <= rows.min() <= rows.max() < job.matrix.n_rows:
         raise IndexError(f"the rows to score are not all among the {job.matrix.n_rows}")
-    cdef double work = work_of(job.matrix) * (1 + job.intercepts.size // LANE_COUNT)
+    cdef double work = work_of(job.matrix) * blocks_in(job.weights.width)
     job.run(team, team.size, len(scores), work * len(scores) / max(job.matrix.n_rows, 1))
     return not job.failed
 
 
 @cython.final
 cdef class FeatureSquares(RowJob):
-    cdef Span[double] costs
-    cdef Span[Lanes] sums
+    cdef Span[Real] costs, sums
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t row
-        cdef Lanes cost
+        cdef Weights[Real] sums = weights_in(part_of(self.sums, part, self.parts), 1)
+        cdef int64_t row
         for row in range(start, stop):
-            cost = self.costs[row]
-            add_squared_row(self.matrix, row, self.sums, 1, &cost)
+            add_squared_rows(self.matrix, Batch(&row, 1, False), &self.costs[row], sums)
 
 
-def feature_squares(Team team, matrix, costs):
+def feature_squares(Team team, matrix, costs, int parts):
     """Return each feature's sum of cost * value^2, for a checked matrix."""
     cdef FeatureSquares job = FeatureSquares()
-    sums = aligned_empty((matrix.shape[1], LANE_COUNT), dtype)
-    sums.fill(0)
-    job.matrix, job.costs = csr_of(matrix), float64s_of(costs)
-    job.sums = lanes_of(sums)
-    job.run_rows(team, 1, 1)
-    return sums[:, 0]
+    sums = np.zeros((parts, matrix.shape[1] + 1), dtype)
+    job.matrix, job.costs, job.sums = adjacent_rows_of(matrix), reals_of(costs), reals_of(sums)
+    job.run_rows(team, parts, 1)
+    return np.add.reduce(sums[:, :-1])

@@ -18,7 +18,7 @@ cdef inline void shuffle(Span[int64_t] items, uint64_t* state) noexcept nogil:
 
 cdef struct Queue:
     # One replica's rows for this pass.
-    Py_ssize_t length, position
+    Py_ssize_t length, position, longest_row
     Py_ssize_t n_stubborn  # visited rows with an outsized step, moved to the front
     double total_work, work_done
 
@@ -45,9 +45,9 @@ cdef class Shuffle(Job):
         cdef Span[int64_t] order = self.orders.slice(part * room, room)
         cdef Span[uint8_t] shrunk_for = self.shrunk_for
         cdef Span[double] costs = self.examples.costs
-        cdef Csr matrix = self.examples.matrix
+        cdef Matrix matrix = self.examples.matrix
         cdef uint64_t state = self.seed + (<uint64_t>part << 48)
-        cdef Py_ssize_t run, index, length = 0, window = 0, work = 0, is_due
+        cdef Py_ssize_t run, index, length = 0, window = 0, work = 0, longest = 0, is_due
         cdef uint64_t dealer = ~self.seed  # the same stream in every part
         for run in range(n_runs):
             runs[run] = self.run_length * (
@@ -60,11 +60,12 @@ cdef class Shuffle(Job):
                 order[length] = index
                 length += is_due
                 work += is_due * (matrix.length(index) + ROW_WORK)
+                longest = max(longest, matrix.length(index))
             if self.window_runs and ((run + 1) % self.window_runs == 0 or run + 1 == n_runs):
                 shuffle(order.slice(window, length - window), &state)
                 window = length
-        self.queues[part] = Queue(length=length, position=0, n_stubborn=0, total_work=work,
-                                  work_done=0)
+        self.queues[part] = Queue(length=length, position=0, longest_row=longest, n_stubborn=0,
+                                  total_work=work, work_done=0)
 
 
 cdef tuple deal_rows(Examples examples, shrunk_for, int parts, uint64_t seed, schedule):

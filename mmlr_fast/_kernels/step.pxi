@@ -1,148 +1,126 @@
-# One row's step of dual coordinate ascent, on one of the threads' replicas of the weights.
+# The step of dual coordinate ascent, for a tile of rows whose scores are known.
 
 cdef enum:
-    LONGEST_SUM = 1 << 21  # of this many terms, a float32 sum is within what `Drift` allows for
-
-cdef int64_t WAS_QUIET = 1LL << 62  # a flag on a row number in a queue
-
-
-cdef inline Py_ssize_t row_at(Span[int64_t] queue, Py_ssize_t position) noexcept nogil:
-    return queue[min(position, queue.size - 1)] & ~WAS_QUIET
+    # A sweep's tallies, in the order of `SweepReport`.
+    GAP, MOVEMENT, SQUARED_MOVEMENT, N_MOVED
+    MASS_CHANGE, PULL_CHANGE, N_WRITES, PATH_LENGTH
+    STORED_SQUARES  # kept by `add_steps`
+    N_REPORTED
 
 
-cdef inline void allow_for_length(Py_ssize_t length, Lanes* tallies, int blocks) noexcept nogil:
-    """Give up the bound on rounding if a row was too long for its squares to add up."""
-    cdef int b
-    if IS_FLOAT32 and length > LONGEST_SUM:
-        for b in range(blocks):
-            tallies[STORED_SQUARES * blocks + b] = ENORMOUS
+cdef struct Outcome:
+    # Sums over the rows of a batch.
+    Lanes gain               # twice the least that they would add to the dual objective, one by one
+    Lanes amounts_by_scores  # with the scores that they were stepped from
 
 
-@cython.final
-cdef class Stepper:
+cdef class Step:
+    """A plan's settings, and what they do to a tile."""
+
     cdef Examples examples
-    cdef Span[Lanes] replicas, duals, intercept_scales, negligible_gaps, stubborn_scales
-    cdef Span[double] norms, feature_scales, totals
-    cdef double boost, damping
-    cdef object by_column, totals_by_part
+    cdef Span[Real] duals
+    cdef Span[uint8_t] shrunk_for
+    cdef Span[double] norms, intercept_scales, negligible_gaps, stubborn_squares
+    cdef double boost, damping, reach, typical_norm, longest_shrink, least_negligible_gap
+    cdef bint needs_scores
 
-    def __init__(self, Examples examples, replicas, duals, norms, plan):
-        self.examples, self.replicas, self.duals = examples, lanes_of(replicas), lanes_of(duals)
-        self.norms = float64s_of(norms)
-        self.feature_scales = float64s_of(plan.feature_scales)
-        self.by_column = aligned_empty((3, examples.width), dtype)
-        self.by_column[:] = plan.intercept_scales, plan.negligible_gaps, 1 / plan.stubborn_squares
-        cdef Span[Lanes] by_column = lanes_of(self.by_column)
-        self.intercept_scales = by_column.slice(0, examples.blocks)
-        self.negligible_gaps = by_column.slice(examples.blocks, examples.blocks)
-        self.stubborn_scales = by_column.slice(2 * examples.blocks, examples.blocks)
-        self.totals_by_part = np.zeros((len(replicas), N_REPORTED, examples.width))
-        self.totals = float64s_of(self.totals_by_part)
-        examples.clear_tallies()
+    def __init__(self, Examples examples, duals, shrunk_for, norms, plan):
+        self.examples, self.duals, self.needs_scores = examples, reals_of(duals), True
+        self.shrunk_for = uint8s_of(shrunk_for)
+        self.norms = examples.norms if norms is None else float64s_of(norms)
+        self.intercept_scales = float64s_of(plan.intercept_scales)
+        self.negligible_gaps = float64s_of(plan.negligible_gaps)
+        self.stubborn_squares = float64s_of(plan.stubborn_squares)
+        self.least_negligible_gap = plan.negligible_gaps.min()
+        self.reach, self.typical_norm = plan.reach, plan.typical_norm
+        self.longest_shrink = min(plan.longest_shrink, 255)
 
     cdef share_with(self, int n_replicas, plan):
         self.boost, self.damping = n_replicas * plan.n_workers, plan.damping(n_replicas)
 
-    cdef inline Span[Lanes] replica(self, int part) noexcept nogil:
-        cdef Py_ssize_t size = (self.examples.matrix.n_features + 1) * self.examples.blocks
-        return self.replicas.slice(part * size, size)
-
-    cdef inline Py_ssize_t look_ahead(self, Span[int64_t] queue,
-                                      Py_ssize_t position) noexcept nogil:
-        """Start loading the state and the pages of the rows to come.
-
-        A prefetch waits for its address translation, so those are asked for many at a time.
-        Returns the row whose weights should be loaded now, or -1.
-        """
-        cdef Py_ssize_t at
-        if position % 8 == 0:
-            for at in range(position + 16, min(position + 24, queue.size)):
-                self.prefetch_state(row_at(queue, at))
-            for at in range(position + 8, min(position + 16, queue.size)):
-                prefetch_row_ends(self.examples.matrix, row_at(queue, at))
-        return row_at(queue, position + 2) if outgrow_cache(self.replica(0)) else -1
-
-    cdef inline void prefetch_state(self, Py_ssize_t index) noexcept nogil:
-        cdef int blocks = block_count(self.examples.blocks)
-        cdef Bytes offsets = self.examples.matrix.offsets
-        prefetch(<char*>offsets.data + index * offsets.item_size)
+    cdef inline void prefetch_state(self, Py_ssize_t row) noexcept nogil:
+        cdef int width = self.examples.width
         if self.examples.label_starts.data == NULL:
-            prefetch(&self.examples.labels[index])
+            prefetch(&self.examples.labels[row])
         else:
-            prefetch(&self.examples.label_starts[index])
-        prefetch(&self.examples.costs[index])
-        prefetch(&self.norms[index])
-        prefetch_bytes(&self.duals[index * blocks], blocks * sizeof(Lanes))
+            prefetch(&self.examples.label_starts[row])
+        prefetch(&self.examples.costs[row])
+        prefetch(&self.norms[row])
+        prefetch_bytes(&self.duals[row * width], width * sizeof(Real))
 
-    cdef inline void propose(self, Span[int64_t] queue, Py_ssize_t position, Py_ssize_t following,
-                             Row* row, Span[Lanes] weights) noexcept nogil:
-        """Find the best duals of the row at this position."""
-        cdef Py_ssize_t index = row_at(queue, position)
-        cdef int b, blocks = blocks_of(row)
-        cdef Lanes norm
-        row.duals = self.duals.slice(index * blocks, blocks).data
-        self.examples.read_labels(index, row)
-        score_shuffled_row(self.examples.matrix, index, row_at(queue, position + 5),
-                           as_reals(weights), self.examples.width, <Real*>row.scores)
-        prefetch_weights(self.examples.matrix, following, weights, blocks)
-        for b in range(blocks):
-            row.scores[b] += weights[weights.size - blocks + b]
-        self.examples.find_violations(index, row)
-        # A joint loss has one stiffness. The floor gives an all-zero row its closed form.
-        for b in range(1 if self.examples.loss.is_joint else blocks):
-            norm = (self.norms[index] + self.intercept_scales[b]) * self.damping
-            row.stiffness[b] = greater(magnitude(row.signed_costs[b]) * norm, NEGLIGIBLE)
-        self.examples.loss.step(row)
+    cdef Lanes take(self, Tile* tile, Lanes* tallies, Outcome* outcome) noexcept nogil:
+        """Step the rows whose gap matters, and leave in tile.spare the amounts to add them in.
 
-    cdef inline double adopt(self, Py_ssize_t index, Row* row, Lanes* tallies,
-                             Lanes* estimates) noexcept nogil:
-        """Take the fresh duals in the blocks whose gap matters.
-
-        Leaves in row.spare the multiples of the row that the weights must gain. Returns how far
-        that moves the row's scores, squared, as a multiple of what counts as stubborn; or -1 if
-        no block mattered.
+        Returns how far that moves each row's scores, squared, over what counts as stubborn.
         """
-        cdef int b, blocks = blocks_of(row)
-        cdef bint is_joint = LANE_COUNT > 1 and self.examples.loss.is_joint, has_moved = False
-        cdef Lanes norm = self.norms[index], length = sqrt(self.norms[index])
-        cdef Lanes cost, gap, amount, movement, stubborn, whole_gap = 0, total = 0, most = 0
-        if is_joint:
-            whole_gap = sum_of(row, row.terms) * magnitude(row.signed_costs[0])
-        for b in range(blocks):
-            cost = magnitude(row.signed_costs[b])
-            gap = cost * row.terms[b]
-            estimates[GAP * blocks + b] += gap
-            row.spare[b] = 0
-            if not any_less(self.negligible_gaps[b], whole_gap if is_joint else gap):
-                continue
-            has_moved = True
-            amount = row.signed_costs[b] * (row.fresh[b] - row.duals[b])
-            movement = magnitude(amount) * (norm + self.intercept_scales[b]) * self.damping
-            stubborn = movement * movement * self.stubborn_scales[b]
-            total, most = total + stubborn, greater(most, stubborn)
-            estimates[MOVEMENT * blocks + b] += movement
-            estimates[SQUARED_MOVEMENT * blocks + b] += movement * movement
-            estimates[N_MOVED * blocks + b] += if_equal(amount, 0, 0, 1)
-            tallies[MASS_CHANGE * blocks + b] += cost * (
-                greater(row.fresh[b], 0) - greater(row.duals[b], 0))
-            tallies[PULL_CHANGE * blocks + b] += amount
-            tallies[PATH_LENGTH * blocks + b] += magnitude(amount) * length
-            row.spare[b] = amount * self.boost
-            row.duals[b] = row.fresh[b]
-        if not has_moved:
-            return -1
-        return lane_sum(total) if is_joint else lane_max(most)
+        cdef Lanes norms = gather(self.norms, tile.rows, 1), length = square_root(norms)
+        cdef Lanes gap, stubbornness = 0
+        cdef unsigned has_moved = 0
+        cdef int problem
+        for problem in range(tile.n_problems):  # the floor gives an all-zero row its closed form
+            tile.stiffness[problem] = greater(NEGLIGIBLE, magnitude(tile.signed_costs[problem])
+                                              * self.length_felt(norms, problem))
+        self.propose(tile)
+        for problem in range(tile.n_problems):
+            gap = magnitude(tile.signed_costs[problem]) * tile.terms[problem]
+            tallies[GAP * tile.width + problem] += gap
+            has_moved |= lanes_less(self.negligible_gaps[problem], gap)
+            stubbornness = greater(
+                stubbornness, self.adopt(tile, problem, gap, norms, length, tallies, outcome))
+        self.record(tile, norms, has_moved)
+        return stubbornness
 
-    cdef inline void move_weights(self, Py_ssize_t index, Py_ssize_t following, Lanes* amounts,
-                                  Lanes* tallies, Span[Lanes] weights) noexcept nogil:
-        cdef int b, blocks = block_count(self.examples.blocks)
-        if self.feature_scales.data == NULL:
-            add_row(self.examples.matrix, index, following, weights, blocks, amounts,
-                    tallies + STORED_SQUARES * blocks)
-        else:
-            add_scaled_row(self.examples.matrix, index, following, weights, blocks, amounts,
-                           self.feature_scales)
-        for b in range(blocks):
-            weights[weights.size - blocks + b] += self.intercept_scales[b] * amounts[b]
-            tallies[N_WRITES * blocks + b] += if_equal(amounts[b], 0, 0, 1)
-        allow_for_length(self.examples.matrix.length(index), tallies, blocks)
+    cdef inline Lanes length_felt(self, Lanes norms, int problem) noexcept nogil:
+        """Give the squared length that a step allows for."""
+        return (norms + self.intercept_scales[problem]) * self.damping
+
+    cdef void propose(self, Tile* tile) noexcept nogil:
+        read_columns(self.duals, tile.rows, tile.width, tile.duals)
+        self.examples.find_violations(tile)
+        self.examples.loss.step(tile)
+
+    cdef inline Lanes adopt(self, Tile* tile, int problem, Lanes gap, Lanes norms, Lanes length,
+                            Lanes* tallies, Outcome* outcome) noexcept nogil:
+        cdef Lanes negligible = self.negligible_gaps[problem], boost = self.boost
+        cdef Lanes signed_cost = tile.signed_costs[problem], felt = self.length_felt(norms, problem)
+        cdef Lanes old, fresh, amount, is_written
+        cdef Lanes moved = 0, squared = 0, n_moved = 0, mass = 0, by_scores = 0
+        cdef int k, width = tile.width
+        for k in range(problem, problem + tile.problem_size):
+            old = tile.duals[k]
+            tile.duals[k] = fresh = if_less(negligible, gap, tile.fresh[k], old)
+            amount = signed_cost * (fresh - old)
+            tile.spare[k] = amount * boost
+            is_written = if_equal(amount, 0, 0, 1)
+            moved += magnitude(fresh - old)
+            squared += (fresh - old) * (fresh - old)
+            n_moved += is_written
+            mass += greater(fresh, 0) - greater(old, 0)
+            by_scores += amount * tile.scores[k]
+            tallies[PULL_CHANGE * width + k] += amount
+            tallies[N_WRITES * width + k] += is_written
+            tallies[PATH_LENGTH * width + k] += magnitude(amount) * length
+        cdef Lanes cost = magnitude(signed_cost), stiffness = cost * felt
+        outcome.gain += cost * squared * (stiffness + 1 / self.examples.loss.sharpness)
+        outcome.amounts_by_scores += by_scores
+        squared = squared * stiffness * stiffness
+        tallies[MOVEMENT * width + problem] += moved * stiffness
+        tallies[SQUARED_MOVEMENT * width + problem] += squared
+        tallies[N_MOVED * width + problem] += n_moved
+        tallies[MASS_CHANGE * width + problem] += cost * mass
+        return squared / self.stubborn_squares[problem]
+
+    cdef void record(self, Tile* tile, Lanes norms, unsigned has_moved) noexcept nogil:
+        """Keep the duals that moved. Shrink the other rows for as long as their slack should last."""
+        cdef int lane
+        cdef Lanes slack, reach, n_sweeps
+        if has_moved:
+            write_rows(tile, tile.duals, has_moved, self.duals)
+        if has_moved == every_row(tile) or self.shrunk_for.data == NULL:
+            return
+        slack = self.examples.loss.slack(tile, self.least_negligible_gap / tile.costs)
+        reach = self.reach * square_root(greater(norms / self.typical_norm, 1))
+        n_sweeps = if_less(reach, slack, lesser(slack / reach, self.longest_shrink), 0)
+        for lane in range(tile.n_rows):
+            self.shrunk_for[tile.rows[lane]] = (
+                <int>numbers_in(&n_sweeps)[lane] * (~has_moved >> lane & 1))

@@ -15,10 +15,10 @@
 
 namespace mmlr {
 
+using Task = void (*)(void* context, int part);
+
 class ThreadTeam {
   public:
-    using Task = void (*)(void* context, int part);
-
     explicit ThreadTeam(int size) : offers_(size) {
         try {
             for (int part = 1; part < size; ++part) threads_.emplace_back([=] { serve(part); });
@@ -38,43 +38,56 @@ class ThreadTeam {
 
     void run(Task task, void* context, int parts) {
         if (parts == 1) return task(context, 0);
-        task_ = task;
-        context_ = context;
-        unfinished_ = parts - 1;
-        for (int part = 1; part < parts; ++part) offers_[part].open = true;
-        if (sleepers_ > 0) wake_sleepers();
+        for (int part = 1; part < parts; ++part) {
+            offers_[part].task = task;
+            offers_[part].context = context;
+            offers_[part].state.store(OPEN, std::memory_order_release);
+        }
+        // A thread that dozes off just now only leaves its part to the caller.
+        if (sleepers_.load(std::memory_order_relaxed) > 0) wake_sleepers();
         task(context, 0);
         for (int part = 1; part < parts; ++part) take(part);
-        for (int spins = 0; unfinished_ > 0; ++spins) relax(spins);
+        for (int part = 1; part < parts; ++part)
+            for (int spins = 0; offers_[part].state != DONE; ++spins) relax(spins);
     }
 
   private:
+    enum State { DONE, OPEN, TAKEN };
+    // One cache line carries a part out and its completion back.
     struct alignas(128) Offer {
-        std::atomic<bool> open{false};
+        std::atomic<State> state{DONE};
+        Task task = nullptr;
+        void* context = nullptr;
     };
     // Long enough to span the Python between two passes, since waking costs far more.
     static constexpr std::chrono::milliseconds PATIENCE{2};
+    // A few tens of microseconds, which most waits within a sweep stay under.
+    static constexpr int SPINS_PER_YIELD = 1024;
 
-    static void relax(int spins) {
-        if (spins % 64 == 63) return std::this_thread::yield();
+    static bool relax(int spins) {
+        if (spins % SPINS_PER_YIELD == SPINS_PER_YIELD - 1) return std::this_thread::yield(), true;
 #if defined(__x86_64__)
         __builtin_ia32_pause();
+#elif defined(__aarch64__)
+        asm volatile("isb");
 #endif
+        return false;
     }
 
     void take(int part) {
-        if (!offers_[part].open.exchange(false)) return;
-        task_(context_, part);
-        --unfinished_;
+        Offer& offer = offers_[part];
+        State open = OPEN;
+        if (offer.state != OPEN || !offer.state.compare_exchange_strong(open, TAKEN)) return;
+        offer.task(offer.context, part);
+        offer.state.store(DONE, std::memory_order_release);
     }
 
     void serve(int part) {
-        const auto is_called = [&] { return offers_[part].open || closing_; };
+        const auto is_called = [&] { return offers_[part].state == OPEN || closing_; };
         while (!closing_) {
             const auto bedtime = std::chrono::steady_clock::now() + PATIENCE;
             for (int spins = 0; !is_called(); ++spins) {
-                relax(spins);
-                if (spins % 64 == 0 && std::chrono::steady_clock::now() > bedtime) {
+                if (relax(spins) && std::chrono::steady_clock::now() > bedtime) {
                     std::unique_lock<std::mutex> lock(mutex_);
                     ++sleepers_;
                     alarm_.wait(lock, is_called);
@@ -92,9 +105,7 @@ class ThreadTeam {
 
     std::vector<Offer> offers_;
     std::vector<std::thread> threads_;
-    Task task_ = nullptr;
-    void* context_ = nullptr;
-    std::atomic<int> unfinished_{0}, sleepers_{0};
+    std::atomic<int> sleepers_{0};
     std::atomic<bool> closing_{false};
     std::mutex mutex_;
     std::condition_variable alarm_;

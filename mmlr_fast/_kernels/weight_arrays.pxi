@@ -3,94 +3,68 @@
 
 cdef enum:
     BYTES_PER_THREAD = 1 << 17  # below this, another thread costs more than it saves
+    CACHED_REALS = 2048
+
+
+cdef inline Span[Real] part_of(Span[Real] stack, int part, int parts) noexcept nogil:
+    return stack.slice(part * (stack.size // parts), stack.size // parts)
 
 
 cdef class WeightJob(Job):
-    """A job over the features of weight arrays."""
+    """A job over arrays of weights, whose items are runs of `period` numbers."""
 
-    cdef int blocks
+    cdef Py_ssize_t period
 
-    cdef int run_features(self, Team team, Py_ssize_t n_features, Py_ssize_t width) except -1:
-        self.blocks = (width + LANE_COUNT - 1) // LANE_COUNT
-        cdef Py_ssize_t work = n_features * self.blocks
-        cdef int parts = min(team.size, 1 + work * <Py_ssize_t>sizeof(Lanes) // BYTES_PER_THREAD)
-        return self.run(team, parts, n_features, work)
+    cdef int run_over(self, Team team, Py_ssize_t size, Py_ssize_t period) except -1:
+        cdef int parts = min(team.size, 1 + size * <Py_ssize_t>sizeof(Real) // BYTES_PER_THREAD)
+        self.period = period
+        return self.run(team, parts, (size + period - 1) // period, size / <double>LANE_COUNT)
 
 
 @cython.final
 cdef class Clear(WeightJob):
-    cdef Span[Lanes] target
+    cdef Span[Real] target
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        memset(<void*>self.target.slice(start, stop - start).data, 0,
-               (stop - start) * sizeof(Lanes))
+        memset(self.target.slice(start, stop - start).data, 0, (stop - start) * sizeof(Real))
 
 
 def clear(Team team, array):
-    """Fill an array of whole blocks with zeros."""
+    """Fill an array with zeros."""
     cdef Clear job = Clear()
-    job.target = lanes_of(array)
-    job.run_features(team, job.target.size, LANE_COUNT)
+    job.target = reals_of(array)
+    job.run_over(team, job.target.size, 1)
 
 
 @cython.final
 cdef class Merge(WeightJob):
-    """Replace the first replicas by a multiple of the sum of them all."""
+    """Replace the first arrays of a stack by a multiple of the sum of the first few."""
 
-    cdef Span[Lanes] replicas
-    cdef Span[int64_t] features  # all, if null
+    cdef Span[Real] stack
     cdef Py_ssize_t stride
     cdef int n_read, n_written
     cdef double factor
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t item
-        if self.features.data == NULL:
-            self.merge_blocks(start * self.blocks, stop * self.blocks)
-            return
-        for item in range(start, stop):
-            self.prefetch_feature(self.features[min(item + 8, stop - 1)])
-            self.merge_blocks(self.features[item] * self.blocks,
-                              (self.features[item] + 1) * self.blocks)
-
-    cdef inline void prefetch_feature(self, Py_ssize_t feature) noexcept nogil:
-        cdef int replica
-        for replica in range(self.n_read):
-            prefetch_bytes(&self.replicas[replica * self.stride + feature * self.blocks],
-                           self.blocks * sizeof(Lanes))
-
-    cdef inline void merge_blocks(self, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Span[Lanes] replicas = self.replicas
-        cdef Py_ssize_t block, stride = self.stride
-        cdef int replica
+        cdef Span[Real] stack = self.stack
+        cdef Py_ssize_t at, stride = self.stride, size = stop - start
+        cdef int array, n_read = self.n_read, n_written = self.n_written
+        cdef int first_written = n_read == 1  # a lone array stays as it is
         cdef Lanes total, factor = self.factor
-        if self.n_read == 2 and self.n_written == 2:  # spelled out, so that it vectorises
-            for block in range(start, stop):
-                total = (replicas[block] + replicas[stride + block]) * factor
-                replicas[block] = total
-                replicas[stride + block] = total
-            return
-        for block in range(start, stop):
-            total = replicas[block]
-            for replica in range(1, self.n_read):
-                total += replicas[replica * stride + block]
-            for replica in range(self.n_written):
-                replicas[replica * stride + block] = total * factor
+        for at from 0 <= at < size by LANE_COUNT:
+            total = 0
+            for array in range(n_read):
+                total += lanes_at(stack.slice(array * stride + start, size), at)
+            for array in range(first_written, n_written):
+                set_lanes_at(stack.slice(array * stride + start, size), at, total * factor)
 
 
-cdef int merge(Team team, replicas, int n_read, int n_written, double factor,
-               features=None) except -1:
+cdef int merge(Team team, stack, int n_read, int n_written, double factor) except -1:
     cdef Merge job = Merge()
-    _, n_features, width = replicas.shape
-    job.replicas, job.stride = lanes_of(replicas), n_features * width // LANE_COUNT
-    job.features = int64s_of(features)
+    job.stack = reals_of(stack)
+    job.stride = job.stack.size // len(stack)
     job.n_read, job.n_written, job.factor = n_read, n_written, factor
-    return job.run_features(team, n_features if features is None else len(features), width)
-
-
-def spread(Team team, replicas):
-    """Copy the first replica over the others."""
-    merge(team, replicas, 1, len(replicas), 1)
+    return job.run_over(team, job.stride, 1) if max(n_read, n_written) > 1 else 0
 
 
 @cython.final
@@ -100,11 +74,16 @@ cdef class Export(WeightJob):
     cdef Py_ssize_t n_columns
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t feature, column, width = self.blocks * LANE_COUNT
+        cdef Span[Real] source = self.source
+        cdef Span[double] target = self.target
+        cdef Py_ssize_t at, feature, column, width = self.period, n_columns = self.n_columns
+        if n_columns == width:
+            for at in range(start * width, stop * width):
+                target[at] = source[at]
+            return
         for feature in range(start, stop):
-            for column in range(self.n_columns):
-                self.target[feature * self.n_columns + column] = (
-                    self.source[feature * width + column])
+            for column in range(n_columns):
+                target[feature * n_columns + column] = source[feature * width + column]
 
 
 def export(Team team, weights, target):
@@ -112,104 +91,112 @@ def export(Team team, weights, target):
     cdef Export job = Export()
     job.source, job.target = reals_of(weights), float64s_of(target)
     job.n_columns = target.shape[1]
-    job.run_features(team, len(target), weights.shape[1])
+    job.run_over(team, len(target) * weights.shape[1], weights.shape[1])
+
+
+# Where weights are narrower than a register, it holds several features, and its columns repeat.
+
+cdef inline Lanes lanes_in(Bytes array, Py_ssize_t at) noexcept nogil:
+    if holds_reals(array):
+        return lanes_at(array.view[Real](), at)
+    return lanes_at(array.view[float](), at)
 
 
 @cython.final
 cdef class Inner(WeightJob):
     cdef Bytes left, right
-    cdef Span[Lanes] sums
+    cdef ByPart sums
     cdef bint of_difference
 
-    cdef inline Lanes term(self, Py_ssize_t block) noexcept nogil:
-        cdef Lanes left = block_at(self.left, block), right = block_at(self.right, block)
+    cdef inline Lanes term(self, Py_ssize_t at) noexcept nogil:
+        cdef Lanes left = lanes_in(self.left, at), right = lanes_in(self.right, at)
         return (left - right) * (left - right) if self.of_difference else left * right
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef int b, blocks = block_count(self.blocks)
-        cdef Py_ssize_t first = start, at, end
+        cdef Lanes* sums = <Lanes*>self.sums.of(part).data
+        cdef Py_ssize_t at, end, block, period = self.period
         cdef Lanes even, odd
-        while first < stop:  # in batches that stay in cache while each block takes its turn
-            end = min(first + 128, stop) * blocks
-            for b in range(blocks):
+        while start < stop:  # in pieces that stay in cache while each block takes its turn
+            end = min(start + 8 + CACHED_REALS // period, stop)
+            for block in range(period // LANE_COUNT):
                 even = odd = 0
-                at = first * blocks + b
-                while at + blocks < end:
+                at = start * period + block * LANE_COUNT
+                while at + period < end * period:
                     even += self.term(at)
-                    odd += self.term(at + blocks)
-                    at += 2 * blocks
-                if at < end:
+                    odd += self.term(at + period)
+                    at += 2 * period
+                if at < end * period:
                     even += self.term(at)
-                self.sums[part * padded_blocks(blocks) + b] += even + odd
-            first += 128
+                sums[block] += even + odd
+            start = end
 
 
-cdef inline Py_ssize_t padded_blocks(Py_ssize_t blocks) noexcept nogil:
-    """Leave room after one thread's blocks, so that it shares no cache line with the next."""
-    return blocks + 128 // sizeof(Lanes)
-
-
-cdef sums_by_part(Team team, int width):
-    sums = aligned_empty((team.size, padded_blocks(width // LANE_COUNT) * LANE_COUNT), dtype)
-    sums.fill(0)
-    return sums
+cdef totals_by_column(ByPart sums, Py_ssize_t period, Py_ssize_t width):
+    totals = np.zeros(width)
+    cdef Span[double] total = float64s_of(totals)
+    cdef Py_ssize_t part, at
+    for part in range(sums.all.size // sums.stride):
+        for at in range(period):
+            total[at % width] += sums.of(part)[at]
+    return totals
 
 
 def column_inner(Team team, left, right, bint of_difference=False):
     """Return each column's inner product, or that of left - right with itself."""
     cdef Inner job = Inner()
-    job.of_difference = of_difference
-    n_features, width = left.shape
-    sums = sums_by_part(team, width)
-    job.left, job.right, job.sums = blocks_in(left), blocks_in(right), lanes_of(sums)
-    job.run_features(team, n_features, width)
-    return np.add.reduce(sums[:, :width])
+    cdef Py_ssize_t width = left.shape[1], period = max(width, LANE_COUNT)
+    job.left, job.right = reals_or_float32s_of(left), reals_or_float32s_of(right)
+    job.of_difference, job.sums = of_difference, ByPart(team.size, period).cleared()
+    job.run_over(team, left.size, period)
+    return totals_by_column(job.sums, period, width)
 
 
 @cython.final
 cdef class AddScaled(WeightJob):
-    cdef Span[Lanes] target, base, direction
-    cdef Span[Real] factors  # not aligned
+    cdef Span[Real] target, base, direction, factors
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef int b, blocks = block_count(self.blocks)
-        cdef Py_ssize_t feature, at
-        cdef Lanes factor
-        for feature in range(start, stop):
-            for b in range(blocks):
-                at = feature * blocks + b
-                factor = load(self.factors.slice(b * LANE_COUNT, LANE_COUNT).data)
-                self.target[at] = self.base[at] + factor * self.direction[at]
+        cdef Span[Real] target = self.target, base = self.base, direction = self.direction
+        cdef Py_ssize_t item, offset, at, period = self.period
+        for item in range(start, stop):
+            for offset from 0 <= offset < period by LANE_COUNT:
+                at = item * period + offset
+                set_lanes_at(target, at, lanes_at(base, at)
+                             + lanes_at(self.factors, offset) * lanes_at(direction, at))
 
 
 def add_scaled(Team team, target, base, factors, direction):
     """Set target = base + factors * direction, with one factor for each column."""
     cdef AddScaled job = AddScaled()
-    job.target, job.base, job.direction = lanes_of(target), lanes_of(base), lanes_of(direction)
-    job.factors = reals_of(factors)
-    job.run_features(team, target.shape[0], target.shape[1])
+    cdef Span[double] by_column = float64s_of(factors)
+    cdef Py_ssize_t at, period = max(by_column.size, LANE_COUNT)
+    repeated = np.empty(period, dtype)
+    job.target, job.base, job.direction = reals_of(target), reals_of(base), reals_of(direction)
+    job.factors = reals_of(repeated)
+    for at in range(period):
+        job.factors[at] = by_column[at % by_column.size]
+    job.run_over(team, job.target.size, period)
 
 
 @cython.final
 cdef class Recentre(WeightJob):
-    cdef Span[Lanes] weights, centres, sums
+    cdef Span[Real] weights, centres
     cdef Span[double] scales
+    cdef ByPart sums
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef int b, blocks = block_count(self.blocks)
-        cdef Py_ssize_t feature, at
-        cdef double scale, strength
-        cdef Lanes distance
+        cdef Span[Real] weights = self.weights, centres = self.centres, sums = self.sums.of(part)
+        cdef Py_ssize_t feature, column, at, width = self.period
+        cdef Real scale, strength, distance
         for feature in range(start, stop):
             scale = self.scales[feature]
             strength = 1 / scale - 1
-            for b in range(blocks):
-                at = feature * blocks + b
-                distance = self.weights[at] - self.centres[at]
-                self.centres[at] = self.weights[at]
-                self.weights[at] += (1 - scale) * distance
-                self.sums[part * padded_blocks(blocks) + b] += (
-                    strength * strength * distance * distance)
+            for column in range(width):
+                at = feature * width + column
+                distance = weights[at] - centres[at]
+                centres[at] = weights[at]
+                weights[at] += (1 - scale) * distance
+                sums[column] += strength * strength * distance * distance
 
 
 def recentre(Team team, weights, centres, scales):
@@ -218,9 +205,8 @@ def recentre(Team team, weights, centres, scales):
     The weights follow. Returns each column's old squared distance from the duals' weights.
     """
     cdef Recentre job = Recentre()
-    width = weights.shape[1]
-    sums = sums_by_part(team, width)
-    job.weights, job.centres, job.sums = lanes_of(weights), lanes_of(centres), lanes_of(sums)
-    job.scales = float64s_of(scales)
-    job.run_features(team, len(scales), width)
-    return np.add.reduce(sums[:, :width])
+    cdef Py_ssize_t width = weights.shape[1]
+    job.weights, job.centres = reals_of(weights), reals_of(centres)
+    job.scales, job.sums = float64s_of(scales), ByPart(team.size, width).cleared()
+    job.run_over(team, len(scales) * width, width)
+    return totals_by_column(job.sums, width, width)

@@ -1,7 +1,7 @@
 """What the input checks hand on. Nothing behind them checks these again."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,10 @@ class Csr(NamedTuple):
     indptr: Array
     shape: tuple[int, int]
 
+    @property
+    def n_values(self) -> int:
+        return len(self.data)
+
     def rows(self, start: int, stop: int) -> "Csr":
         """View these rows. Unlike SciPy's slicing, this is safe whatever the offsets hold."""
         starts = self.indptr[start : stop + 1]
@@ -24,10 +28,37 @@ class Csr(NamedTuple):
         return Csr(self.data[entries], self.indices[entries], starts - entries.start, shape)
 
 
+class Dense(NamedTuple):
+    """An array as the kernels read it: with no row starts, and one list of indices for all rows."""
+
+    data: Array
+    indices: Array
+    indptr: None
+    shape: tuple[int, int]
+    strides: tuple[int, int]  # in values
+
+    @classmethod
+    def of(cls, array: Array) -> "Dense":
+        """View an array of floats that is not empty, unless its strides call for a copy."""
+        if not array.flags.aligned or any(s < 0 or s % array.itemsize for s in array.strides):
+            array = array.copy()
+        (n_rows, n_features), (down, across) = array.shape, array.strides
+        strides = down // array.itemsize, across // array.itemsize if n_features > 1 else 1
+        indices = np.arange(n_features, dtype=np.int32 if n_features < 2**31 else np.int64)
+        return cls(array, indices, None, (n_rows, n_features), strides)
+
+    @property
+    def n_values(self) -> int:
+        return self.data.size
+
+
+Stored: TypeAlias = Csr | Dense
+
+
 class CheckedMatrix(NamedTuple):
     """A matrix whose rows are known to be well formed and finite."""
 
-    csr: Csr
+    stored: Stored
     squared_norms: Floats
     has_duplicates: bool
 

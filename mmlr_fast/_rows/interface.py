@@ -7,9 +7,13 @@ unless it says otherwise. A weight-shaped answer is valid until the next one.
 
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from .._problem.losses import Loss
 from .._types import Floats
 from .layout import Layout
+
+_OVERSTEP = 1.2
 
 
 class Summary(NamedTuple):
@@ -40,13 +44,22 @@ class SweepPlan(NamedTuple):
     typical_norm: float  # squared; longer rows get a longer reach
     longest_shrink: int
     is_cautious: bool  # damp the replicas enough for ascent to be certain
-    is_edited: bool  # the weights were changed since the last sweep returned
+    most_replicas: int | None
+    oversteps: bool  # as successive over-relaxation does
     n_workers: int = 1  # sets of rows swept side by side, whose weights the caller averages
+
+    @classmethod
+    def for_rebuild(cls, width: int) -> "SweepPlan":
+        """Take every row once, in full, and leave the intercept out."""
+        zeros, never = np.zeros(width), np.full(width, np.inf)
+        return cls(0, zeros, zeros, None, zeros, never, 0.0, np.inf, 1.0, 0, False, None, False)
 
     def damping(self, n_replicas: int) -> float:
         """Give the factor on each step's stiffness. Above half the replicas, ascent is certain."""
         total = n_replicas * self.n_workers
         if total == 1:
+            return 1 / _OVERSTEP if self.oversteps else 1.0
+        if self.oversteps and n_replicas == total == 2:
             return 1.0
         return 0.55 * (total if self.is_cautious else max(2 * self.n_workers, total / 3))
 
@@ -66,6 +79,7 @@ class SweepReport(NamedTuple):
     work: float  # in the unit of `Summary.work`
     n_merges: int
     n_replicas: int
+    batch_rows: float  # that could be stepped together, at the end
 
 
 class Measures(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._kernels import kernels_for
+from .._kernels import load_kernels
 from .._kernels.machine import Team
 from .._kernels.memory import aligned_empty
 from .._types import Floats
@@ -20,10 +20,8 @@ class Layout:
     ) -> None:
         self.team, self.n_features, self.n_columns = team, n_features, n_columns
         self.is_joint, self.is_float32 = is_joint, is_float32
-        self.kernels = kernels_for(n_columns, 4 if self.is_float32 else 8)
-        lanes = self.kernels.lane_count
-        self.width = -(-n_columns // lanes) * lanes
-        self.float64_kernels = kernels_for(self.width) if self.is_float32 else self.kernels
+        self.kernels, self.float64_kernels = load_kernels(is_float32), load_kernels()
+        self.width = self.kernels.width_for(n_columns)
         self.shape = (n_features + 1, self.width)
 
     def with_precision(self, is_float32: bool) -> "Layout":

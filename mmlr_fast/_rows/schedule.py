@@ -7,38 +7,61 @@ import numpy as np
 
 from .._kernels.machine import row_work
 from .._types import Array
-from .data import Csr, TrainingData
+from .data import Csr, Stored, TrainingData
 
 _WORK_PER_THREAD = 100_000  # about 100 microseconds a pass, which is what a thread costs to start
-_MOST_REPLICAS = 8  # more need so much damping that they add passes as fast as speed
+
+# The order of rows.
 _FEW_ROWS = 1 << 14
 _WINDOW_RUNS = 64
 _LONGEST_RUN = 128
-_MERGE_COST = 2.5  # the work that one merge is worth, for each feature merged
-_FREQUENT_MERGE_COST = 24.0
-_FREQUENT = 64  # rows that share a feature
-_FREQUENCY_SAMPLE = 1 << 17
 _SURELY_CACHED_BYTES = 1 << 28
 _MAPPED_RUN_VALUES = 1 << 17
 
+# Batches.
+FIRST_BATCH_ROWS = 16.0
+_TILE_ROWS = 16
+_UNSHARED_BATCH_ROWS = 32
+_SHARED_BATCH_ROWS = 256
+_LONGEST_BATCH = 4  # times the entries of as many typical rows
 
-def work_of(csr: Csr) -> int:
-    return len(csr.data) + row_work * csr.shape[0]
+# Replicas.
+_MOST_REPLICAS = 8  # more need so much damping that they add passes as fast as speed
+_MERGE_COST = 4.0  # the work that one merge is worth, for each feature
+_MERGES_PER_REPLICA = 8
+
+# Owners. Their work is counted in cache lines of weights.
+_COLUMNS_PER_LINE = 16
+_LINES_PER_OWNER = 10_000  # in a batch, which stay in its cache from scoring to adding
+_FEWEST_SHARED_LINES = 2000
+_OWNERS_PER_LINE = 2  # each reads every entry, and multiplies only its own
+_MOST_OWNERS = 16
+_OWNED_COLUMNS = 1024  # of weights in a run: a page, within which hardware prefetches
 
 
-def threads_that_pay(csr: Csr, n_columns: int = 1) -> int:
-    return max(1, work_of(csr) * (1 + n_columns // 8) // _WORK_PER_THREAD)
+def work_of(stored: Stored) -> int:
+    return stored.n_values + row_work * stored.shape[0]
 
 
-def accumulators_that_pay(csr: Csr, n_threads: int) -> int:
+def threads_that_pay(stored: Stored, n_columns: int = 1) -> int:
+    return max(1, work_of(stored) * (1 + n_columns // 8) // _WORK_PER_THREAD)
+
+
+def accumulators_that_pay(stored: Stored, n_threads: int) -> int:
     """Count the threads worth a weight-sized sum of their own, which must be cleared and merged."""
-    return max(1, min(n_threads, work_of(csr) // (4 * (csr.shape[1] + 1))))
+    return max(1, min(n_threads, work_of(stored) // (4 * (stored.shape[1] + 1))))
 
 
-def replicas_that_pay(csr: Csr, n_threads: int) -> int:
-    n_rows, n_features = csr.shape
-    affordable = int(math.sqrt(work_of(csr) / (2 * (n_features + 1))))
+def replicas_that_pay(stored: Stored, n_columns: int, n_threads: int) -> int:
+    if _has_owners(stored, n_columns):
+        return 1
+    n_rows, n_features = stored.shape
+    affordable = int(math.sqrt(work_of(stored) / (2 * (n_features + 1))))
     return max(1, min(n_threads, _MOST_REPLICAS, affordable, n_rows // 1000))
+
+
+def _has_owners(stored: Stored, n_columns: int) -> bool:
+    return isinstance(stored, Csr) and n_columns > 1
 
 
 def is_mapped(array: Array) -> bool:
@@ -49,36 +72,52 @@ def is_mapped(array: Array) -> bool:
 
 
 class Schedule:
-    """The replicas of the weights that a sweep keeps, and when it merges them.
+    """The order of a sweep's rows, the limits on its batches, and how threads share it.
 
+    With several columns of sparse weights, threads own features and share each batch. Otherwise
+    a batch takes about as long as threads take to hear from each other, so each has a replica.
     Stale replicas cost passes, and merges cost memory traffic in proportion to the weights.
-    With many columns a feature fills whole cache lines, so the frequent features, which carry
-    most of the staleness, can be merged alone.
     """
 
     def __init__(self, data: TrainingData, n_threads: int) -> None:
-        csr, n_columns = data.matrix.csr, data.n_columns
-        n_rows, n_features = csr.shape
-        work = work_of(csr)
-        self.n_replicas = replicas_that_pay(csr, n_threads)
-        is_mixed = n_rows >= _FEW_ROWS and _classes_are_mixed(data)
-        self.window_runs = 0 if is_mixed else _WINDOW_RUNS * n_columns  # to hold every class
-        self.run_length = min(max(16, n_rows // 2048), _LONGEST_RUN) if is_mixed else 16
-        self.may_be_on_disk = is_mapped(csr.data) and csr.data.nbytes > _SURELY_CACHED_BYTES
-        if is_mapped(csr.data):  # long runs keep reads sequential, and a window must fit in memory
-            self.run_length = max(16, min(_MAPPED_RUN_VALUES * n_rows // work, n_rows // 512))
-            self.window_runs = min(self.window_runs, _WINDOW_RUNS)
-
-        self.frequent_features: Array | None = None
+        stored, n_columns = data.matrix.stored, data.n_columns
+        (n_rows, n_features), work = stored.shape, work_of(stored)
+        self._choose_runs(data)
+        self.n_replicas = replicas_that_pay(stored, n_columns, n_threads)
         self._work_per_merge = _MERGE_COST * n_features + _WORK_PER_THREAD
-        if self.n_replicas > 1 and n_columns > 1:
-            self.frequent_features = _frequent_features(csr)
-            self._work_per_merge = (
-                _FREQUENT_MERGE_COST * len(self.frequent_features) + _WORK_PER_THREAD / 8
-            )
 
-    def n_merges(self, work: float) -> int:
-        return max(1, min(round(work / self._work_per_merge), 8 * self.n_replicas))
+        lines_per_feature = -(-n_columns // _COLUMNS_PER_LINE)
+        lines_per_row = lines_per_feature * work / n_rows
+        self.has_owners = _has_owners(stored, n_columns)
+        self.n_owners, self.most_batch_rows = 1, _UNSHARED_BATCH_ROWS
+        if self.has_owners:
+            self.n_owners = min(n_threads, _OWNERS_PER_LINE * (1 + lines_per_feature), _MOST_OWNERS)
+            in_cache = int(_LINES_PER_OWNER / lines_per_row)
+            self.most_batch_rows = min(
+                self.n_owners * max(in_cache, _TILE_ROWS), _SHARED_BATCH_ROWS
+            )
+        self.most_batch_entries = _LONGEST_BATCH * self.most_batch_rows * work // n_rows
+        self.fewest_shared_rows = int(_FEWEST_SHARED_LINES / lines_per_row)
+        self.ownership_shift = max(
+            0, _OWNED_COLUMNS.bit_length() - (2 * n_columns - 1).bit_length()
+        )
+
+    def n_merges(self, work: float, n_replicas: int) -> int:
+        if n_replicas == 1:
+            return 1
+        return max(1, min(round(work / self._work_per_merge), _MERGES_PER_REPLICA * n_replicas))
+
+    def _choose_runs(self, data: TrainingData) -> None:
+        stored = data.matrix.stored
+        n_rows = stored.shape[0]
+        is_mixed = n_rows >= _FEW_ROWS and _classes_are_mixed(data)
+        self.window_runs = 0 if is_mixed else _WINDOW_RUNS * data.n_columns  # to hold every class
+        self.run_length = min(max(16, n_rows // 2048), _LONGEST_RUN) if is_mixed else 16
+        self.may_be_on_disk = is_mapped(stored.data) and stored.data.nbytes > _SURELY_CACHED_BYTES
+        if is_mapped(stored.data):  # long runs keep reads sequential; a window must fit in memory
+            run_rows = _MAPPED_RUN_VALUES * n_rows // work_of(stored)
+            self.run_length = max(16, min(run_rows, n_rows // 512))
+            self.window_runs = min(self.window_runs, _WINDOW_RUNS)
 
 
 def _classes_are_mixed(data: TrainingData) -> bool:
@@ -90,13 +129,3 @@ def _classes_are_mixed(data: TrainingData) -> bool:
     sample = labels[:half:stride]
     n_near = np.count_nonzero(sample != labels[1 : half + 1 : stride])
     return bool(n_near > 0.7 * np.count_nonzero(sample != labels[half : 2 * half : stride]))
-
-
-def _frequent_features(csr: Csr) -> Array:
-    """Find, in a sample, the features that a fraction of a pass meets many times."""
-    n_features = csr.shape[1]
-    stored = csr.indices[csr.indptr[0] : csr.indptr[-1]]
-    stride = 1 + len(stored) // _FREQUENCY_SAMPLE
-    counts = np.bincount(stored[::stride], minlength=n_features + 1)
-    counts[n_features] = len(stored)  # the intercept
-    return np.flatnonzero(counts >= max(2, _FREQUENT // stride))

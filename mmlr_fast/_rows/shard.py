@@ -4,7 +4,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._kernels import kernels_for
+from .._kernels import load_kernels
 from .._kernels.machine import Team
 from .._kernels.memory import aligned_empty
 from .._problem.losses import Loss
@@ -13,7 +13,7 @@ from .data import TrainingData
 from .interface import Measures, Response, Summary, SweepPlan, SweepReport
 from .layout import Layout
 from .path import path_factors
-from .schedule import Schedule, accumulators_that_pay, work_of
+from .schedule import FIRST_BATCH_ROWS, Schedule, accumulators_that_pay, work_of
 
 _FLOAT64 = np.dtype(np.float64)
 # What `Shard.resume` is given or builds again, and `Shard.state` therefore leaves out.
@@ -27,15 +27,15 @@ READING_METHODS = frozenset(
 
 
 class Shard:
-    """The `Rows` interface over one CSR matrix and a team of threads."""
+    """The `Rows` interface over one matrix and a team of threads."""
 
     def __init__(self, team: Team, data: TrainingData, loss: Loss, C: float) -> None:
-        csr, norms, has_duplicates = data.matrix
+        stored, norms, has_duplicates = data.matrix
         self.data, self.loss, self.C = data, loss, C
-        self.layout = Layout(team, csr.shape[1], data.n_columns, loss.is_joint)
+        self.layout = Layout(team, stored.shape[1], data.n_columns, loss.is_joint)
         self.summary = Summary(
             int(np.count_nonzero(data.costs)),
-            work_of(csr),
+            work_of(stored),
             float(data.costs.sum()),
             *data.costs_by_side(),
             self._weighted_sum(norms),
@@ -45,7 +45,8 @@ class Shard:
             has_duplicates,
         )
         self._schedule = Schedule(data, team.size)
-        self._shrunk_for: Array = np.zeros(csr.shape[0], np.uint8)
+        self._batch_rows = FIRST_BATCH_ROWS
+        self._shrunk_for: Array = np.zeros(stored.shape[0], np.uint8)
         self._scaled_norms = norms
         self._duals: Floats | None = None
         self._duals_aside: Floats | None = None
@@ -71,13 +72,13 @@ class Shard:
         """Go on from a state without changing it. Unless `may_write`, call `READING_METHODS`."""
         shard, fields = cls.__new__(cls), dict(state)
         is_joint, is_float32 = fields["loss"].is_joint, fields.pop("is_float32")
-        layout = Layout(team, data.matrix.csr.shape[1], data.n_columns, is_joint, is_float32)
+        layout = Layout(team, data.matrix.stored.shape[1], data.n_columns, is_joint, is_float32)
         for name, value in fields.items():
             if not isinstance(value, np.ndarray) or name == "_scaled_norms":  # never written to
                 continue
             if value.ndim == 1:
                 fields[name] = value.copy() if may_write else value
-            elif may_write or not _suits(layout, value):
+            elif may_write or value.shape[1] != layout.width:  # another machine's padding
                 fields[name] = layout.copy_of(value)
         vars(shard).update(fields, data=data, layout=layout, **dict.fromkeys(_BUFFERS))
         shard._bind()
@@ -129,33 +130,46 @@ class Shard:
         self._duals, self._earlier_duals, self._earlier_C = guess, duals, old_C
 
     def feature_squares(self) -> Floats:
-        csr = self.data.matrix.csr
+        stored = self.data.matrix.stored
         mean_duals = np.einsum("ik->i", np.abs(self.duals)) / self.data.n_columns
         masses = self.C * self.data.costs * mean_duals
-        return kernels_for(1).feature_squares(self.layout.team, csr, masses)
+        team = self.layout.team
+        parts = accumulators_that_pay(stored, team.size)
+        return load_kernels().feature_squares(team, stored, masses, parts)
 
     def scale_features(self, feature_scales: Floats) -> float:
-        csr = self.data.matrix.csr
-        self._scaled_norms, _ = kernels_for(1).squared_norms(self.layout.team, csr, feature_scales)
+        stored = self.data.matrix.stored
+        self._scaled_norms, _ = load_kernels().squared_norms(
+            self.layout.team, stored, feature_scales
+        )
         return self._weighted_sum(self._scaled_norms)
 
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
-        kernels = self.layout.kernels
-        replicas = self._replicas_of(weights, plan.is_edited)
-        replicas[:, -1] = plan.intercept
+        replicas = self._replicas_from(weights)[: plan.most_replicas]
+        replicas[0, -1] = plan.intercept
         if self._schedule.may_be_on_disk:  # each replayed row could cost a seek
             plan = plan._replace(replay_share=0.0)
-        is_scaled = plan.feature_scales is not None
-        norms = self._scaled_norms if is_scaled else self.data.matrix.squared_norms
-        tallies, work, n_merges = kernels.sweep(
-            self._examples, replicas, self.duals, self._shrunk_for, norms, plan, self._schedule
+        norms = None if plan.feature_scales is None else self._scaled_norms
+        fields = self.layout.kernels.sweep(
+            self._examples,
+            replicas,
+            self.duals,
+            self._shrunk_for,
+            norms,
+            plan,
+            self._schedule,
+            self._batch_rows,
         )
-        return replicas[0], SweepReport._make((*tallies, work, n_merges, len(replicas)))
+        report = SweepReport(*fields)
+        self._batch_rows = report.batch_rows
+        return replicas[0], report
 
     def rebuild(self) -> tuple[Floats, SweepReport]:
-        replicas = self._replica_buffers()
-        tallies = self.layout.kernels.rebuild(self._examples, self.duals, replicas)
-        return replicas[0], SweepReport._make((*tallies, self.summary.work, 1, len(replicas)))
+        replicas, plan = self._replicas_from(None), SweepPlan.for_rebuild(self.layout.width)
+        fields = self.layout.kernels.rebuild(
+            self._examples, replicas, self.duals, plan, self._schedule
+        )
+        return replicas[0], SweepReport(*fields)
 
     def intercept_pulls(self) -> Floats:
         return self.layout.float64_kernels.intercept_pulls(self._float64_examples, self.duals)
@@ -192,9 +206,9 @@ class Shard:
         return self._commit(weights=weights)
 
     def aim(self, direction: Floats) -> None:
-        layout, csr = self.layout, self.data.matrix.csr
+        layout, stored = self.layout, self.data.matrix.stored
         assert self._direction is not None
-        layout.kernels.score(layout.team, csr, direction, direction[-1], self._direction, True)
+        layout.kernels.score(layout.team, stored, direction, direction[-1], self._direction, True)
 
     def probe(self, steps: Floats) -> Response:
         tallies = self.layout.kernels.respond(
@@ -233,26 +247,21 @@ class Shard:
     def _weighted_sum(self, by_row: Floats) -> float:
         return float(np.einsum("i,i", self.data.costs, by_row))  # not BLAS, for repeatable bits
 
-    def _replica_buffers(self) -> Floats:
+    def _replicas_from(self, weights: Floats | None) -> Floats:
+        """Put these weights, or zeros, in the first replica."""
+        layout = self.layout
         if self._replicas is None:
-            self._replicas = self.layout.empty((self._schedule.n_replicas, *self.layout.shape))
-        return self._replicas
-
-    def _replicas_of(self, weights: Floats | None, is_edited: bool) -> Floats:
-        layout, replicas = self.layout, self._replica_buffers()
+            self._replicas = layout.empty((self._schedule.n_replicas, *layout.shape))
         if weights is None:
-            layout.kernels.clear(layout.team, replicas)
-            return replicas
-        if not np.may_share_memory(weights, replicas):
-            replicas[0], is_edited = weights, True
-        if is_edited and len(replicas) > 1:
-            layout.kernels.spread(layout.team, replicas)
-        return replicas
+            layout.kernels.clear(layout.team, self._replicas[0])
+        elif not np.may_share_memory(weights, self._replicas):
+            self._replicas[0] = weights
+        return self._replicas
 
     def _sum_buffers(self) -> Floats:
         if self._sums is None:
-            csr, team = self.data.matrix.csr, self.layout.team
-            shape = (accumulators_that_pay(csr, team.size), *self.layout.shape)
+            stored, team = self.data.matrix.stored, self.layout.team
+            shape = (accumulators_that_pay(stored, team.size), *self.layout.shape)
             self._sums = aligned_empty(shape, _FLOAT64)
         return self._sums
 
@@ -260,7 +269,7 @@ class Shard:
         self,
         weights: Floats | None = None,
         direction: Floats | None = None,
-        steps: Floats | float = 0.0,
+        steps: Floats | None = None,
     ) -> tuple[Response, Floats]:
         sums = self._sum_buffers()
         tallies = self.layout.kernels.respond(
@@ -274,9 +283,3 @@ class Shard:
             sums=sums,
         )
         return Response(*tallies), sums[0]
-
-
-def _suits(layout: Layout, by_row: Floats) -> bool:
-    """Say whether an array that may have come from another machine is padded and aligned."""
-    vector_bytes = layout.kernels.lane_count * by_row.itemsize
-    return by_row.shape[1] == layout.width and by_row.ctypes.data % vector_bytes == 0

@@ -13,15 +13,18 @@ from .proximal import ProximalFeatures, ProximalIntercept
 
 _SEED_SPACING = 0x9E3779B97F4A7C15
 _NEVER = 1e30
+_HARD_CONDITIONING = 10.0  # below this a row's own curvature makes its steps effective
+_FEWEST_INDEPENDENT_ROWS = 12  # in a batch
+_SWEEPS_BEFORE_CREEPING = 3
 
 # Shrinking.
-_REACH = 0.7  # times the mean movement of a score by its own row's step
+_REACH = 0.45  # times the mean movement of a score by its own row's step
 _LEAST_REACH = 1e-12
 _LEAST_SHRINK = 8  # passes that a row may be skipped for,
 _SWEEPS_PER_LONGER_SHRINK = 4  # and one more after each so many
 
 # The replay.
-_STUBBORN = 1.7  # times the last pass's mean squared movement
+_STUBBORN = 1.4  # times the last pass's mean squared movement
 _REPLAY_SHARE = 0.5
 
 # The estimates.
@@ -67,7 +70,7 @@ class Ascent:
         self._drift = Drift(self._rows)
         if centres is not None:
             weights, report = self._rows.rebuild()
-            self._drift.add_rebuild(report)
+            self._drift.add(report)
             self._absorb(weights, report)
             if self._features is not None:
                 self._features.apply(self.weights)
@@ -76,6 +79,7 @@ class Ascent:
         self._reach = math.inf
         self._row_gap: Floats | None = None
         self._n_rises = 0
+        self.has_correlated_rows = False
         self._is_intercept_lagging: Array = np.zeros(1, np.bool_)
         self.proximal_gap: Floats = np.zeros(1)
 
@@ -83,6 +87,15 @@ class Ascent:
     def weights(self) -> Floats:
         assert self._weights is not None
         return self._weights
+
+    @property
+    def is_hard(self) -> bool:
+        return self._problem.conditioning >= _HARD_CONDITIONING or self._features is not None
+
+    @property
+    def _is_creeping(self) -> bool:
+        """Once a corner's rows have found their sides, those on it move slowly and steadily."""
+        return self._problem.loss.has_corner and self._n_sweeps >= _SWEEPS_BEFORE_CREEPING
 
     def distance_bound(self, allowance: Floats) -> Floats | None:
         """Bound each column's distance from the duals' weights, if that costs this little gap."""
@@ -98,6 +111,7 @@ class Ascent:
         """Make a pass, and return its work as a part of a full one."""
         if self._row_gap is not None:
             self._move_centres()
+        is_cautious = self._n_rises >= _RISES_BEFORE_CAUTION
         plan = SweepPlan(
             seed=(seed * _SEED_SPACING + self._monitor.n_iter) % 2**64,
             intercept=self._intercept.value,
@@ -109,8 +123,9 @@ class Ascent:
             reach=self._reach,
             typical_norm=self._squared_norm,
             longest_shrink=_LEAST_SHRINK + self._n_sweeps // _SWEEPS_PER_LONGER_SHRINK,
-            is_cautious=self._n_rises >= _RISES_BEFORE_CAUTION,
-            is_edited=self._features is not None,
+            is_cautious=is_cautious,
+            most_replicas=self._most_replicas(),
+            oversteps=self._is_creeping and not is_cautious,
         )
         weights, report = self._rows.sweep(self._weights, plan)
         self._n_sweeps += 1
@@ -120,6 +135,13 @@ class Ascent:
         self._learn_from(report, share)
         self._monitor.count_iteration(float((self.forecast / self.objective).max()))
         return share
+
+    def _most_replicas(self) -> int | None:
+        """Replicas cost passes where rows interact strongly, and their noise spoils the centres."""
+        may_be_correlated = self.has_correlated_rows or (self.is_hard and self._n_sweeps == 0)
+        if may_be_correlated and self._features is None:
+            return 1
+        return 2 if self.is_hard else None
 
     def _absorb(self, weights: Floats, report: SweepReport) -> None:
         self._weights = weights
@@ -136,6 +158,7 @@ class Ascent:
     def _learn_from(self, report: SweepReport, share: float) -> None:
         layout, summary = self._layout, self._rows.summary
         loss = self._problem.loss
+        self.has_correlated_rows = report.batch_rows < _FEWEST_INDEPENDENT_ROWS
         per_mass = loss.objective_per_mass(layout.n_columns if loss.is_joint else 2)
         self.objective = np.maximum(per_mass * self.mass, TINY)
         if self._monitor.weights is not None:

@@ -30,10 +30,10 @@ _FLOAT32_DRIFT_SHARE = 0.25  # of the target gap
 _ROUNDED_DOWN = 0.99  # lets a tol of exactly _FLOAT32_GAP pass
 
 # The proximal term on the features.
-_PROXIMAL_CONDITIONING = 10.0  # below this a row's own curvature makes its steps effective
 _FIRST_STRENGTH = 0.4  # times the mean dual, of which the features' curvature is a multiple
 _MOST_PROXIMAL_SHARE = 0.5  # of the gap; more means that the term is too strong,
 _WEAKENING = 4.0  # by about this factor
+_LEAST_PROXIMAL_SHARE = 0.03  # less means that it was weakened too soon
 _RETUNING = 2.0  # the change in strength times mass that calls for new scales
 _WORTHWHILE_SHORTENING = 0.5  # the term pays at once if it cuts the rows' squared norms to this,
 _PLAIN_TRIAL = 15.0  # and otherwise after this much work without it
@@ -141,12 +141,14 @@ class CoordinateAscent:
         problem, ascent = self._problem, self._ascent
         # Workers keep their rows, and trade dual mass only as fast as the term lets them.
         is_distributed = self._rows.summary.n_workers > 1
-        is_easy = problem.conditioning < _PROXIMAL_CONDITIONING and not is_distributed
-        if is_easy or not problem.allowance.has_room_for_centres:
+        is_wanted = ascent.is_hard or ascent.has_correlated_rows or is_distributed
+        if not is_wanted or not problem.allowance.has_room_for_centres:
             return
         proximal, whole = ascent.proximal_gap / ascent.objective, ascent.forecast / ascent.objective
         if proximal.max() > _MOST_PROXIMAL_SHARE * whole.max():
             self._strength /= _WEAKENING
+        elif proximal.max() < _LEAST_PROXIMAL_SHARE * whole.max():
+            self._strength = min(self._strength * _WEAKENING, _FIRST_STRENGTH)
         wanted = self._strength * float(ascent.mass.sum())
         is_slow = (is_distributed or self._work > _PLAIN_TRIAL) and self._feature_scales is None
         if self._tuned_to / _RETUNING < wanted < _RETUNING * self._tuned_to and not is_slow:

@@ -32,10 +32,6 @@ class Drift:
         """By column, if there is one."""
         return self._bound if self._holds else None
 
-    def add_rebuild(self, report: SweepReport) -> None:
-        """Its parts are summed, not averaged, which magnifies their rounding."""
-        self.add(report._replace(stored_squares=report.stored_squares * report.n_replicas**2))
-
     def add(self, sweep: SweepReport) -> None:
         self._longest = self._longest + sweep.n_replicas * sweep.path_length
         # Each write is off by at most a unit of what it wrote, and a step writes a weight once.

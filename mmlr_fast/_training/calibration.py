@@ -149,7 +149,7 @@ class Calibrator:
         )
 
     def _moments_of(self, fitted: Fitted) -> Moments:
-        scores = fitted.weights.scores(self._trainer.data.csr, Team(1), self._sample)
+        scores = fitted.weights.scores(self._trainer.data.stored, Team(1), self._sample)
         return Moments.of(scores, self._weights[self._sample])
 
     def _log_class_weights(self) -> Floats:

@@ -83,7 +83,7 @@ def cross_validate(
         def held_out(setting: Options) -> HeldOut:
             fitted = own.fit(setting, own.needs(is_path=is_path))
             return HeldOut(
-                fold.test, fitted.weights.scores(data.csr, own.data.team, fold.test), fitted
+                fold.test, fitted.weights.scores(data.stored, own.data.team, fold.test), fitted
             )
 
         return [judge(held_out(setting)) for setting in settings]
@@ -101,7 +101,7 @@ def fold_footprint(
     """Size one fold, with the scores of its held-out rows."""
     needs = trainer.needs(1 + n_other_models, is_path=n_settings > 1)
     needs = needs._replace(result_bytes=needs.result_bytes + _score_bytes(trainer, n_scored))
-    return Footprint(trainer.data.matrix.csr, max(1, trainer.columns.n_solved), needs)
+    return Footprint(trainer.data.matrix.stored, max(1, trainer.columns.n_solved), needs)
 
 
 def _score_bytes(trainer: Trainer[LocalSet], n_scored: int) -> int:

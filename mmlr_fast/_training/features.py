@@ -9,14 +9,16 @@ import numpy as np
 from .._checks.memory import has_ulimit
 from .._kernels.memory import lazy_zeros
 from .._prediction.weights import Weights
-from .._rows.data import CheckedMatrix, Csr
+from .._rows.data import CheckedMatrix, Csr, Dense, Stored
 from .._types import Array, Floats
 
 # Looking is worth a pass, and a copy of the indices, once weights outnumber values this much.
 _WEIGHTS_PER_VALUE = 8
 
 
-def features_in(csr: Csr) -> Array:
+def features_in(csr: Stored) -> Array:
+    if isinstance(csr, Dense):
+        return csr.indices
     if _is_too_wide_for_a_table(csr):
         return np.unique(csr.indices).astype(np.intp)
     is_used = np.zeros(csr.shape[1], np.bool_)
@@ -50,8 +52,8 @@ class UsedFeatures:
         return self.n_features if self.listed is None else len(self.listed)
 
     def pack_matrix(self, matrix: CheckedMatrix) -> CheckedMatrix:
-        csr = matrix.csr
-        if self.listed is None:
+        csr = matrix.stored
+        if self.listed is None or isinstance(csr, Dense):
             return matrix
         if _is_too_wide_for_a_table(csr):
             indices = np.searchsorted(self.listed, csr.indices).astype(csr.indices.dtype)
@@ -59,7 +61,9 @@ class UsedFeatures:
             positions = np.zeros(self.n_features, csr.indices.dtype)
             positions[self.listed] = np.arange(len(self))
             indices = positions[csr.indices]
-        return matrix._replace(csr=csr._replace(indices=indices, shape=(csr.shape[0], len(self))))
+        return matrix._replace(
+            stored=csr._replace(indices=indices, shape=(csr.shape[0], len(self)))
+        )
 
     def pack(self, weights: Weights) -> Weights:
         return (

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._checks.memory import ALWAYS_FITS, available_memory, describe_shortage
-from .._kernels import kernels_for
-from .._rows.data import Csr
+from .._kernels import load_kernels
+from .._rows.data import Stored
 from .._rows.schedule import accumulators_that_pay, replicas_that_pay
 from .._solvers import gd, newton
 from .._solvers.problem import Allowance
@@ -52,7 +52,7 @@ class Needs(NamedTuple):
 class Footprint:
     """One process's share of a fit. On a cluster the rows and the solver are in different ones."""
 
-    csr: Csr
+    stored: Stored
     n_columns: int
     needs: Needs
     copies_of_rows: int = 1  # of their state
@@ -86,12 +86,12 @@ class Footprint:
         raise MemoryError(self._describe(self._phases[-1], n_threads, available))
 
     def _bytes_of_rows(self, phase: Phase, n_threads: int) -> int:
-        (n_rows, n_features), needs = self.csr.shape, self.needs
+        (n_rows, n_features), needs = self.stored.shape, self.needs
         weights32, weights = (self._array_bytes(n_features + 1, size) for size in (4, 8))
         duals32, duals = (self._array_bytes(n_rows, size) for size in (4, 8))
-        n_replicas = replicas_that_pay(self.csr, n_threads)
+        n_replicas = replicas_that_pay(self.stored, self.n_columns, n_threads)
         total = _BYTES_PER_ROW * n_rows + _BYTES_PER_THREAD_AND_CLASS * n_threads * self.n_columns
-        total += accumulators_that_pay(self.csr, n_threads) * weights
+        total += accumulators_that_pay(self.stored, n_threads) * weights
         if needs.has_init:  # the duals, and the scores that they are derived from
             total += 3 * duals
         if needs.is_path:  # the earlier duals
@@ -105,7 +105,7 @@ class Footprint:
         return total
 
     def _bytes_of_solver(self, phase: Phase) -> int:
-        n_features, needs = self.csr.shape[1], self.needs
+        n_features, needs = self.stored.shape[1], self.needs
         n_arrays = 1 + 2 * needs.has_init + needs.is_path  # the best weights, and the start
         total = needs.result_bytes + _BYTES_PER_CLASS * self.n_columns
         if needs.solver in ("auto", "cd") and phase >= Phase.ASCENT_WITH_CENTRES:
@@ -126,7 +126,7 @@ class Footprint:
         return sorted(Phase, reverse=True)[self.needs.solver == "cd" :]
 
     def _describe(self, phase: Phase, n_threads: int, available: int) -> str:
-        n_rows, n_features = self.csr.shape
+        n_rows, n_features = self.stored.shape
         what = f"{n_rows:,} rows of {n_features:,} columns × {self.n_columns:,} classes"
         message = describe_shortage(what, self.n_bytes(phase, n_threads), available)
         return message + ("; solver='auto' needs far less" if len(self._phases) == 1 else "")
@@ -134,8 +134,7 @@ class Footprint:
     @functools.cached_property
     def _widths(self) -> dict[int, int]:
         """The columns with their padding, by the bytes of a number."""
-        lanes = {size: kernels_for(self.n_columns, size).lane_count for size in (4, 8)}
-        return {size: -(-self.n_columns // count) * count for size, count in lanes.items()}
+        return {size: load_kernels(size == 4).width_for(self.n_columns) for size in (4, 8)}
 
     def _array_bytes(self, length: int, item_size: int) -> int:
         n_bytes = length * self._widths[item_size] * item_size

@@ -5,7 +5,7 @@ import functools
 from threading import Event
 from typing import Any
 
-from .._checks.matrix import as_csr, check_rows
+from .._checks.matrix import as_stored, check_rows, for_many_passes
 from .._checks.tables import column_names
 from .._checks.targets import check_sample_weight, check_targets
 from .._kernels.machine import Team
@@ -26,7 +26,7 @@ class LocalSet:
 
     Attributes
     ----------
-    csr : Csr
+    stored : Stored
         The matrix as it was given, with all its features.
     """
 
@@ -34,12 +34,12 @@ class LocalSet:
 
     def __init__(self, X: Matrix, y: Any, sample_weight: Any, n_jobs: int | None) -> None:
         self.feature_names = column_names(X)
-        self.csr = as_csr(X, is_checked_next=True)
-        n_rows, self.n_features = self.csr.shape
-        self.n_values = len(self.csr.data)
+        self.stored = for_many_passes(as_stored(X, is_checked_next=True))
+        n_rows, self.n_features = self.stored.shape
+        self.n_values = self.stored.n_values
         if n_rows == 0 or self.n_features == 0:
             raise ValueError(
-                f"X has {n_rows} row(s) and {self.n_features} feature(s) (shape={self.csr.shape}) "
+                f"X has {n_rows} row(s) and {self.n_features} feature(s) (shape={self.stored.shape}) "
                 "while a minimum of 1 is required."
             )
         self.targets = check_targets(y, n_rows)
@@ -57,22 +57,22 @@ class LocalSet:
     @functools.cached_property
     def matrix(self) -> CheckedMatrix:
         """Read on first use, so that a quick refusal never waits for it."""
-        return check_rows(self.csr, self._team_of(self.n_threads(len(self.classes))))
+        return check_rows(self.stored, self._team_of(self.n_threads(len(self.classes))))
 
     def find_used_features(self) -> Array:
-        return features_in(self.matrix.csr)
+        return features_in(self.matrix.stored)
 
     def keep_features(self, features: UsedFeatures) -> None:
         self.matrix = features.pack_matrix(self.matrix)
 
     def open(self, columns: Columns, loss: Loss, C: float, needs: Needs) -> tuple[Shard, Allowance]:
         data = columns.training_data(self.matrix, self.targets, self.sample_weight)
-        footprint = Footprint(self.matrix.csr, columns.n_solved, needs)
+        footprint = Footprint(self.matrix.stored, columns.n_solved, needs)
         n_threads, allowance = footprint.plan(self.n_threads(columns.n_solved), self._memory)
         return Shard(self._team_of(n_threads), data, loss, C), allowance
 
     def n_threads(self, n_columns: int) -> int:
-        return thread_count(self._n_jobs, threads_that_pay(self.csr, n_columns))
+        return thread_count(self._n_jobs, threads_that_pay(self.stored, n_columns))
 
     def _team_of(self, n_threads: int) -> Team:
         """Keep the last team, since starting threads costs as much as a small pass."""

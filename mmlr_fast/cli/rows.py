@@ -122,5 +122,6 @@ def _folder_chunks(path: str, is_zero_based: bool) -> Generator[Dataset, None, N
 
 
 def _checked_rows(matrix: Matrix, start: int, stop: int) -> Matrix:
-    csr = check_rows(as_csr(matrix, is_checked_next=True).rows(start, stop), Team(1)).csr
+    csr = as_csr(matrix, is_checked_next=True).rows(start, stop)
+    check_rows(csr, Team(1))
     return csr_array(csr[:3], shape=csr.shape)

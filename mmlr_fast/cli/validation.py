@@ -26,7 +26,7 @@ def check_arguments(arguments: argparse.Namespace) -> None:
 
 
 def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer[LocalSet]) -> None:
-    n_folds, n_rows = arguments.folds or _DEFAULT_FOLDS, trainer.data.csr.shape[0]
+    n_folds, n_rows = arguments.folds or _DEFAULT_FOLDS, trainer.data.stored.shape[0]
     if n_folds > n_rows:
         warn(f"there are more folds than rows, so each of the {n_rows} rows is a fold")
     Cs = [recipe.options.C]
@@ -51,7 +51,9 @@ def _smallest_useful_C(recipe: Recipe, trainer: Trainer[LocalSet]) -> float:
     squared_norm = float(longest) + (recipe.bias or 0) ** 2
     loss = recipe.options.loss_function()
     steepest = math.ceil(loss.slope(np.full(1, loss.margin))[0])  # at weights of zero
-    return 2.0 ** math.floor(-math.log2(steepest * trainer.data.csr.shape[0] * (squared_norm or 1)))
+    return 2.0 ** math.floor(
+        -math.log2(steepest * trainer.data.stored.shape[0] * (squared_norm or 1))
+    )
 
 
 def _accuracies(

@@ -19,6 +19,7 @@ _LARGEST = frozenset(
     {
         "worst_violation",
         "n_merges",
+        "batch_rows",
         "has_duplicates",
         "largest_column_weight",
         "largest_cost",

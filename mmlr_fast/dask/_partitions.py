@@ -1,7 +1,7 @@
 """Sets of checked rows on the workers, and how they are joined, described and dealt again."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 import scipy.sparse
@@ -22,8 +22,12 @@ class Partition(NamedTuple):
     sample_weight: Floats
 
     @property
+    def csr(self) -> Csr:
+        return cast(Csr, self.matrix.stored)
+
+    @property
     def X(self) -> Matrix:
-        return _as_scipy(self.matrix.csr)
+        return _as_scipy(self.csr)
 
     def targets(self) -> Targets:
         return check_targets(self.y, len(self.sample_weight))
@@ -80,8 +84,8 @@ def survey(partition: Partition) -> Survey:
     targets, weights = partition.targets(), partition.sample_weight
     return Survey(
         len(weights),
-        len(partition.matrix.csr.data),
-        work_of(partition.matrix.csr),
+        len(partition.csr.data),
+        work_of(partition.csr),
         targets.classes,
         targets.is_multilabel,
         ClassTotals.of(targets, weights),
@@ -90,7 +94,7 @@ def survey(partition: Partition) -> Survey:
 
 
 def features_of(partition: Partition) -> Array:
-    return features_in(partition.matrix.csr)
+    return features_in(partition.csr)
 
 
 def with_features(partition: Partition, features: UsedFeatures) -> Partition:

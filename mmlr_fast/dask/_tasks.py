@@ -42,7 +42,7 @@ def training_fields(partition: Partition, columns: Columns) -> dict[str, Any]:
 def allowance_of(fields: dict[str, Any], needs: Needs, n_jobs: int) -> Allowance:
     """Check this worker's memory. It gives up no threads, or a recovery could change the bits."""
     data = TrainingData(**fields)
-    footprint = Footprint(data.matrix.csr, data.n_columns, needs, _LIVE_STATES, has_solver=False)
+    footprint = Footprint(data.matrix.stored, data.n_columns, needs, _LIVE_STATES, has_solver=False)
     n_threads = _n_threads(data, n_jobs)
     return footprint.plan(n_threads, fewest_threads=n_threads)[1]
 
@@ -69,4 +69,4 @@ def changes_state(calls: tuple[Call, ...]) -> bool:
 
 
 def _n_threads(data: TrainingData, n_jobs: int) -> int:
-    return thread_count(n_jobs, threads_that_pay(data.matrix.csr, data.n_columns))
+    return thread_count(n_jobs, threads_that_pay(data.matrix.stored, data.n_columns))

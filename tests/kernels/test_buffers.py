@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from problems import documents
 
-from mmlr_fast._checks.matrix import as_csr
-from mmlr_fast._kernels import kernels_for
+from mmlr_fast._checks.matrix import as_csr, as_stored
+from mmlr_fast._kernels import load_kernels
 from mmlr_fast._kernels.machine import Team
-from mmlr_fast._kernels.memory import aligned_empty
 
 X = documents(6, 4)[0]
 CSR = as_csr(X)
@@ -16,7 +15,7 @@ CSR = as_csr(X)
 def score(**changes):
     arguments = {"matrix": CSR, "weights": np.ones((4, 1)), "intercepts": np.zeros(1)}
     arguments |= {"scores": np.empty((2, 1)), "rows": np.array([5, 0]), **changes}
-    assert kernels_for(1).score(Team(1), is_checked=False, **arguments)
+    assert load_kernels().score(Team(1), is_checked=False, **arguments)
     return arguments["scores"][:, 0]
 
 
@@ -47,9 +46,8 @@ def test_a_row_outside_the_matrix_is_refused(row):
         score(rows=np.array([0, row]))
 
 
-def test_blocks_must_be_whole_and_aligned():
-    kernels = kernels_for(64)
-    array = aligned_empty((129,), kernels.dtype)
-    for part in array, array[1:]:
-        with pytest.raises(TypeError, match="aligned"):
-            kernels.clear(Team(1), part)
+def test_only_scoring_takes_rows_whose_values_lie_apart():
+    dense = as_stored(np.asfortranarray(X.toarray()))
+    np.testing.assert_allclose(score(matrix=dense), score())
+    with pytest.raises(TypeError, match="adjacent"):
+        load_kernels().squared_norms(Team(1), dense)

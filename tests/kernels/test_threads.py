@@ -1,4 +1,4 @@
-"""Fits on several threads, each with a replica of the weights."""
+"""Fits on several threads, which own features or keep replicas of the weights."""
 
 import functools
 
@@ -43,20 +43,18 @@ def solved(loss, n_classes, multi_class, fit_intercept=True):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3, 4])
-def test_these_matrices_are_large_enough_for_replicas(n_classes):
+def test_these_matrices_are_large_enough_to_share(n_classes):
     csr = as_csr(many_rows(n_classes)[3])
-    labels, costs, ones = (
-        np.zeros(csr.shape[0], np.int32),
-        np.ones(csr.shape[0]),
-        np.ones(n_classes),
-    )
+    labels, costs = np.zeros(csr.shape[0], np.int32), np.ones(csr.shape[0])
+    ones = np.ones(1 if n_classes == 2 else n_classes)
     data = TrainingData(CheckedMatrix(csr, costs, False), labels, None, costs, ones, ones)
-    assert Schedule(data, min(8, threads_that_pay(csr))).n_replicas == 8
+    schedule = Schedule(data, min(8, threads_that_pay(csr)))
+    assert (schedule.n_replicas, schedule.n_owners) == ((8, 1) if n_classes == 2 else (1, 4))
 
 
 @every_form
 @pytest.mark.parametrize(("n_jobs", "fit_intercept"), [(2, True), (3, False), (8, True)])
-def test_replicas_reach_the_optimum(loss, n_classes, multi_class, n_jobs, fit_intercept):
+def test_threads_reach_the_optimum(loss, n_classes, multi_class, n_jobs, fit_intercept):
     fit, problem, optimum = solved(loss, n_classes, multi_class, fit_intercept)
     assert_optimal(fit(n_jobs=n_jobs), problem, optimum)
     assert_honest(fit(n_jobs=n_jobs, max_iter=2), problem, optimum)
@@ -72,7 +70,7 @@ def test_threads_repeat_their_bits(variant, n_classes, solver):
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_replicas_sum_duplicate_entries(n_classes):
+def test_threads_sum_duplicate_entries(n_classes):
     X, y, picks, many_X, many_y = many_rows(n_classes)
     model = mmlr_fast.fit(stored_as(many_X, order="duplicates"), many_y, C=0.02, n_jobs=4)
     assert_optimal(model, problem_of(X, y, C=0.02, sample_weight=np.bincount(picks)))
