@@ -13,7 +13,8 @@ IS_CHECKED = os.environ.get("MMLR_FAST_CHECKED") == "1"
 GENERATED = Path("build/generated-checked" if IS_CHECKED else "build/generated")
 
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if IS_CHECKED else []
-COMPILE_FLAGS = ["-std=c++17", "-fvisibility=hidden", "-fno-math-errno", "-pthread", *SANITIZERS]
+COMPILE_FLAGS = ["-std=c++17", "-fvisibility=hidden", "-pthread", *SANITIZERS]
+COMPILE_FLAGS += ["-fno-math-errno", "-fno-wrapv"]  # Python's -fwrapv slows every int index
 COMPILE_FLAGS += ["-O1", "-g1", "-DMMLR_FAST_CHECKED"] if IS_CHECKED else ["-O3", "-g0"]
 DIRECTIVES = {
     "language_level": 3,

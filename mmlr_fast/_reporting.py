@@ -1,12 +1,11 @@
 """The public edge of a fit, which shows its progress and warns. Nothing below does either."""
 
-import contextlib
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from ._problem.options import Options
-from ._solvers.monitor import OnProgress, Progress
+from ._progress import progress_bar
 from ._training.evidence import Evidence
 from ._training.sequence import train
 from ._training.trainer import Trainer
@@ -23,13 +22,16 @@ def train_models(
     init: Model | None = None,
     *,
     evidence: Sequence[Sequence[Evidence]] | None = None,
-    shows_progress: bool = False,
+    verbose: bool | None = None,
     category: type[Warning] = ConvergenceWarning,
 ) -> list[Model]:
-    """Run `train` for a public function, to whose caller any warning points."""
+    """Run `train` for a public function, to whose caller any warning points.
+
+    `verbose` takes the place of that option, and is not kept with the models.
+    """
     if not (init is None or isinstance(init, Model)):
         raise ValueError(f"init must be a Model or None, not a {type(init).__name__}")
-    with _progress_bar(shows_progress or trainer.options.verbose) as on_progress:
+    with progress_bar(trainer.options.verbose if verbose is None else verbose) as on_progress:
         fits = train(trainer, settings, init._fitted if init else None, on_progress, evidence)
     models = [Model(fitted) for fitted in fits]
     for model in models:
@@ -53,20 +55,3 @@ def _warn_if_short(model: Model, category: type[Warning]) -> None:
         category,
         stacklevel=4,
     )
-
-
-@contextlib.contextmanager
-def _progress_bar(is_shown: bool) -> Iterator[OnProgress | None]:
-    if not is_shown:
-        yield None
-        return
-    from tqdm.auto import tqdm  # imported late, since it would double the package's import time
-
-    with tqdm(desc="fit", unit=" iterations") as bar:
-
-        def show(progress: Progress) -> None:
-            relation = "<=" if progress.is_proven else "~"
-            bar.set_postfix_str(f"{progress.solver}, gap {relation} {progress.gap:.2e}", False)
-            bar.update(0 if progress.is_proven else 1)
-
-        yield show

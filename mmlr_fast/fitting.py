@@ -30,14 +30,14 @@ def fit(
     calibrate: bool = False,
     n_jobs: int | None = None,
     random_state: int = 0,
-    verbose: bool = False,
+    verbose: bool | None = None,
 ) -> Model:
     """Train a linear classifier: minimise ½‖W‖² + C Σ weight · loss, with a free intercept.
 
     Parameters
     ----------
     X : sparse matrix, array or data frame of shape (rows, features)
-        CSR with float32 or float64 values is used where it lies.
+        CSR, or an array in C order, with float32 or float64 values is used where it lies.
     y : labels of shape (rows,), or a 0/1 matrix of shape (rows, labels)
     loss : {"mmlr", "logistic", "hinge", "squared_hinge"}
     C : float
@@ -64,8 +64,9 @@ def fit(
         The most threads to use; -1 is all. By default, those that the process may use.
     random_state : int
         Seeds the order of the rows. The same input, seed and `n_jobs` give the same bits.
-    verbose : bool
-        Show a progress bar with the gap.
+    verbose : bool, optional
+        Show a progress bar with the gap. By default a terminal or a notebook gets one once a
+        fit has taken three seconds.
 
     Warns
     -----

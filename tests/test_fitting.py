@@ -1,6 +1,7 @@
 """What `fit` returns, warns and prints."""
 
 import inspect
+import io
 import subprocess
 import sys
 
@@ -55,6 +56,19 @@ def test_only_verbose_prints_and_it_changes_nothing(capfd):
     assert_same_bits(verbose, quiet)
 
 
+@pytest.mark.parametrize("verbose", [None, False])
+@pytest.mark.parametrize("stream", ["terminal", "notebook", "file"])
+@pytest.mark.parametrize("quiet_seconds", [0, 1e3])
+def test_a_long_fit_shows_progress_to_a_person(monkeypatch, quiet_seconds, stream, verbose):
+    module = "ipykernel.iostream" if stream == "notebook" else __name__
+    members = {"isatty": lambda _: stream == "terminal", "__module__": module}
+    monkeypatch.setattr(sys, "stderr", type("Stream", (io.StringIO,), members)())
+    monkeypatch.setattr("mmlr_fast._progress.QUIET_SECONDS", quiet_seconds)
+    mmlr_fast.fit(*documents(), verbose=verbose)
+    is_due = quiet_seconds == 0 and stream != "file" and verbose is None
+    assert ("iterations" in sys.stderr.getvalue()) == is_due
+
+
 def test_the_defaults_of_fit_and_fit_path_agree():
     (options,) = {model.options for model in mmlr_fast.fit_path(*documents(), Cs=[1.0])}
     parameters = inspect.signature(mmlr_fast.fit).parameters
@@ -66,4 +80,4 @@ def test_importing_loads_no_extra(child_environment):
     loaded = subprocess.check_output(
         [sys.executable, "-c", script], env=child_environment, text=True
     )
-    assert not {"sklearn", "dask", "matplotlib", "pandas"} & set(loaded.split())
+    assert not {"sklearn", "dask", "matplotlib", "pandas", "scipy"} & set(loaded.split())

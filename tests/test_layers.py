@@ -16,6 +16,7 @@ LAYERS = [
     "dask sklearn plot demo",
     "fitting objective losses",
     "_reporting",
+    "_progress",
     "model",
     "formats",
     "_training",
@@ -24,7 +25,7 @@ LAYERS = [
     "_solvers",
     "_rows",
     "_problem _kernels",
-    "_threads",
+    "_sparse _threads",
     "_cgroups _extras _types _version _wording",
 ]
 DEPTH = {name: depth for depth, layer in enumerate(LAYERS) for name in layer.split()}

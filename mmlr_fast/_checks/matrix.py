@@ -4,11 +4,11 @@ from itertools import pairwise
 from typing import Any, NoReturn
 
 import numpy as np
-import scipy.sparse
 
 from .._kernels import load_kernels
 from .._kernels.machine import Team
 from .._rows.data import CheckedMatrix, Csr, Dense, Stored
+from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats, Matrix
 from .mapped import is_unverified, verify
 from .tables import as_array, as_floats, from_sparse_columns, has_sparse_columns
@@ -22,7 +22,7 @@ _DENSITY_SAMPLE = 1 << 14
 
 def as_stored(X: Matrix, *, is_checked_next: bool = False) -> Stored:
     """As `as_csr`, but a dense array stays where it lies, in any order."""
-    if not (scipy.sparse.issparse(X) or has_sparse_columns(X)):
+    if not (isinstance(X, Csr) or is_sparse(X) or has_sparse_columns(X)):
         X = _as_numbers(X, "X")
         if X.size:
             return Dense.of(X)
@@ -52,7 +52,9 @@ def as_csr(X: Matrix, name: str = "X", *, is_checked_next: bool = False) -> Csr:
     that guards each row as it goes and leaves the explaining to `refuse_rows`. A mapped
     dataset's checksums are verified now, unless `check_rows` is next and will read it anyway.
     """
-    if not scipy.sparse.issparse(X):
+    if isinstance(X, Csr):  # as a reader of ours made it
+        return X
+    if not is_sparse(X):
         X = _from_dense(X, name)
     if X.ndim != 2:
         raise ValueError(_not_a_matrix(name, X.shape))
@@ -123,7 +125,7 @@ def _from_dense(X: Matrix, name: str) -> Matrix:
             return from_sparse_columns(X)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{_not_real(name, np.dtype(object))} ({error})") from error
-    return scipy.sparse.csr_array(_as_numbers(X, name))
+    return csr_array(_as_numbers(X, name))
 
 
 def _as_numbers(X: Matrix, name: str) -> Floats:
@@ -154,7 +156,7 @@ def _converted(X: Matrix, name: str) -> Matrix:
 
 def _describe_row(stored: Stored, row: int, name: str) -> str:
     if isinstance(stored, Dense):
-        columns, values = stored.indices, stored.data[row]
+        columns, values = np.arange(stored.shape[1]), stored.data[row]
     else:
         start, stop = int(stored.indptr[row]), int(stored.indptr[row + 1])
         if not 0 <= start <= stop <= stored.n_values:

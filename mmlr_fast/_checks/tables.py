@@ -9,7 +9,6 @@ import sys
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from .._types import Array, Floats, Matrix
 
@@ -57,6 +56,8 @@ def has_sparse_columns(table: Any) -> bool:
 
 def from_sparse_columns(frame: Any) -> Matrix:
     """Gather a pandas frame's columns, of which some may be dense, into a CSC matrix."""
+    import scipy.sparse  # late, as `_sparse` explains
+
     columns = [column.array for _, column in frame.items()]
     is_nan_zero = _looks_like_a_sparse_matrix([c for c in columns if np.isnan(_fill_of(c) or 0)])
     rows, values = zip(*(_entries(column, is_nan_zero) for column in columns), strict=True)

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-import scipy.sparse
 
 from .._kernels.grouping import group_items, group_objects
 from .._kernels.machine import Team
 from .._problem.options import LARGEST_WEIGHT
+from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats
 from .._wording import brief
 from .matrix import as_csr, check_rows
@@ -39,7 +39,7 @@ class Targets(NamedTuple):
             return self.classes.take(self.labels)
         entries = np.ones(len(self.labels), np.int8), self.labels, self.label_starts
         shape = len(self.label_starts) - 1, len(self.classes)
-        return scipy.sparse.csr_array(entries, shape=shape)
+        return csr_array(entries, shape=shape)
 
     def of_rows(self, rows: Array) -> "Targets":
         if self.label_starts is None:
@@ -60,7 +60,7 @@ def check_targets(y: Any, n_rows: int) -> Targets:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     tags = column_names(y)
-    if not scipy.sparse.issparse(y):
+    if not is_sparse(y):
         y = _label_array(y)
     elif y.ndim == 1 or y.shape[1] == 1:
         y = y.toarray()
@@ -162,7 +162,7 @@ def _of_one_type(labels: list[Any], rows: Array) -> Array:
 def _indicator_targets(y: Any, tags: Array | None) -> Targets:
     csr = as_csr(y, "y")
     check_rows(csr, Team(1), "y")
-    matrix = scipy.sparse.csr_array(csr[:3], shape=csr.shape, copy=True)
+    matrix = csr_array(csr[:3], shape=csr.shape, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     if len(bad := np.flatnonzero(matrix.data != 1)):

@@ -52,6 +52,7 @@ cdef class Stepper:
     def __init__(self, Step step, replica, int first_part, Py_ssize_t longest_row, plan, schedule,
                  totals):
         cdef int owner, k, width = step.examples.width
+        cdef Steps* steps
         self.step, self.examples, self.first_part = step, step.examples, first_part
         self.weights = weights_in(reals_of(replica), width)
         self.most_owners, self.fewest_shared_rows = schedule.n_owners, schedule.fewest_shared_rows
@@ -61,23 +62,28 @@ cdef class Stepper:
         self.copies_entries = schedule.has_owners
         self.scores = ByPart(self.most_owners, <Py_ssize_t>self.most_rows * width)
         self.amounts = ByPart(1, <Py_ssize_t>self.most_rows * width)
-        self.by_column = ByPart(self.most_owners, 2 * width).cleared()
+        self.by_column = ByPart(
+            self.most_owners, (2 + PANEL_FEATURES * self.examples.matrix.is_dense()) * width
+        ).cleared()
         self.totals = float64s_of(totals)
         self.arrays = [np.empty(self.most_owners * sizeof(Owner), np.uint8)]
         self.owners = memory_of(self.arrays[0], UNSIGNED, 1).view[Owner]()
         for owner in range(self.most_owners):
-            self.owners[owner].steps.feature_scales = float64s_of(plan.feature_scales)
-            self.owners[owner].steps.stored_squares = self.by_column.of(owner).data
-            self.owners[owner].steps.intercept_scales = self.by_column.of(owner).data + width
+            steps = &self.owners[owner].steps
+            steps.feature_scales, steps.norms = float64s_of(plan.feature_scales), step.norms
+            steps.stored_squares = self.by_column.of(owner).data
+            steps.intercept_scales = steps.stored_squares + width
+            steps.spare = steps.stored_squares + 2 * width
             for k in range(width):
                 self.by_column.of(owner)[width + k] = step.intercept_scales[k]
             if self.copies_entries:
-                self.owners[owner].room = self.make_room(self.most_entries + longest_row + COPY_SLACK)
+                self.owners[owner].room = self.make_room(self.most_entries + longest_row)
         if IS_FLOAT32 and longest_row > LONGEST_SUM:  # give up the bound on rounding
             totals[0, STORED_SQUARES] = ENORMOUS
 
     cdef Matrix make_room(self, Py_ssize_t n_entries) except *:
         cdef Matrix room = self.examples.matrix
+        n_entries += COPY_SLACK
         offsets, values = np.zeros(MOST_BATCH_ROWS + 1, np.int64), np.empty(n_entries, dtype)
         indices = np.empty(n_entries, np.int32 if room.indices.item_size == 4 else np.int64)
         self.arrays += offsets, indices, values

@@ -60,13 +60,15 @@ cdef Matrix matrix_of(source) except *:
     """View a `Csr` or a `Dense`."""
     cdef Matrix matrix
     matrix.n_rows, matrix.n_features = source.shape
-    matrix.offsets = memory_of(source.indptr, SIGNED, FOUR_OR_EIGHT)
-    matrix.indices = memory_of(source.indices, SIGNED, FOUR_OR_EIGHT)
+    matrix.offsets = matrix.indices = memory_of(None, SIGNED, 0)
     matrix.row_stride = matrix.feature_stride = 1
-    if not matrix.is_dense():
+    if hasattr(source, "indptr"):
+        matrix.offsets = memory_of(source.indptr, SIGNED, FOUR_OR_EIGHT)
+        matrix.indices = memory_of(source.indices, SIGNED, FOUR_OR_EIGHT)
         matrix.values = memory_of(source.data, FLOATS, FOUR_OR_EIGHT)
         return matrix
     matrix.values = memory_of(source.data, FLOATS, FOUR_OR_EIGHT, PyBUF_STRIDES)
+    matrix.origin = memory_of(source.origin, FLOATS, 4).view[float]()
     matrix.row_stride, matrix.feature_stride = source.strides
     matrix.values.size = matrix.values.item_size * (
         1 + (matrix.n_rows - 1) * matrix.row_stride

@@ -3,6 +3,7 @@
 #include <utility>
 #include <vector>
 
+#include "dense_column_products.hpp"
 #include "matrix.hpp"
 
 namespace mmlr {
@@ -73,6 +74,7 @@ inline bool may_repeat_features(const Matrix& matrix, Size row, Span<std::uint16
 
 // The sum of value^2, each times its feature's scale if there are scales.
 inline double squared_norm(const Matrix& matrix, Size row, Span<double> scales) {
+    if (matrix.is_dense()) return dense_squared_norm(matrix, row, scales);
     return with_row(matrix, row, [&](auto* features, auto* values, Size count) {
         constexpr int CHAINS = 8;
         double sums[CHAINS] = {}, total = 0;

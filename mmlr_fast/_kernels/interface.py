@@ -89,5 +89,8 @@ class Kernels(Protocol):
         self, examples: object, duals: Floats, is_flat: Array, direction: Floats, sums: Floats
     ) -> None: ...
     def hessian_diagonal(
-        self, examples: object, duals: Floats, is_flat: Array, sums: Floats
+        self, examples: object, duals: Floats, is_flat: Array, sums: Floats | None
+    ) -> None: ...
+    def row_hessians(
+        self, examples: object, duals: Floats, is_flat: Array, column: int | None, by_row: Floats
     ) -> None: ...

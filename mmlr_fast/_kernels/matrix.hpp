@@ -14,13 +14,13 @@ struct Entries {
     Size count;
 };
 
-// CSR arrays, with either width of offset, index and value. A dense matrix has no offsets, and
-// all its rows share the indices 0, 1, 2...
+// CSR arrays, with either width of offset, index and value; or else a dense array of values.
 struct Matrix {
     Bytes offsets, indices, values;
     Size n_rows, n_features;
-    // Of a dense matrix, in values. Only `score_rows` takes a feature stride other than 1.
+    // Of a dense matrix. Only `score_rows` takes a feature stride other than 1.
     Size row_stride, feature_stride;
+    Span<float> origin;  // is subtracted from every row
 
     MMLR_INLINE bool is_dense() const { return !offsets.data; }
     // The entries before this row.
@@ -37,14 +37,12 @@ struct Matrix {
         return use(values.view<const float>());
     }
 
-    // Calls use(entries_of), where entries_of(row) has the matrix's own types.
+    // Calls use(entries_of), where entries_of(row) has a sparse matrix's own types.
     template <class Use>
     MMLR_INLINE auto with_entries(Use use) const {
         const auto with_indices = [&](auto features) MMLR_INLINE_LAMBDA {
             return with_values([&](auto numbers) MMLR_INLINE_LAMBDA {
                 return use([&, features, numbers](Size row) MMLR_INLINE_LAMBDA {
-                    if (is_dense())
-                        return entries(features, numbers.slice(row * row_stride, n_features));
                     const Size first = start(row), count = start(row + 1) - first;
                     return entries(features.slice(first, count), numbers.slice(first, count));
                 });

@@ -125,7 +125,36 @@ cdef class HessianDiagonal(ExamplePass):
 
 
 def hessian_diagonal(Examples examples, duals, is_flat, sums):
-    """Put the diagonal of that Hessian in sums[0], and mark the rows that products may skip."""
+    """Mark the rows that products may skip. With `sums`, put the Hessian's diagonal in sums[0]."""
     cdef HessianDiagonal job = HessianDiagonal()
     job.duals, job.is_flat = reals_or_float32s_of(duals), uint8s_of(is_flat)
     job.traverse(examples, sums, 0)
+
+
+@cython.final
+cdef class RowHessians(ExamplePass):
+    cdef Bytes duals
+    cdef Span[Real] by_row
+    cdef int column
+
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int k
+        read_rows(tile, self.duals, tile.duals)
+        if self.column < 0:
+            self.examples.loss.curvature(tile, tile.scores)
+        else:
+            for k in range(tile.n_columns):
+                tile.scores[k] = k == self.column
+            self.examples.loss.curve(tile, tile.scores)
+        for k in range(tile.n_columns):
+            tile.scores[k] = tile.scores[k] * magnitude(signed_cost_of(tile, k))
+        write_rows(tile, tile.scores, every_row(tile), self.by_row)
+
+
+def row_hessians(Examples examples, duals, is_flat, column, by_row):
+    """Write one column of each row's Hessian in its scores, or with None its diagonal."""
+    cdef RowHessians job = RowHessians()
+    clear(examples.team, by_row)
+    job.duals, job.is_skipped = reals_or_float32s_of(duals), uint8s_of(is_flat)
+    job.by_row, job.column = reals_of(by_row), -1 if column is None else column
+    job.traverse(examples, None, 0)

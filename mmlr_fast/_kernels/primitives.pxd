@@ -63,6 +63,7 @@ cdef extern from "matrix.hpp" namespace "mmlr" nogil:
     cdef cppclass Matrix:
         Bytes offsets, indices, values
         Py_ssize_t n_rows, n_features, row_stride, feature_stride
+        Span[float] origin
         bint is_dense()
         Py_ssize_t start(Py_ssize_t row)
         Py_ssize_t length(Py_ssize_t row)
@@ -91,11 +92,15 @@ cdef extern from "weights.hpp" namespace "mmlr" nogil:
         const Real* intercept_scales
         Real* stored_squares
         double amounts_by_scores
+        Span[double] norms
+        Real* spare
 
     Weights[Stored] weights_in[Stored](Span[Stored] array, Py_ssize_t width)
 
 
 cdef extern from "products.hpp" namespace "mmlr" nogil:
+    const int PANEL_FEATURES "mmlr::Panel::FEATURES"
+
     void score_rows[Stored](Matrix& matrix, Batch batch, Weights[Stored] weights, Real* scores)
     void add_rows "mmlr::add_rows<mmlr::Plain>"(
         Matrix& matrix, Batch batch, const Real* amounts, Weights[Real] weights)

@@ -2,32 +2,34 @@
 //
 // Scores and amounts have a row of the weights' width for each row of the batch.
 #pragma once
-#include "block_products.hpp"
-#include "column_products.hpp"
-#include "dense_products.hpp"
+#include "sparse_block_products.hpp"
+#include "sparse_column_products.hpp"
+#include "dense_block_products.hpp"
+#include "dense_column_products.hpp"
 
 namespace mmlr {
 
-constexpr int FEWEST_PANEL_ROWS = 4;
-
 template <class Stored>
 inline void score_rows(const Matrix& matrix, Batch batch, Weights<Stored> weights, Real* scores) {
-    const bool is_strided = matrix.is_dense() && matrix.feature_stride != 1;
-    const bool is_few = batch.is_shuffled && batch.count < FEWEST_PANEL_ROWS;
-    if (weights.width == 1 && is_strided) return score_by_feature(matrix, batch, weights, scores);
-    if (weights.width == 1) return score_column(matrix, batch, weights, scores);
-    if (matrix.is_dense() && !is_few) return score_panels(matrix, batch, weights, scores);
-    score_blocks(matrix, batch, weights, scores);
+    if (!matrix.is_dense()) {
+        if (weights.width == 1) return score_column(matrix, batch, weights, scores);
+        return score_blocks(matrix, batch, weights, scores);
+    }
+    if (weights.width > 1) return score_panels(matrix, batch, weights, scores);
+    if (matrix.feature_stride != 1) return score_by_feature(matrix, batch, weights, scores);
+    score_dense_column(matrix, batch, weights, scores);
 }
 
 template <class Way>
 inline void add_in_way(const Matrix& matrix, Batch batch, const Real* amounts,
                        Weights<Real> weights, Way& way) {
-    if (weights.width == 1) return add_column(matrix, batch, amounts, weights, way);
-    if constexpr (!Way::IS_STEP) {
-        if (matrix.is_dense()) return add_panels(matrix, batch, amounts, weights, way);
+    if (!matrix.is_dense()) {
+        if (weights.width == 1) return add_column(matrix, batch, amounts, weights, way);
+        return add_blocks(matrix, batch, amounts, weights, way);
     }
-    add_blocks(matrix, batch, amounts, weights, way);
+    if (weights.width == 1) return add_dense_column(matrix, batch, amounts, weights, way);
+    if constexpr (Way::IS_STEP) add_panel_steps(matrix, batch, amounts, weights, way);
+    else add_panels(matrix, batch, amounts, weights, way);
 }
 
 template <class Way>

@@ -111,7 +111,7 @@ cdef class Step:
         return squared / self.stubborn_squares[problem]
 
     cdef void record(self, Tile* tile, Lanes norms, unsigned has_moved) noexcept nogil:
-        """Keep the duals that moved. Shrink the other rows for as long as their slack should last."""
+        """Keep the duals that moved. Shrink the other rows for as long as their slack may last."""
         cdef int lane
         cdef Lanes slack, reach, n_sweeps
         if has_moved:

@@ -46,6 +46,9 @@ struct Steps {
     Real* stored_squares;
     // Gains each amount times its row's score, as the rows before it have left that.
     double amounts_by_scores;
+    // For dense rows: their squared norms under the scales, and room for a panel's weights.
+    Span<double> norms;
+    Real* spare;
 
     MMLR_INLINE Real entry(Size, Real value) const { return value; }
 };

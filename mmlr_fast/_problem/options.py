@@ -67,7 +67,7 @@ class Options:
     calibrate: bool = _problem_option(False, bool, "also fit probabilities")
     n_jobs: int | None = _option(None, int, "the most threads")
     random_state: int = _option(0, int, "seeds the rows' order and the folds")
-    verbose: bool = _option(False, bool, "show a progress bar")
+    verbose: bool | None = _option(None, bool, "show a progress bar")
 
     def __post_init__(self) -> None:
         for name in "loss", "multi_class", "solver":
@@ -75,7 +75,9 @@ class Options:
             is_known = isinstance(value, str) and value in choices
             self._require(name, is_known, "one of " + ", ".join(map(repr, choices)))
         is_level = isinstance(self.verbose, numbers.Integral | np.bool_) and self.verbose >= 0
-        self._require("verbose", is_level, "True, False or a level from 0 up")
+        self._require(
+            "verbose", is_level or self.verbose is None, "None, True, False or a level from 0 up"
+        )
         for name in "fit_intercept", "calibrate":
             value = getattr(self, name)
             is_flag = isinstance(value, numbers.Integral | np.bool_) and value in (0, 1)

@@ -5,7 +5,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._sparse import csr_array
+from .._types import Array, Floats, Matrix
 
 
 class Csr(NamedTuple):
@@ -20,6 +21,9 @@ class Csr(NamedTuple):
     def n_values(self) -> int:
         return len(self.data)
 
+    def to_scipy(self) -> Matrix:
+        return csr_array(self[:3], shape=self.shape)
+
     def rows(self, start: int, stop: int) -> "Csr":
         """View these rows. Unlike SciPy's slicing, this is safe whatever the offsets hold."""
         starts = self.indptr[start : stop + 1]
@@ -29,11 +33,10 @@ class Csr(NamedTuple):
 
 
 class Dense(NamedTuple):
-    """An array as the kernels read it: with no row starts, and one list of indices for all rows."""
+    """An array as the kernels read it: each row less `origin`."""
 
     data: Array
-    indices: Array
-    indptr: None
+    origin: Array  # float32, so that every build subtracts the same
     shape: tuple[int, int]
     strides: tuple[int, int]  # in values
 
@@ -44,8 +47,7 @@ class Dense(NamedTuple):
             array = array.copy()
         (n_rows, n_features), (down, across) = array.shape, array.strides
         strides = down // array.itemsize, across // array.itemsize if n_features > 1 else 1
-        indices = np.arange(n_features, dtype=np.int32 if n_features < 2**31 else np.int64)
-        return cls(array, indices, None, (n_rows, n_features), strides)
+        return cls(array, np.zeros(n_features, np.float32), (n_rows, n_features), strides)
 
     @property
     def n_values(self) -> int:

@@ -5,12 +5,13 @@ shaped like the weights, or smaller, cross this interface, and every answer is a
 unless it says otherwise. A weight-shaped answer is valid until the next one.
 """
 
+import enum
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from .._problem.losses import Loss
-from .._types import Floats
+from .._types import Array, Floats
 from .layout import Layout
 
 _OVERSTEP = 1.2
@@ -27,6 +28,7 @@ class Summary(NamedTuple):
     largest_cost: float  # with that
     largest_squared_norm: float
     has_duplicates: bool  # in any row
+    is_dense: bool
     n_workers: int = 1  # sets of rows that are swept apart, and meet only between passes
 
 
@@ -101,6 +103,23 @@ class Response(NamedTuple):
     smoothing_gap: Floats  # the rows' gap against the true loss
 
 
+class Blocks(enum.IntEnum):
+    """How much of the Hessian its square blocks describe, from the least."""
+
+    SHARED = 1  # the mean of the columns' blocks
+    BY_COLUMN = 2
+    WHOLE = 3  # one block for all columns of a joint loss, column after column
+
+
+class BlockPlan(NamedTuple):
+    """A column's part of a block runs over the `features`, and then the intercept."""
+
+    blocks: Blocks
+    features: Array
+    inverse_diagonal: Floats  # by feature: rows that are long by this measure are drawn more often
+    n_rows: int  # in each sample
+
+
 class Rows(Protocol):
     layout: Layout
     summary: Summary
@@ -161,5 +180,11 @@ class Rows(Protocol):
     def hessian_diagonal(self) -> Floats:
         """Return the diagonal of the loss's Hessian at the duals."""
 
+    def hessian_blocks(self, plan: BlockPlan) -> Floats:
+        """Estimate, from samples of rows, square blocks of the Hessian whose diagonal was taken."""
+
+    def mark_flat_rows(self) -> None:
+        """Prepare for products, as `hessian_diagonal` also does."""
+
     def hessian_product(self, direction: Floats) -> Floats:
-        """Multiply by the Hessian whose diagonal was last taken."""
+        """Multiply by the Hessian at the duals."""

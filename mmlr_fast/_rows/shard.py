@@ -9,8 +9,9 @@ from .._kernels.machine import Team
 from .._kernels.memory import aligned_empty
 from .._problem.losses import Loss
 from .._types import Array, Floats
-from .data import TrainingData
-from .interface import Measures, Response, Summary, SweepPlan, SweepReport
+from .data import Dense, TrainingData
+from .hessian_blocks import sampled_blocks
+from .interface import BlockPlan, Measures, Response, Summary, SweepPlan, SweepReport
 from .layout import Layout
 from .path import path_factors
 from .schedule import FIRST_BATCH_ROWS, Schedule, accumulators_that_pay, work_of
@@ -43,6 +44,7 @@ class Shard:
             data.largest_cost,
             float(norms.max()),
             has_duplicates,
+            isinstance(stored, Dense),
         )
         self._schedule = Schedule(data, team.size)
         self._batch_rows = FIRST_BATCH_ROWS
@@ -227,6 +229,19 @@ class Shard:
         sums = self._sum_buffers()
         self.layout.kernels.hessian_diagonal(self._stage, self.duals, self._is_flat, sums)
         return cast(Floats, sums[0])
+
+    def hessian_blocks(self, plan: BlockPlan) -> Floats:
+        layout, by_row = self.layout, self._direction  # which is spare between two moves
+        assert by_row is not None
+
+        def row_hessians(column: int | None) -> Floats:
+            layout.kernels.row_hessians(self._stage, self.duals, self._is_flat, column, by_row)
+            return by_row[:, : layout.n_columns].T
+
+        return sampled_blocks(self.data.matrix.stored, layout, plan, row_hessians)
+
+    def mark_flat_rows(self) -> None:
+        self.layout.kernels.hessian_diagonal(self._stage, self.duals, self._is_flat, None)
 
     def hessian_product(self, direction: Floats) -> Floats:
         sums = self._sum_buffers()

@@ -13,7 +13,6 @@ from .proximal import ProximalFeatures, ProximalIntercept
 
 _SEED_SPACING = 0x9E3779B97F4A7C15
 _NEVER = 1e30
-_HARD_CONDITIONING = 10.0  # below this a row's own curvature makes its steps effective
 _FEWEST_INDEPENDENT_ROWS = 12  # in a batch
 _SWEEPS_BEFORE_CREEPING = 3
 
@@ -90,7 +89,7 @@ class Ascent:
 
     @property
     def is_hard(self) -> bool:
-        return self._problem.conditioning >= _HARD_CONDITIONING or self._features is not None
+        return self._problem.is_hard or self._features is not None
 
     @property
     def _is_creeping(self) -> bool:

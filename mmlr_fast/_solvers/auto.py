@@ -6,10 +6,12 @@ turns of doubling length, and a fit costs at most a few times what the better on
 
 import math
 
+from .._rows.interface import Blocks
 from .._types import Floats
 from .cd import CoordinateAscent
 from .monitor import Monitor
 from .newton import Newton
+from .preconditioner import cost_in_passes
 from .primal import Descent
 
 _USEFUL_GAP = 0.5  # from a larger one, ascent's state would only mislead Newton's method
@@ -17,6 +19,7 @@ _USEFUL_GAP = 0.5  # from a larger one, ascent's state would only mislead Newton
 _NEWTON_STEPS = {False: 10, True: 40}
 _DISTRIBUTED_PASSES = {False: 8, True: 40}
 _PRODUCTS_PER_NEWTON_STEP = 250  # or the number of features, if that is less
+_PRODUCTS_WITH_BLOCKS = 25
 _FIRST_TURN = 4.0  # times the passes that Newton's method is expected to need
 _STALLED_SHARE = 0.25  # of a turn, for a method that has stopped making progress
 
@@ -31,17 +34,17 @@ def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
         raise MemoryError(
             f"this problem is too hard for solver='cd', and {problem.allowance.newton_refusal}"
         )
+    has_corner, blocks_cost = problem.loss.has_corner, cost_in_passes(problem, Blocks.BY_COLUMN)
     if rows.summary.n_workers > 1:
         # Ascent gains most in its first rounds. Then it crawls, since dual mass crosses between
         # workers very slowly along the directions that all rows share. Conjugate gradients settle
         # those first, in rounds whose number does not depend on the workers'.
-        is_ascending, turn = (
-            ascent.run(n_passes=_DISTRIBUTED_PASSES[problem.loss.has_corner]),
-            math.inf,
-        )
+        is_newtons = problem.is_hard and blocks_cost < 1
+        n_passes, turn = 1 if is_newtons else _DISTRIBUTED_PASSES[has_corner], math.inf
+        is_ascending = ascent.run(n_passes=n_passes)
     else:
         n_products = min(rows.layout.n_features + 1, _PRODUCTS_PER_NEWTON_STEP)
-        expected = _NEWTON_STEPS[problem.loss.has_corner] * n_products
+        expected = _NEWTON_STEPS[has_corner] * min(n_products, _PRODUCTS_WITH_BLOCKS + blocks_cost)
         is_ascending, turn = ascent.run(most_work_left=expected), _FIRST_TURN * expected
     if monitor.is_done:
         return

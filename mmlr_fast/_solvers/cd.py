@@ -27,6 +27,7 @@ _FLOAT32_CONDITIONING = (1e-2, 3e3)
 _FLOAT32_SCALE = 1e6  # of a cost, either way
 _FLOAT32_WORK = 300.0
 _FLOAT32_DRIFT_SHARE = 0.25  # of the target gap
+_FLOAT32_FEATURE_SCALE = 1e-3  # a weight's rounding counts 1 / scale times in its dual weight
 _ROUNDED_DOWN = 0.99  # lets a tol of exactly _FLOAT32_GAP pass
 
 # The proximal term on the features.
@@ -144,6 +145,14 @@ class CoordinateAscent:
         is_wanted = ascent.is_hard or ascent.has_correlated_rows or is_distributed
         if not is_wanted or not problem.allowance.has_room_for_centres:
             return
+        if 0:
+            print(
+                "   review",
+                self._n_passes,
+                self._strength,
+                ascent.proximal_gap.sum(),
+                ascent.forecast.sum(),
+            )
         proximal, whole = ascent.proximal_gap / ascent.objective, ascent.forecast / ascent.objective
         if proximal.max() > _MOST_PROXIMAL_SHARE * whole.max():
             self._strength /= _WEAKENING
@@ -159,10 +168,10 @@ class CoordinateAscent:
         is_worthwhile = (scales * squares).sum() < _WORTHWHILE_SHORTENING * squares.sum()
         if is_worthwhile or is_slow or self._feature_scales is not None:
             self._feature_scales = scales
-            self._restart()
+            self._restart(self._rows.layout.is_float32 and scales.min() > _FLOAT32_FEATURE_SCALE)
 
-    def _restart(self) -> None:
-        """Derive float64 weights afresh from the duals."""
+    def _restart(self, is_float32: bool = False) -> None:
+        """Derive the weights afresh from the duals."""
         centres = self._ascent.weights
-        self._problem.set_precision(is_float32=False)
+        self._problem.set_precision(is_float32)
         self._ascent = Ascent(self._problem, self._monitor, centres, self._feature_scales)

@@ -21,8 +21,8 @@ class Drift:
         self._is_float32 = layout.is_float32
         self._unit = _TALLY_ALLOWANCE * float(np.finfo(layout.kernels.dtype).eps) / 2
         # Entries of one feature may cancel, and then round by more than the row's norm shows.
-        # Workers' weights are combined where no tally follows them.
-        self._holds = not summary.has_duplicates and summary.n_workers == 1
+        # Dense rows and workers' weights are combined where no tally follows them.
+        self._holds = not (summary.has_duplicates or summary.is_dense) and summary.n_workers == 1
         self._longest: Floats = np.zeros(layout.width)  # no replica's column has ever been longer
         self._stored_squares: Floats = np.zeros(layout.width)
         self._bound: Floats = np.zeros(layout.width)

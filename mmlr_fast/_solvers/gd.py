@@ -1,32 +1,33 @@
 """L-BFGS: gradient descent that learns the curvature from its last few steps.
 
 It minimises each smooth stage of `primal` directly, as Rennie (2005) suggests, with the two-loop
-recursion of Nocedal (1980). The first guess at the Hessian is diagonal, which evens out unscaled
-features.
+recursion of Nocedal (1980). The first guess at the Hessian is a `Preconditioner`, which evens out
+unscaled features.
 """
 
 from collections import deque
 
 import numpy as np
 
+from .._rows.interface import Blocks
 from .._types import Floats
 from .primal import Point, ratio
 
 _MEMORY = 8
-_DIAGONAL_SHARE = 0.1
 N_WEIGHT_ARRAYS = 2 * (_MEMORY + 1) + 5  # the pairs, the point's three and two preconditioners
 
 
 class QuasiNewton:
     name = "gd"
+    diagonal_share, most_blocks = 0.1, Blocks.SHARED
     check_interval = 25
     patience = 2000
     quick_stage = 30
 
     def __init__(self, point: Point) -> None:
         self._point, self._layout = point, point.layout
-        self._inverse_diagonal = point.inverse_diagonal(_DIAGONAL_SHARE)
-        self._n_iter, self._next_diagonal = 0, 16
+        point.update_preconditioner()
+        self._n_iter, self._next_update = 0, 16
         self._scale: Floats = np.ones_like(point.value)
         # Each entry is a step, the gradient's change over it, and 1 / their inner product.
         self._pairs: deque[tuple[Floats, Floats, Floats]] = deque()
@@ -35,9 +36,9 @@ class QuasiNewton:
     def iterate(self) -> None:
         point, layout = self._point, self._layout
         self._n_iter += 1
-        if self._n_iter == self._next_diagonal:
-            self._inverse_diagonal = point.inverse_diagonal(_DIAGONAL_SHARE)
-            self._next_diagonal *= 4
+        if self._n_iter == self._next_update:
+            point.update_preconditioner()
+            self._next_update *= 4
         step, change = self._spare
         self._find_direction(step)
         np.negative(point.gradient, out=change)
@@ -45,7 +46,8 @@ class QuasiNewton:
         change += point.gradient
 
         curvature = layout.inner(step, change)
-        weighted = layout.inner(change, np.multiply(change, self._inverse_diagonal, point.scratch))
+        point.preconditioner.apply(change, point.scratch)
+        weighted = layout.inner(change, point.scratch)
         self._scale = np.where(curvature > 0, ratio(curvature, weighted), self._scale)
         self._pairs.append((step, change, ratio(np.ones_like(curvature), curvature)))
         is_full = len(self._pairs) > _MEMORY
@@ -58,7 +60,7 @@ class QuasiNewton:
         for step, change, inverse_curvature in reversed(self._pairs):
             shares.append(inverse_curvature * layout.inner(step, direction))
             layout.add_scaled(direction, direction, -shares[-1], change)
-        direction *= self._inverse_diagonal
+        self._point.preconditioner.apply(direction, direction)
         direction *= layout.by_column(self._scale)
         for step, change, inverse_curvature in self._pairs:
             correction = shares.pop() - inverse_curvature * layout.inner(change, direction)

@@ -20,6 +20,7 @@ _GAP_ALLOWANCE = 1 + 1e-8
 _NEGLIGIBLE_SHARE = 0.05
 # A gap has made progress once it is this part of what it was.
 _PROGRESS = 0.7
+_NOTABLE_FALL = 1e-4  # of the objective
 
 
 class Progress(NamedTuple):
@@ -154,10 +155,12 @@ class Patience:
 
     Any unfinished problem's gap counts, and it is the absolute one, since the relative gap stays
     near 1 while the objective falls from far above the optimum. So does the gap of the method's
-    own iterate, which may take long to catch up with the best of another method.
+    own iterate, which may take long to catch up with the best of another method. On unscaled
+    features a primal method's gap says nothing until near the end, so its objective counts too.
     """
 
-    def __init__(self, least_iterations: int) -> None:
+    def __init__(self, least_iterations: int, counts_objective: bool = False) -> None:
+        self._objective_mark: Floats = np.full(1, np.inf if counts_objective else -np.inf)
         self._least_iterations = least_iterations
         self._marks: Floats = np.full(1, np.inf)  # the gaps when each last made progress
         self._last_progress = 0
@@ -167,8 +170,10 @@ class Patience:
         """Judge a method that has made this many iterations of its own, and was just checked."""
         gaps = np.array([monitor.gap, monitor.last_gap])
         has_shrunk = (gaps < _PROGRESS * self._marks) & monitor.is_unfinished
-        if has_shrunk.any():
+        has_fallen = monitor.objective * (1 + _NOTABLE_FALL) < self._objective_mark
+        if has_shrunk.any() or has_fallen.any():
             self._marks = np.where(has_shrunk, gaps, self._marks)
+            self._objective_mark = np.where(has_fallen, monitor.objective, self._objective_mark)
             self._last_progress, self.is_stalled = n_iter, False
         allowance = max(self._least_iterations, self._last_progress)
         if monitor.has_converged:  # only rounding, or the weights' own accuracy, is left

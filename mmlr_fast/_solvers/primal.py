@@ -16,14 +16,17 @@ from typing import Protocol
 
 import numpy as np
 
-from .._rows.interface import Response
+from .._rows.interface import Blocks, Response
 from .._types import Floats
 from .line_search import search_line
 from .monitor import Monitor, Patience
+from .preconditioner import Preconditioner
 from .problem import ABSENT, FREE, Problem
 from .stages import Stages
 
-_PASSES_PER_MOVE = 5  # the preconditioner, the direction, the search, the gradient and the proof
+_FAR_FROM_GOAL = 300.0
+_ROUNDS_CHECK_INTERVAL = 5  # on a cluster a certificate is two rounds, of an iteration's eight
+_PASSES_PER_MOVE = 3  # the direction, the search, the gradient and the proof
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -34,19 +37,23 @@ def ratio(numerator: Floats, denominator: Floats) -> Floats:
 class Point:
     """Weights, with the present stage's objective and gradient there."""
 
-    def __init__(self, problem: Problem, weights: Floats, gamma: float) -> None:
+    def __init__(
+        self, problem: Problem, weights: Floats, gamma: float, preconditioner: Preconditioner
+    ) -> None:
         self.problem, self.rows, self.layout = problem, problem.rows, problem.rows.layout
-        self.weights = weights
+        self.weights, self.preconditioner = weights, preconditioner
         self.gradient, self.scratch = self.layout.empty(), self.layout.empty()
         self._minus_one = np.full(1, -1.0)
+        self.damping: Floats = np.zeros(1)  # by problem, a curvature that a method adds
         self.n_passes = 0.0  # the work so far, in passes over the rows
         self.begin_stage(gamma)
 
     def begin_stage(self, gamma: float) -> None:
+        self.gain_left: Floats = np.full(1, np.inf)  # if a method has a guess
         self._absorb(*self.rows.begin_stage(self.weights, gamma))
 
     def hessian_product(self, target: Floats, vector: Floats) -> None:
-        self.n_passes += 1
+        self.n_passes += 1 + self.preconditioner.passes_to_apply
         self._penalise(target, vector, -self._minus_one, self.rows.hessian_product(vector))
 
     def _penalise(self, target: Floats, vector: Floats, factor: Floats, data_part: Floats) -> None:
@@ -62,15 +69,10 @@ class Point:
         longest_step = 10 * (1 + layout.by_problem(np.abs(self.weights[-1])))
         return layout.by_column(imbalance / longest_step)
 
-    def inverse_diagonal(self, share: float) -> Floats:
-        """Return a preconditioner for the Hessian here, with this share of the loss's diagonal.
-
-        Most of text's Hessian is the penalty's identity, which the full diagonal would spoil.
-        """
-        diagonal = np.multiply(self.rows.hessian_diagonal(), share, self.layout.empty())
-        diagonal[:-1] += 1
-        diagonal[-1] += self.problem.intercept_penalty + self.intercept_damping() + 1e-100
-        return np.reciprocal(diagonal, out=diagonal)
+    def update_preconditioner(self) -> None:
+        self.n_passes += self.preconditioner.update(
+            self.layout.by_column(self.damping), self.intercept_damping(), self.n_passes
+        )
 
     def descend(self, direction: Floats, flatness: float) -> Floats:
         """Move along the direction as far as a line search says; return the steps."""
@@ -117,6 +119,8 @@ class Method(Protocol):
     """A way to choose directions."""
 
     name: str
+    diagonal_share: float  # and the most blocks, of its `Preconditioner`
+    most_blocks: Blocks
     check_interval: int  # iterations between certificates, at most
     patience: int  # iterations that may pass without progress, at least
     quick_stage: int  # a stage this short shows that gamma may rise fast
@@ -138,10 +142,17 @@ class Descent:
         weights = layout.zeros() if start is None else layout.copy_of(start)
         self._monitor, self._method_type = monitor, method_type
         self._stages = Stages(problem, method_type.quick_stage)
-        self._point = Point(problem, weights, self._stages.gamma)
+        preconditioner = Preconditioner(
+            problem, method_type.diagonal_share, method_type.most_blocks
+        )
+        self._point = Point(problem, weights, self._stages.gamma, preconditioner)
         self._method: Method | None = None
-        self._patience, self._optimism = Patience(method_type.patience), 1.0
+        self._patience, self._optimism = Patience(method_type.patience, counts_objective=True), 1.0
         self._n_iter = self._last_check = 0
+        is_distributed = problem.rows.summary.n_workers > 1
+        self._check_interval = max(
+            method_type.check_interval, _ROUNDS_CHECK_INTERVAL * is_distributed
+        )
 
     def run(self, n_passes: float = math.inf) -> bool:
         """Go on until done or stalled, or for `n_passes`; return whether there is progress."""
@@ -156,7 +167,7 @@ class Descent:
             monitor.count_iteration(float((estimate / point.size).max()))
             goal = monitor.goal(point.size)
             is_promising = stages.can_finish and (estimate <= self._optimism * goal).all()
-            is_overdue = self._n_iter - self._last_check >= self._method.check_interval
+            is_overdue = self._n_iter - self._last_check >= self._check_interval
             if is_promising or is_overdue or monitor.is_exhausted:
                 monitor.check(point.weights)
                 self._last_check = self._n_iter
@@ -164,7 +175,10 @@ class Descent:
                     return False
                 if is_promising:
                     self._optimism /= 2
-            if stages.move_on(point.stage_gap, point.smoothing_gap, point.size, goal):
+            stage_gap = point.stage_gap
+            if (point.smoothing_gap > _FAR_FROM_GOAL * goal).any():  # no stage needs a proof yet
+                stage_gap = np.minimum(stage_gap, point.gain_left)
+            if stages.move_on(stage_gap, point.smoothing_gap, point.size, goal):
                 point.begin_stage(stages.gamma)
                 self._method = None
         return not self._patience.is_stalled

@@ -10,6 +10,7 @@ from .._types import Floats
 
 FREE = 0.0
 ABSENT = math.inf
+_HARD_CONDITIONING = 10.0
 TINY = 1e-300  # keeps a quotient or a logarithm finite
 
 
@@ -27,12 +28,14 @@ class Allowance:
     float64_refusal: str | None = None
     has_room_for_centres: bool = True
     newton_refusal: str | None = None
+    block_bytes: float = math.inf  # for a preconditioner, beyond that
 
     def __and__(self, other: "Allowance") -> "Allowance":
         return Allowance(
             self.float64_refusal or other.float64_refusal,
             self.has_room_for_centres and other.has_room_for_centres,
             self.newton_refusal or other.newton_refusal,
+            min(self.block_bytes, other.block_bytes),
         )
 
 
@@ -70,3 +73,8 @@ class Problem:
     def conditioning(self) -> float:
         """How much a typical row's curvature outweighs the penalty's: the problem's difficulty."""
         return self.mean_cost * self.mean_squared_norm * self.loss.typical_curvature
+
+    @property
+    def is_hard(self) -> bool:
+        """Otherwise a row's own curvature is enough to make its steps effective."""
+        return self.conditioning >= _HARD_CONDITIONING

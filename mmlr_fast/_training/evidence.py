@@ -7,7 +7,6 @@ of all at small C. So each model's scores are standardised by its own, on one sa
 from typing import NamedTuple
 
 import numpy as np
-import scipy.special
 
 from .._checks.targets import Targets
 from .._types import Array, Floats
@@ -16,6 +15,7 @@ _SCORES_PER_FOLD = 1 << 18
 _ROWS_PER_FOLD = 1 << 13
 _N_GROUPS = 160
 _LARGEST_SCORE = 1e6  # in deviations; its square must fit in float32
+_ROUNDING_NOISE = 1e-13  # of a score; magnified, it would pass for evidence
 
 
 class Moments(NamedTuple):
@@ -29,7 +29,8 @@ class Moments(NamedTuple):
         changes = scores - scores[0]  # so that a constant score has no spread, even by rounding
         mean = np.average(changes, axis=0, weights=weights)
         deviations = np.sqrt(np.average((changes - mean) ** 2, axis=0, weights=weights))
-        return cls(scores[0] + mean, np.where(deviations > 0, deviations, 1))
+        is_constant = deviations <= _ROUNDING_NOISE * np.abs(scores[0])
+        return cls(scores[0] + mean, np.where(is_constant, 1, deviations))
 
     def standardised(self, scores: Floats) -> Floats:
         """Return float32, with a row for each class."""
@@ -148,7 +149,8 @@ def gather(
 
 def _group_edges(n_rows: int) -> Array:
     """Give each rank its group. Groups shrink to single rows at the ends, where rare labels lie."""
-    log_odds = scipy.special.logit((np.arange(n_rows) + 0.5) / n_rows)
+    ranks = np.arange(n_rows) + 0.5
+    log_odds = np.log(ranks / (n_rows - ranks))
     groups: Array = (_N_GROUPS * (0.5 + log_odds / (2 * np.log(2 * n_rows + 1)))).astype(np.intp)
     return groups
 

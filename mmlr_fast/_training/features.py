@@ -18,7 +18,7 @@ _WEIGHTS_PER_VALUE = 8
 
 def features_in(csr: Stored) -> Array:
     if isinstance(csr, Dense):
-        return csr.indices
+        return np.arange(csr.shape[1])
     if _is_too_wide_for_a_table(csr):
         return np.unique(csr.indices).astype(np.intp)
     is_used = np.zeros(csr.shape[1], np.bool_)

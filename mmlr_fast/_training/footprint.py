@@ -5,19 +5,24 @@ The counts of arrays here follow `Shard` and the solvers; tests hold them agains
 
 import enum
 import functools
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from .._checks.memory import ALWAYS_FITS, available_memory, describe_shortage
 from .._kernels import load_kernels
 from .._rows.data import Stored
+from .._rows.interface import Blocks
 from .._rows.schedule import accumulators_that_pay, replicas_that_pay
 from .._solvers import gd, newton
+from .._solvers.preconditioner import block_bytes
 from .._solvers.problem import Allowance
 
 _BYTES_PER_ROW = 64  # costs, labels, shrinking, scaled norms, a sweep's order and their temporaries
 _BYTES_PER_FEATURE = 40  # with proximal features: their scales, squares and temporaries
-_BYTES_PER_THREAD_AND_CLASS = 1400  # a kernel's tallies and its batch of rows
+_BYTES_PER_THREAD_AND_CLASS = 5600  # the kernels' tallies and tiles, and a batch of rows
+_BYTES_PER_THREAD = 1 << 20  # its entries of a batch
+_COPIES_IN_TRANSIT = 6  # of an answer, while a cluster adds them up
 _BYTES_PER_CLASS = 600  # a solver's arrays by class
 _ALIGNMENT_BYTES = 1 << 21  # by which a large array is rounded up
 
@@ -67,7 +72,7 @@ class Footprint:
     ) -> tuple[int, Allowance]:
         """Give up threads first, then the larger phases; refuse if the smallest is too large."""
         if available is None:
-            if self.n_bytes(self._phases[0], n_threads) <= ALWAYS_FITS:
+            if self.n_bytes(self._phases[0], n_threads) + self._block_bytes <= ALWAYS_FITS:
                 return n_threads, Allowance()
             available = available_memory()
         phase = self.largest_phase(available, fewest_threads)
@@ -77,7 +82,10 @@ class Footprint:
             None if phase >= needed else self._describe(needed, n_threads, available)
             for needed in (Phase.ASCENT_FLOAT64, Phase.PRIMAL)
         )
-        return n_threads, Allowance(float64, phase >= Phase.ASCENT_WITH_CENTRES, primal)
+        spare = max(available, ALWAYS_FITS) - self.n_bytes(phase, n_threads)
+        return n_threads, Allowance(
+            float64, phase >= Phase.ASCENT_WITH_CENTRES, primal, spare / self._copies_of_blocks
+        )
 
     def largest_phase(self, available: int, n_threads: int = 1) -> Phase:
         for phase in self._phases:
@@ -90,7 +98,9 @@ class Footprint:
         weights32, weights = (self._array_bytes(n_features + 1, size) for size in (4, 8))
         duals32, duals = (self._array_bytes(n_rows, size) for size in (4, 8))
         n_replicas = replicas_that_pay(self.stored, self.n_columns, n_threads)
-        total = _BYTES_PER_ROW * n_rows + _BYTES_PER_THREAD_AND_CLASS * n_threads * self.n_columns
+        total = _BYTES_PER_ROW * n_rows + n_threads * (
+            _BYTES_PER_THREAD + _BYTES_PER_THREAD_AND_CLASS * self.n_columns
+        )
         total += accumulators_that_pay(self.stored, n_threads) * weights
         if needs.has_init:  # the duals, and the scores that they are derived from
             total += 3 * duals
@@ -115,8 +125,17 @@ class Footprint:
             n_arrays += gd.N_WEIGHT_ARRAYS
         elif phase == Phase.PRIMAL:
             n_arrays += newton.N_WEIGHT_ARRAYS
-            total += newton.exact_solve_bytes(n_features + 1, self._widths[8])
         return total + n_arrays * self._array_bytes(n_features + 1, 8)
+
+    @property
+    def _copies_of_blocks(self) -> int:
+        return 1 if self.has_solver and self.copies_of_rows == 1 else _COPIES_IN_TRANSIT
+
+    @property
+    def _block_bytes(self) -> float:
+        """The most that a preconditioner could use. It makes do with what is spare."""
+        sizes = (block_bytes(blocks, self.stored.shape[1], self.n_columns) for blocks in Blocks)
+        return max(filter(math.isfinite, sizes), default=0)
 
     @property
     def _phases(self) -> list[Phase]:

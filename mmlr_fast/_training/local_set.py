@@ -10,7 +10,7 @@ from .._checks.tables import column_names
 from .._checks.targets import check_sample_weight, check_targets
 from .._kernels.machine import Team
 from .._problem.losses import Loss
-from .._rows.data import CheckedMatrix
+from .._rows.data import CheckedMatrix, Dense, Stored
 from .._rows.schedule import threads_that_pay
 from .._rows.shard import Shard
 from .._solvers.problem import Allowance
@@ -19,6 +19,7 @@ from .._types import Array, Floats, Matrix
 from .columns import ClassTotals, Columns
 from .features import UsedFeatures, features_in
 from .footprint import Footprint, Needs
+from .origin import Origin, typical_row
 
 
 class LocalSet:
@@ -39,8 +40,8 @@ class LocalSet:
         self.n_values = self.stored.n_values
         if n_rows == 0 or self.n_features == 0:
             raise ValueError(
-                f"X has {n_rows} row(s) and {self.n_features} feature(s) (shape={self.stored.shape}) "
-                "while a minimum of 1 is required."
+                f"X has {n_rows} row(s) and {self.n_features} feature(s) "
+                f"(shape={self.stored.shape}) while a minimum of 1 is required."
             )
         self.targets = check_targets(y, n_rows)
         self.classes, self.is_multilabel = self.targets.classes, self.targets.is_multilabel
@@ -57,7 +58,14 @@ class LocalSet:
     @functools.cached_property
     def matrix(self) -> CheckedMatrix:
         """Read on first use, so that a quick refusal never waits for it."""
-        return check_rows(self.stored, self._team_of(self.n_threads(len(self.classes))))
+        return self._check(self.stored)
+
+    def move_origin(self) -> Origin:
+        if not isinstance(self.stored, Dense):
+            return Origin()
+        point = typical_row(self.stored, self.sample_weight)
+        self.matrix = self._check(self.stored._replace(origin=point))
+        return Origin(point)
 
     def find_used_features(self) -> Array:
         return features_in(self.matrix.stored)
@@ -73,6 +81,9 @@ class LocalSet:
 
     def n_threads(self, n_columns: int) -> int:
         return thread_count(self._n_jobs, threads_that_pay(self.stored, n_columns))
+
+    def _check(self, stored: Stored) -> CheckedMatrix:
+        return check_rows(stored, self._team_of(self.n_threads(len(self.classes))))
 
     def _team_of(self, n_threads: int) -> Team:
         """Keep the last team, since starting threads costs as much as a small pass."""

@@ -22,6 +22,7 @@ from .._wording import brief
 from .columns import Columns
 from .features import UsedFeatures
 from .footprint import Needs
+from .origin import Origin
 from .training_set import TrainingSet
 
 Data = TypeVar("Data", bound=TrainingSet)
@@ -58,6 +59,7 @@ class Trainer(Generic[Data]):
         self._take(data)
         n_features, n_columns = data.n_features, self.columns.n_model_columns
         check_weights_fit(n_features, n_columns)
+        self._origin = data.move_origin() if self._intercept_penalty == FREE else Origin()
         self._features = UsedFeatures.choose(
             n_features, data.n_values, n_columns, data.find_used_features
         )
@@ -95,8 +97,9 @@ class Trainer(Generic[Data]):
             start = self._last if init is None else self._start_from(init, problem)
             solution = solve(problem, options, start, on_progress)
             self._last = Start(solution.weights, solution.dual_C)
+        weights = columns.to_model(self._origin.to_model(solution.weights, columns.is_joint))
         return Fitted(
-            Weights.from_table(self._features.unpack(columns.to_model(solution.weights))),
+            Weights.from_table(self._features.unpack(weights)),
             Rule.of(options, columns.classes, columns.is_model_joint, columns.is_multilabel),
             options,
             Report(*(getattr(solution, name) for name in Report._fields)),
@@ -162,4 +165,4 @@ class Trainer(Generic[Data]):
         weights = self._features.pack(init.weights).table()
         if not np.isfinite(weights).all():
             raise ValueError("init has weights that are NaN or infinite")
-        return self.columns.from_model(weights)
+        return self._origin.to_solved(self.columns.from_model(weights))

@@ -9,6 +9,7 @@ from .._types import Array
 from .columns import ClassTotals, Columns
 from .features import UsedFeatures
 from .footprint import Needs
+from .origin import Origin
 
 
 class TrainingSet(Protocol):
@@ -20,6 +21,9 @@ class TrainingSet(Protocol):
     n_features: int
     n_values: int
     feature_names: Array | None
+
+    def move_origin(self) -> Origin:
+        """Centre the rows that will be opened, where that is free, and say on what."""
 
     def find_used_features(self) -> Array:
         """List the features that any row has, rising."""

@@ -69,4 +69,4 @@ def _are_right(predicted: Array, y: Any) -> Array:
         return predicted == y if predicted.dtype.kind in "biuf" else np.zeros(len(y), np.bool_)
     known = shifted(y, 0, predicted.shape[1])
     has_only_known = np.diff(known.indptr) == np.diff(y.indptr)
-    return (predicted == known.toarray()).all(axis=1) & has_only_known
+    return (predicted == known.to_scipy().toarray()).all(axis=1) & has_only_known

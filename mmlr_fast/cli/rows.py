@@ -6,10 +6,10 @@ from contextlib import closing, contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from .._checks.matrix import as_csr, check_rows
 from .._kernels.machine import Team
+from .._rows.data import Csr
 from .._types import Matrix
 from ..formats.dataset import dataset_is_zero_based, open_dataset
 from ..formats.libsvm import Dataset, join_chunks, read_chunks, read_either_base
@@ -99,14 +99,14 @@ def _without_advice_on_labels() -> Iterator[None]:
         raise ValueError(f"{fault}, but the model takes one label for each row, or none") from error
 
 
-def shifted(rows: Matrix, shift: int, width: int) -> Matrix:
+def shifted(rows: Matrix, shift: int, width: int) -> Csr:
     """Move each column by `shift`, and keep those that land among the first `width`."""
     values, columns, starts = rows.data, rows.indices + shift, rows.indptr
     is_kept = (columns >= 0) & (columns < width)
     if not is_kept.all():
         values, columns = values[is_kept], columns[is_kept]
         starts = np.append(0, np.cumsum(is_kept))[starts]
-    return csr_array((values, columns, starts), shape=(rows.shape[0], width))
+    return Csr(values, columns, starts, (rows.shape[0], width))
 
 
 def _folder_chunks(path: str, is_zero_based: bool) -> Generator[Dataset, None, None]:
@@ -114,14 +114,14 @@ def _folder_chunks(path: str, is_zero_based: bool) -> Generator[Dataset, None, N
     for start in range(0, X.shape[0], _ROWS_PER_BATCH):
         stop = start + _ROWS_PER_BATCH
         try:
-            labels = y[start:stop] if y.ndim == 1 else _checked_rows(y, start, stop)
+            labels = y[start:stop] if y.ndim == 1 else _checked_rows(y, start, stop).to_scipy()
             features = _checked_rows(X, start, stop)
         except ValueError as error:
             raise ValueError(f"{path} is damaged; from row {start} on, {error}") from error
         yield Dataset(features, labels, is_zero_based)
 
 
-def _checked_rows(matrix: Matrix, start: int, stop: int) -> Matrix:
+def _checked_rows(matrix: Matrix, start: int, stop: int) -> Csr:
     csr = as_csr(matrix, is_checked_next=True).rows(start, stop)
     check_rows(csr, Team(1))
-    return csr_array(csr[:3], shape=csr.shape)
+    return csr

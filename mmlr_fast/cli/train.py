@@ -52,9 +52,7 @@ def _train(arguments: argparse.Namespace, recipe: Recipe, format: str) -> Model:
     if format == "liblinear" and recipe.options.calibrate:
         check_calibration(len(trainer.data.targets.classes))
     setting = recipe.options_at(recipe.options.C, trainer)
-    (model,) = train_models(
-        trainer, [setting], init, shows_progress=shows_progress(arguments.quiet)
-    )
+    (model,) = train_models(trainer, [setting], init, verbose=shows_progress(arguments.quiet))
     if recipe.solver is not None:
         recipe.describe_as_liblinear(model, trainer)
     model.zero_based = is_zero_based

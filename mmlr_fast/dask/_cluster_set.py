@@ -16,6 +16,7 @@ from .._solvers.problem import Allowance
 from .._training.columns import Columns
 from .._training.features import UsedFeatures
 from .._training.footprint import Footprint, Needs
+from .._training.origin import Origin
 from .._types import Array
 from ._partitions import features_of, with_features
 from ._placement import place
@@ -41,6 +42,9 @@ class ClusterSet:
         self.totals, self.n_values = placement.totals, placement.n_values
         self._n_kept_features = n_features
         self._rows: ClusterRows | None = None
+
+    def move_origin(self) -> Origin:
+        return Origin()  # the workers' rows are sparse
 
     def find_used_features(self) -> Array:
         by_worker = self._workers.client.gather(

@@ -13,7 +13,7 @@ from .._rows.layout import Layout
 from .._types import Floats
 
 # Calls and fields whose arrays run over the features. All others end in the padded columns.
-_BY_FEATURE = frozenset({"feature_squares", "scale_features", "feature_scales"})
+_BY_FEATURE = frozenset({"feature_squares", "scale_features", "feature_scales", "hessian_blocks"})
 # Fields that are the workers' largest. All others are their sum.
 _LARGEST = frozenset(
     {
@@ -21,6 +21,7 @@ _LARGEST = frozenset(
         "n_merges",
         "batch_rows",
         "has_duplicates",
+        "is_dense",
         "largest_column_weight",
         "largest_cost",
         "largest_squared_norm",

@@ -7,7 +7,7 @@ from typing import Any
 import dask
 
 from .._problem.losses import Loss
-from .._rows.interface import Measures, Response, Summary, SweepPlan, SweepReport
+from .._rows.interface import BlockPlan, Measures, Response, Summary, SweepPlan, SweepReport
 from .._rows.layout import Layout
 from .._types import Floats
 from ._messages import Call, combined, packed, size_of, unpacked_answer
@@ -101,6 +101,13 @@ class ClusterRows:
     def hessian_diagonal(self) -> Floats:
         diagonal: Floats = self._ask("hessian_diagonal")
         return diagonal
+
+    def hessian_blocks(self, plan: BlockPlan) -> Floats:
+        blocks: Floats = self._ask("hessian_blocks", plan)
+        return blocks
+
+    def mark_flat_rows(self) -> None:
+        self._tell("mark_flat_rows")
 
     def hessian_product(self, direction: Floats) -> Floats:
         product: Floats = self._ask("hessian_product", direction)

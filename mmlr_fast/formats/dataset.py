@@ -15,9 +15,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from .._checks import mapped
+from .._sparse import csr_array
 from .._types import Array, Matrix
 from .atomic import atomic_write
 from .dataset_writer import new_files, write_arrays

@@ -83,7 +83,7 @@ class _MatrixWriter:
         _write(self._indices, rows.indices, "<i4")
         _write(self._indptr, rows.indptr[1:].astype(np.int64) + self._n_values, "<i8")
         self.n_rows += rows.shape[0]
-        self._n_values += rows.nnz
+        self._n_values += len(rows.data)
         self._n_columns = max(self._n_columns, rows.shape[1])
 
     def finish(self, first_column: int = 0) -> dict[str, Any]:

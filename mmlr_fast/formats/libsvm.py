@@ -9,15 +9,18 @@ from contextlib import closing
 from functools import partial
 from itertools import chain
 from numbers import Integral
-from typing import IO, Any, NamedTuple
+from typing import IO, TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
+from .._rows.data import Csr
 from ._libsvm_text import MAX_WIDTH, ParsedBlock
 from .blocks import map_in_order, whole_lines
 from .compression import read_pieces
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 
@@ -32,8 +35,8 @@ _HEADER = re.compile(
 class Dataset(NamedTuple):
     """Rows of a file, their labels, and whether the file shows that it counts from index 0."""
 
-    X: csr_array[np.float64]
-    y: NDArray[np.float64] | csr_array[np.int32]
+    X: Csr
+    y: NDArray[np.float64] | sparse.csr_array[np.int32]
     has_index_zero: bool
     unlabelled: Sequence[int] | NDArray[np.int64] = ()  # rows whose labels are unknown
 
@@ -52,7 +55,7 @@ def read_libsvm(
     zero_based: bool = False,
     n_features: int | None = None,
     multilabel: bool = False,
-) -> tuple[csr_array[np.float64], NDArray[np.float64] | csr_array[np.int32]]:
+) -> tuple[sparse.csr_array[np.float64], NDArray[np.float64] | sparse.csr_array[np.int32]]:
     """Read a LIBSVM (SVMlight) text file.
 
     Parameters
@@ -82,7 +85,7 @@ def read_libsvm(
     rows = join_chunks(
         read_chunks(source, zero_based=zero_based, n_features=n_features, multilabel=multilabel)
     )
-    return rows.X, rows.y
+    return _as_canonical(rows.X), rows.y
 
 
 def read_either_base(
@@ -92,7 +95,7 @@ def read_either_base(
     chunks = read_chunks(source, zero_based=True, multilabel=multilabel, n_jobs=n_jobs)
     X, y, has_index_zero, _ = join_chunks(chunks)
     if not has_index_zero:
-        X.indices -= 1
+        np.subtract(X.indices, 1, out=X.indices)
         X = _csr(X.data, X.indices, X.indptr, max(X.shape[1] - 1, 0))
     return Dataset(X, y, has_index_zero)
 
@@ -166,7 +169,7 @@ def join_chunks(chunks: Generator[Dataset, None, None]) -> Dataset:
             else:
                 multilabel = True
                 label_matrix.append(chunk.y)
-    y = label_matrix.finish() if multilabel else np.frombuffer(labels, np.float64)
+    y = _as_canonical(label_matrix.finish()) if multilabel else np.frombuffer(labels, np.float64)
     return Dataset(features.finish(), y, has_index_zero)
 
 
@@ -238,21 +241,23 @@ def _explain(block: ParsedBlock) -> str:
     return f"{shown} {block.complaint}"
 
 
-def _csr(
-    values: NDArray[Any], columns: NDArray[Any], row_starts: NDArray[Any], width: int
-) -> csr_array[Any]:
+def _csr(values: NDArray[Any], columns: NDArray[Any], row_starts: NDArray[Any], width: int) -> Csr:
     shape = (len(row_starts) - 1, int(width))
     index_type = np.int32 if max(len(values), *shape) <= _MAX_INT32 else np.int64
     indices = columns.astype(index_type, copy=False)
     indptr = row_starts.astype(index_type, copy=False)
-    matrix: csr_array[Any] = csr_array((values, indices, indptr), shape=shape)
+    return Csr(values, indices, indptr, shape)
+
+
+def _as_canonical(rows: Csr) -> sparse.csr_array[Any]:
+    matrix: sparse.csr_array[Any] = rows.to_scipy()
     matrix.has_canonical_format = True
     return matrix
 
 
-def _label_matrix(block: ParsedBlock, width: int) -> csr_array[np.int32]:
+def _label_matrix(block: ParsedBlock, width: int) -> sparse.csr_array[np.int32]:
     ones = np.ones_like(block.label_columns)
-    return _csr(ones, block.label_columns, block.label_starts, width)
+    return _as_canonical(_csr(ones, block.label_columns, block.label_starts, width))
 
 
 class _GrowingMatrix:
@@ -266,14 +271,14 @@ class _GrowingMatrix:
         self._stored = 0
         self._width = 0
 
-    def append(self, rows: csr_array[Any]) -> None:
+    def append(self, rows: Csr | sparse.csr_array[Any]) -> None:
         self._values += rows.data.data
         self._columns += rows.indices.astype(np.int32, copy=False).data
         self._row_starts += (rows.indptr[1:].astype(np.int64) + self._stored).data
-        self._stored += rows.nnz
+        self._stored += len(rows.data)
         self._width = max(self._width, rows.shape[1])
 
-    def finish(self) -> csr_array[Any]:
+    def finish(self) -> Csr:
         return _csr(
             np.frombuffer(self._values, self._dtype),
             np.frombuffer(self._columns, np.int32),

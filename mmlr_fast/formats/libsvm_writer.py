@@ -10,10 +10,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, issparse
 
 from .._checks.matrix import as_csr
 from .._checks.tables import as_array, as_floats
+from .._sparse import csr_array, is_sparse
+from .._types import Matrix
 from ._libsvm_text import MAX_WIDTH, format_rows
 from .atomic import atomic_write
 from .blocks import map_in_order
@@ -58,19 +59,19 @@ def write_libsvm(path: str | os.PathLike[str], X: Any, y: Any) -> None:
             stream.write(block)
 
 
-def _checked_matrix(matrix: Any, name: str) -> csr_array[Any]:
+def _checked_matrix(matrix: Any, name: str) -> Matrix:
     csr = as_csr(matrix, name)
     if csr.shape[1] > MAX_WIDTH:
         raise ValueError(f"{name} has {csr.shape[1]} columns; at most {MAX_WIDTH} can be read")
     if (np.diff(csr.indptr) < 0).any():
         raise ValueError(f"{name} has a decreasing indptr")
-    rows: csr_array[Any] = csr_array(csr[:3], shape=csr.shape)
+    rows = csr.to_scipy()
     rows.check_format(full_check=True)
     return rows
 
 
-def _checked_labels(y: Any) -> NDArray[np.float64] | csr_array[Any]:
-    y = y if issparse(y) else as_array(y)
+def _checked_labels(y: Any) -> Matrix:
+    y = y if is_sparse(y) else as_array(y)
     if y.ndim == 2 and y.shape[1] > 1:
         matrix = _checked_matrix(y, "y").copy()
         matrix.sum_duplicates()
@@ -94,22 +95,18 @@ def _checked_labels(y: Any) -> NDArray[np.float64] | csr_array[Any]:
     return labels
 
 
-def _refuse_entries(
-    rows: csr_array[Any], faulty: NDArray[np.bool_], first_row: int, rule: str
-) -> None:
+def _refuse_entries(rows: Matrix, faulty: NDArray[np.bool_], first_row: int, rule: str) -> None:
     if faulty.any():
         entry = faulty.argmax()
         row = first_row + np.searchsorted(rows.indptr, entry, side="right") - 1
         raise ValueError(f"{rule}, but row {row} has {rows.data[entry]}")
 
 
-def _uses_last_column(matrix: csr_array[Any]) -> bool:
+def _uses_last_column(matrix: Matrix) -> bool:
     return bool(matrix.indices.max(initial=-1) == matrix.shape[1] - 1)
 
 
-def _format_block(
-    X: csr_array[Any], y: NDArray[np.float64] | csr_array[Any], bounds: tuple[int, int]
-) -> bytes:
+def _format_block(X: Matrix, y: Matrix, bounds: tuple[int, int]) -> bytes:
     start, stop = bounds
     first, last = X.indptr[start], X.indptr[stop]
     rows = csr_array(

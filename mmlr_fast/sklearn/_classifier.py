@@ -53,7 +53,7 @@ class MMLRClassifier(ModelEstimator):
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
-        verbose: bool = False,
+        verbose: bool | None = None,
     ) -> None:
         self.loss = loss
         self.C = C

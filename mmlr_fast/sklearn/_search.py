@@ -80,7 +80,7 @@ class MMLRClassifierCV(ModelEstimator):
         calibrate: bool = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
-        verbose: bool = False,
+        verbose: bool | None = None,
     ) -> None:
         self.Cs = Cs
         self.gammas = gammas

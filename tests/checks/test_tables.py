@@ -44,7 +44,7 @@ def test_a_column_may_be_named_like_an_attribute(word):
     frame = table_of("pandas", [word, "b", "c"])
     model = mmlr_fast.fit(frame, pd.Series(y, index=[word, *range(1, len(y))]))
     assert model.feature_names_in_.tolist() == [word, "b", "c"]
-    assert_array_equal(model.coef_, mmlr_fast.fit(X, y).coef_)
+    assert_array_equal(model.coef_, mmlr_fast.fit(DENSE, y).coef_)
 
 
 @pytest.mark.parametrize("fill", [0, np.nan])

@@ -31,7 +31,7 @@ def test_a_killed_worker_changes_no_bit(
             if progress.n_iter == 2 and not progress.is_proven:
                 os.kill(pid, signal.SIGKILL)
 
-        monkeypatch.setattr(_reporting, "_progress_bar", lambda _: contextlib.nullcontext(kill))
+        monkeypatch.setattr(_reporting, "progress_bar", lambda _: contextlib.nullcontext(kill))
         disturbed = mmlr_fast.dask.fit(in_blocks(X), y, client=client, **options)
         assert address not in client.nthreads()
     assert disturbed.n_iter_ == undisturbed.n_iter_ > 2

@@ -233,19 +233,21 @@ except KeyboardInterrupt:
 
 def test_either_base(any_blocks):
     X, y, has_index_zero, _ = read_either_base(io.BytesIO(TEXT))
-    assert_is_sample(X, y)
+    assert_is_sample(X.to_scipy(), y)
     assert not has_index_zero
     for late_line, value in ((b"1 0:7\n", 7), (b"1 0:0\n", 0)):
         X, _, has_index_zero, _ = read_either_base(io.BytesIO(TEXT + late_line))
         assert has_index_zero
-        assert_array_equal(X.toarray()[:4, 1:], MATRIX)
-        assert X[4, 0] == value
+        assert_array_equal(X.to_scipy().toarray()[:4, 1:], MATRIX)
+        assert X.to_scipy()[4, 0] == value
     assert read_either_base(io.BytesIO(b"1\n")).X.shape == (1, 0)
 
 
 def test_columns_outside_a_model_can_be_dropped(any_blocks):
     chunks = read_chunks(io.BytesIO(TEXT + b"1 9:1 2:4 0:1\n"), n_features=2, for_prediction=True)
-    assert_array_equal(join_chunks(chunks).X.toarray(), [row[:2] for row in MATRIX] + [[0, 4]])
+    assert_array_equal(
+        join_chunks(chunks).X.to_scipy().toarray(), [row[:2] for row in MATRIX] + [[0, 4]]
+    )
 
 
 def test_chunks_read_only_a_little_ahead(any_blocks):
@@ -275,7 +277,7 @@ def test_a_header_of_counts_gives_the_widths(start, line_end):
     X, Y = read_libsvm(io.StringIO(text), zero_based=True, multilabel=True)
     assert (X.shape, Y.toarray().tolist()) == ((3, 6), [[1, 0, 1, 0, 0], [0] * 5, [0, 1, 0, 0, 0]])
     either = read_either_base(io.StringIO(text), multilabel=True)
-    assert (either.X != X).nnz == 0
+    assert (either.X.to_scipy() != X).nnz == 0
     for faulty, options, message in (
         (text, {}, "multilabel=True"),
         (text + "1 1:1", {"multilabel": True}, "4 rows, but its first line announces 3"),

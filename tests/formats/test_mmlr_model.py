@@ -29,7 +29,7 @@ def sample_model():
         coef,
         np.array([0.25, -1e30, 0]),
         np.array(["float", "spam", "żółw"]),
-        Options(loss="hinge", C=math.inf, class_weight={"float": 2.0}, max_iter=9),
+        Options(loss="hinge", C=math.inf, class_weight={"float": 2.0}, max_iter=9, verbose=False),
         is_joint=True,
         feature_names_in_=np.array(["a", "b", "", "d\n", "é"], dtype=object),
         objective_=1.5,
@@ -194,7 +194,7 @@ def test_a_default_is_not_saved_so_it_may_never_change():
                 "solver": "auto",
                 "fit_intercept": True,
             },
-            **{"tol": 1e-4, "calibrate": False, "random_state": 0, "verbose": False},
+            **{"tol": 1e-4, "calibrate": False, "random_state": 0, "verbose": None},
         }.items()
     )
 

@@ -1,4 +1,4 @@
-// The products of rows and weights that have several columns, a row at a time.
+// The products of sparse rows and weights that have several columns, a row at a time.
 //
 // Both wait on memory, so they load the weights of entries further on, those of later rows too.
 #pragma once
@@ -28,7 +28,7 @@ template <class Index, class Stored>
 MMLR_INLINE Ahead<Index> ahead_of(const Matrix& matrix, const Index* features, Size distance,
                                   Weights<Stored> weights) {
     const Size count = matrix.n_indices() - (features - matrix.indices.view<Index>().data) - distance;
-    if (matrix.is_dense() || !weights.outgrow_cache() || count <= 0) return {features, 0};
+    if (!weights.outgrow_cache() || count <= 0) return {features, 0};
     return {features + distance, count};
 }
 

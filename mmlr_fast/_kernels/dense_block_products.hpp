@@ -1,4 +1,4 @@
-// The products of many dense rows and weights that have several columns.
+// The products of dense rows and weights that have several columns.
 //
 // BLAS would want one precision throughout, and its idle threads spin against ours.
 #pragma once
@@ -14,18 +14,30 @@ struct Panel {
     int n_rows, n_features;
 
     template <class Way>
-    MMLR_INLINE void fill(const Matrix& matrix, const std::int64_t* rows, Size first, Way way) {
+    MMLR_INLINE void fill(const Matrix& matrix, Batch batch, Size first, Way way) {
+        const float* origin = matrix.origin.slice(first, n_features).data;
+        const Size stride = matrix.feature_stride;
         matrix.with_values([&](auto all) {
-            const Size stride = matrix.feature_stride;
+            const auto source_of = [&](int at) {
+                return &all[batch.rows[at] * matrix.row_stride + first * stride];
+            };
             for (int at = 0; at < n_rows; ++at) {
-                const auto* source = &all[rows[at] * matrix.row_stride + first * stride];
-                if (stride == 1) {
-                    prefetch_bytes(source + n_features, FEATURES * sizeof *source);
-                    for (int k = 0; k < n_features; ++k) values[at][k] = way.entry(k, source[k]);
-                } else {
-                    for (int k = 0; k < n_features; ++k)
-                        values[at][k] = way.entry(k, source[k * stride]);
+                const auto* __restrict source = source_of(at);
+                const auto copy = [&](Size count, Size step) MMLR_INLINE_LAMBDA {
+                    for (Size k = 0; k < count; ++k)
+                        values[at][k] = way.entry(k, Real(source[k * step]) - origin[k]);
+                };
+                if (stride != 1) {
+                    copy(n_features, stride);
+                    continue;
                 }
+                // The piece that follows; after a row's last, the start of a later row.
+                const bool is_last = first + n_features == matrix.n_features;
+                const auto* coming = !is_last ? source + FEATURES
+                    : batch.is_shuffled ? source_of(n_rows + at % LOOKAHEAD) - first
+                    : source - first + n_rows * matrix.row_stride;
+                prefetch_bytes(coming, FEATURES * sizeof *source);
+                n_features == FEATURES ? copy(FEATURES, 1) : copy(n_features, 1);
             }
         });
     }
@@ -34,12 +46,14 @@ struct Panel {
 // Calls use(panel, its first row in the batch, its first feature) until all are covered.
 template <class Way, class Use>
 MMLR_INLINE void for_each_panel(const Matrix& matrix, Batch batch, Way way, Use use) {
-    Panel panel = {};  // whole groups of rows or features are multiplied, used or not
+    Panel panel;
+    // Whole groups of rows or features are multiplied, used or not.
+    std::memset(panel.values, 0, std::min(Panel::ROWS, batch.count + 7) * sizeof *panel.values);
     for (int row = 0; row < batch.count; row += Panel::ROWS)
         for (Size feature = 0; feature < matrix.n_features; feature += Panel::FEATURES) {
             panel.n_rows = std::min(Panel::ROWS, batch.count - row);
             panel.n_features = std::min<Size>(Panel::FEATURES, matrix.n_features - feature);
-            panel.fill(matrix, batch.rows + row, feature, way);
+            panel.fill(matrix, {batch.rows + row, panel.n_rows, batch.is_shuffled}, feature, way);
             use(panel, row, feature);
         }
 }
@@ -47,7 +61,7 @@ MMLR_INLINE void for_each_panel(const Matrix& matrix, Batch batch, Way way, Use 
 // sums[i] += left[i * I_STRIDE + k * K_STRIDE] * right[k], over k < depth, for each i < height.
 // `sums` and `right` have rows of `width` columns, of which the last block may overlap another.
 template <int I_STRIDE, int K_STRIDE, class Stored>
-inline void multiply(const Real* left, const Stored* right, int height, int depth, Size width,
+inline void multiply(const Real* left, const Stored* right, Size height, Size depth, Size width,
                      Real* sums) {
     constexpr int TALL = MMLR_VECTOR_BYTES == 64 ? 8 : 4;  // by three blocks: all the registers
     with_block_size(width, [&](auto size) {
@@ -59,7 +73,7 @@ inline void multiply(const Real* left, const Stored* right, int height, int dept
                 Size offset[WIDE];
                 for (int b = 0; b < WIDE; ++b)
                     offset[b] = std::min<Size>((stop - WIDE + b) * N, width - N);
-                for (int top = 0; top < height; top += TALL) {
+                for (Size top = 0; top < height; top += TALL) {
                     Block<N> tile[TALL][WIDE];
                     const auto for_tile = [&](auto use) MMLR_INLINE_LAMBDA {
                         MMLR_UNROLL
@@ -72,7 +86,7 @@ inline void multiply(const Real* left, const Stored* right, int height, int dept
                         return sums + std::min(top + i, height - 1) * width + offset[b];
                     };
                     for_tile([&](int i, int b) { tile[i][b] = load<N>(sum_at(i, b)); });
-                    for (int k = 0; k < depth; ++k)
+                    for (Size k = 0; k < depth; ++k)
                         for_tile([&](int i, int b) {
                             tile[i][b] += left[(top + i) * I_STRIDE + k * K_STRIDE] *
                                           load<N>(right + k * width + offset[b]);
@@ -109,25 +123,39 @@ inline void add_panels(const Matrix& matrix, Batch batch, const Real* amounts,
             weights.intercepts[column] += amounts[at * width + column];
 }
 
-// A single column's scores where a row's values lie apart, as in Fortran order.
-template <class Stored>
-inline void score_by_feature(const Matrix& matrix, Batch batch, Weights<Stored> weights,
-                             Real* __restrict scores) {
-    bool is_run = matrix.row_stride == 1;
-    for (int at = 0; at < batch.count; ++at) is_run &= batch.rows[at] == *batch.rows + at;
-    std::fill_n(scores, batch.count, *weights.intercepts);
-    matrix.with_values([&](auto all) {
-        for (Size feature = 0; feature < matrix.n_features; ++feature) {
-            const Real weight = weights.features[feature];
-            const Size first = feature * matrix.feature_stride;
-            if (is_run) {
-                const auto* values = all.slice(first + *batch.rows, batch.count).data;
-                for (int at = 0; at < batch.count; ++at) scores[at] += weight * Real(values[at]);
-            } else {
-                for (int at = 0; at < batch.count; ++at)
-                    scores[at] += weight * Real(all[first + batch.rows[at] * matrix.row_stride]);
+// Sums the batch's steps before it adds them, so the rounding has no bound and is not tallied.
+template <class Way>
+inline void add_panel_steps(const Matrix& matrix, Batch batch, const Real* amounts,
+                            Weights<Real> weights, Way& way) {
+    with_block_size(weights.width, [&, width = weights.width](auto size) {
+        constexpr int N = size;
+        // Half the growth of the weights' squared length, less each step's own part in that.
+        Block<N> growth[2] = {};
+        for_each_panel(matrix, batch, Plain{}, [&](const Panel& panel, int row, Size first) {
+            Real* const sums = way.spare;
+            std::fill_n(sums, panel.n_features * width, 0);
+            multiply<1, Panel::FEATURES>(panel.values[0], amounts + row * width, panel.n_features,
+                                         panel.n_rows, width, sums);
+            for (Size feature = 0; feature < panel.n_features; ++feature) {
+                const Real scale = way.entry(first + feature, 1);
+                Real* const columns = weights.of(first + feature);
+                for (Size at = 0; at < width; at += N) {
+                    const Block<N> sum = load<N>(sums + feature * width + at);
+                    const Block<N> old = load<N>(columns + at), gain = sum * scale;
+                    store(columns + at, old + gain);
+                    growth[0] += sum * (old + Real(0.5) * gain);
+                    std::swap(growth[0], growth[1]);
+                }
             }
-        }
+        });
+        for (int row = 0; row < batch.count; ++row)
+            for (Size at = 0; at < width; at += N) {
+                const Block<N> amount = load<N>(amounts + row * width + at);
+                const Block<N> old = load<N>(weights.intercepts + at);
+                store(weights.intercepts + at, old + amount * load<N>(way.intercept_scales + at));
+                growth[0] += amount * (old - Real(0.5 * way.norms[batch.rows[row]]) * amount);
+            }
+        way.amounts_by_scores += total_of(growth[0] + growth[1]);
     });
 }
 

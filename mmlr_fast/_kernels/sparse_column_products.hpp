@@ -1,4 +1,4 @@
-// The products of rows and weights that have a single column.
+// The products of sparse rows and weights that have a single column.
 #pragma once
 #include "matrix.hpp"
 #include "weights.hpp"
@@ -51,36 +51,13 @@ MMLR_INLINE Real sparse_dot(Row row, Row coming_entries, Span<Stored> weights) {
     return total;
 }
 
-template <class Row, class Stored>
-MMLR_INLINE Real dense_dot(Row row, Row coming, Span<Stored> weights) {
-    constexpr int N = LANE_COUNT;
-    const auto product = [&](Size k) {
-        for (Size at = 0; at < N; at += CACHE_LINE / sizeof *row.values)
-            prefetch(coming.values, k + at);
-        return load<N>(row.values + k) * load<N>(weights.slice(k, N).data);
-    };
-    Vector even{}, odd{};
-    Size k = 0;
-    for (; k + 2 * N <= row.count; k += 2 * N) even += product(k), odd += product(k + N);
-    if (k + N <= row.count) even += product(k), k += N;
-    Real total = total_of(even + odd);
-    prefetch(coming.values, k);
-    for (; k < row.count; ++k) total += Real(row.values[k]) * weights[k];
-    return total;
-}
-
 template <class Stored>
 inline void score_column(const Matrix& matrix, Batch batch, Weights<Stored> weights, Real* scores) {
-    constexpr int DENSE_LEAD = 2;
     const Real intercept = weights.intercepts ? *weights.intercepts : 0;
-    const int last = batch.count - 1 + batch.is_shuffled * LOOKAHEAD;
     matrix.with_entries([&](auto entries_of) {
         for (int at = 0; at < batch.count; ++at) {
             const auto row = entries_of(batch.rows[at]);
-            if (matrix.is_dense()) {
-                const auto coming = entries_of(batch.rows[std::min(at + DENSE_LEAD, last)]);
-                scores[at] = dense_dot(row, coming, weights.features) + intercept;
-            } else if (batch.is_shuffled) {
+            if (batch.is_shuffled) {
                 const auto coming = entries_of(batch.rows[at + LOOKAHEAD]);
                 scores[at] = sparse_dot(row, coming, weights.features) + intercept;
             } else {
@@ -89,27 +66,6 @@ inline void score_column(const Matrix& matrix, Batch batch, Weights<Stored> weig
             }
         }
     });
-}
-
-// Adds as much of a dense row as fills whole registers, and returns its length.
-template <class Row, class Way>
-MMLR_INLINE Size add_dense_head(Row row, Real amount, Span<Real> weights, const Way& way,
-                                Real& score, Real& squares) {
-    constexpr int N = LANE_COUNT;
-    Vector scores{}, stored{};
-    Size k = 0;
-    for (; k + N <= row.count; k += N) {
-        const Vector values = load<N>(row.values + k), old = load<N>(weights.slice(k, N).data);
-        Vector entries = values;
-        if constexpr (std::is_same_v<Way, Squared>) entries *= values;
-        if constexpr (std::is_same_v<Way, ScaledSteps>)
-            entries *= load<N>(way.feature_scales.slice(k, N).data);
-        const Vector sum = old + amount * entries;
-        store(&weights[k], sum);
-        scores += values * old, stored += sum * sum;
-    }
-    score += total_of(scores), squares += total_of(stored);
-    return k;
 }
 
 template <class Way>
@@ -131,8 +87,7 @@ inline void add_column(const Matrix& matrix, Batch batch, const Real* amounts,
                 scores[chain] += value * old, squares[chain] += sum * sum;
             };
             Size k = 0;
-            if (matrix.is_dense()) k = add_dense_head(row, amount, column, way, *scores, *squares);
-            if (row.count - k < CHUNK) {
+            if (row.count < CHUNK) {
                 for (; k < row.count; ++k) add_entry(k, row.values[k], 0);
             } else {
                 const Size last = row.count - CHUNK;

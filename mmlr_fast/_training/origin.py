@@ -1,0 +1,51 @@
+"""Solves dense rows about their mean, which a free intercept makes the same problem.
+
+Embeddings and measurements share a large common part. Left in, it makes all rows point one way,
+and then each step of coordinate ascent undoes the last.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._rows.data import Dense
+from .._types import Array, Floats
+
+_SAMPLE_ROWS = 512
+_KEPT_SHARE = 0.95  # of the sample: one wild row must not carry the origin away from all others
+_LARGEST = 1e30  # within float32
+
+
+def typical_row(dense: Dense, sample_weight: Floats) -> Array:
+    """Estimate the mean of the rows that count. Any finite answer gives the same optimum."""
+    rows = np.flatnonzero(sample_weight)
+    sample = dense.data[rows[:: 1 + len(rows) // _SAMPLE_ROWS]]
+    sizes = np.abs(sample).max(axis=1)
+    kept = np.argsort(sizes, kind="stable")[: 1 + int(_KEPT_SHARE * len(sample))]
+    sample = sample[kept[sizes[kept] < _LARGEST]]
+    mean: Array = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
+    return mean.astype(np.float32)
+
+
+class Origin(NamedTuple):
+    """The point that is subtracted from every row, if any. Weights end in their intercepts."""
+
+    point: Array | None = None
+
+    def to_solved(self, weights: Floats) -> Floats:
+        if self.point is None:
+            return weights
+        return np.vstack([weights[:-1], weights[-1] + self._scores(weights)])
+
+    def to_model(self, weights: Floats, is_joint: bool) -> Floats:
+        if self.point is None:
+            return weights
+        scores = self._scores(weights)
+        if is_joint:  # whose intercepts sum to zero
+            scores -= scores.mean()
+        return np.vstack([weights[:-1], weights[-1] - scores])
+
+    def _scores(self, weights: Floats) -> Floats:
+        assert self.point is not None
+        scores: Floats = np.einsum("j,jk->k", self.point, weights[:-1])
+        return scores
