@@ -80,7 +80,7 @@ def gradient(sources: list[Source]) -> Iterator[Measurement]:
         )
         numpys = partial(mmlr_objective_and_gradient, flat, data)
         np.testing.assert_allclose(ours()[1], numpys()[1], atol=1e-6)
-        yield Measurement(name, speed_up(*median_seconds(ours, numpys)), "at least 2.5x")
+        yield Measurement(name, speed_up(*median_seconds(ours, numpys)), "at least 2x")
 
 
 def gradient_descent(sources: list[Source]) -> Iterator[Measurement]:

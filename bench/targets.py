@@ -4,7 +4,7 @@ import argparse
 import inspect
 from pathlib import Path
 
-from bench import corpus_targets, scale_targets
+from bench import corpus_targets, scale_targets, shape_targets
 from bench.datasets import find_sources
 from bench.ours import describe_setup
 from bench.report import table
@@ -23,6 +23,10 @@ MEASUREMENTS = {
     "classes": scale_targets.many_classes,
     "accuracy": corpus_targets.accuracy,
     "path": corpus_targets.path,
+    "embeddings": shape_targets.embeddings,
+    "pixels": shape_targets.pixels,
+    "passes": shape_targets.passes,
+    "busy": shape_targets.busy,
 }
 
 

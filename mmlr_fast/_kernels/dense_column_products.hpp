@@ -106,7 +106,8 @@ inline void add_dense_column(const Matrix& matrix, Batch batch, const Real* amou
                 const auto value = at(values) - at(origin), old = at(column);
                 auto entry = value;
                 if constexpr (std::is_same_v<Way, Squared>) entry *= value;
-                if constexpr (std::is_same_v<Way, ScaledSteps>) entry *= at(way.feature_scales.data);
+                if constexpr (std::is_same_v<Way, ScaledSteps>)
+                    entry *= at(way.feature_scales.data);
                 store(column + k, old + amount * entry);
                 score.add(chain, value * old);
             });

@@ -38,7 +38,9 @@ class Owned {
 
   private:
     static constexpr std::uint32_t GOLDEN = 0x9E3779B9;
-    static std::uint32_t bound(std::uint64_t owner, int n_owners) { return (owner << 32) / n_owners; }
+    static std::uint32_t bound(std::uint64_t owner, int n_owners) {
+        return (owner << 32) / n_owners;
+    }
 
 #if MMLR_VECTOR_BYTES == 64
     template <class Row>
@@ -54,9 +56,11 @@ class Owned {
             typename VectorOf<std::decay_t<decltype(*row.values)>, 8>::Type half;
             const __mmask8 readable = inside >> first, kept = owned >> first;
             if constexpr (sizeof half == 64)
-                half = _mm512_maskz_compress_pd(kept, _mm512_maskz_loadu_pd(readable, row.values + k + first));
+                half = _mm512_maskz_compress_pd(
+                    kept, _mm512_maskz_loadu_pd(readable, row.values + k + first));
             else
-                half = _mm256_maskz_compress_ps(kept, _mm256_maskz_loadu_ps(readable, row.values + k + first));
+                half = _mm256_maskz_compress_ps(
+                    kept, _mm256_maskz_loadu_ps(readable, row.values + k + first));
             store(values, __builtin_convertvector(half, Block<8>));
             values += __builtin_popcount(kept);
         }

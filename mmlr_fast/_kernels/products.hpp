@@ -33,7 +33,8 @@ inline void add_in_way(const Matrix& matrix, Batch batch, const Real* amounts,
 }
 
 template <class Way>
-inline void add_rows(const Matrix& matrix, Batch batch, const Real* amounts, Weights<Real> weights) {
+inline void add_rows(const Matrix& matrix, Batch batch, const Real* amounts,
+                     Weights<Real> weights) {
     Way way;
     add_in_way(matrix, batch, amounts, weights, way);
 }

@@ -7,11 +7,13 @@
 
 namespace mmlr {
 
-constexpr Size LINES_AHEAD = 256;  // most are in cache already, so it takes many to keep memory busy
+constexpr Size LINES_AHEAD =
+    256;  // most are in cache already, so it takes many to keep memory busy
 
 template <class Stored>
 MMLR_INLINE Size entries_ahead(Weights<Stored> weights) {
-    return std::max<Size>(LINES_AHEAD * CACHE_LINE / std::max<Size>(weights.width * sizeof(Stored), CACHE_LINE), 24);
+    return std::max<Size>(
+        LINES_AHEAD * CACHE_LINE / std::max<Size>(weights.width * sizeof(Stored), CACHE_LINE), 24);
 }
 
 // The features whose weights should load while a row's first `count` entries are multiplied.
@@ -27,14 +29,16 @@ struct Ahead {
 template <class Index, class Stored>
 MMLR_INLINE Ahead<Index> ahead_of(const Matrix& matrix, const Index* features, Size distance,
                                   Weights<Stored> weights) {
-    const Size count = matrix.n_indices() - (features - matrix.indices.view<Index>().data) - distance;
+    const Size count =
+        matrix.n_indices() - (features - matrix.indices.view<Index>().data) - distance;
     if (!weights.outgrow_cache() || count <= 0) return {features, 0};
     return {features + distance, count};
 }
 
 // The width need not be a whole number of blocks: a last, partial one overlaps the one before it.
 template <int N, class Stored, class Row, class Index>
-MMLR_INLINE void score_row_blocks(Row row, Ahead<Index> ahead, Weights<Stored> weights, Real* scores) {
+MMLR_INLINE void score_row_blocks(Row row, Ahead<Index> ahead, Weights<Stored> weights,
+                                  Real* scores) {
     constexpr int GROUP = N < LANE_COUNT ? 2 : 8;  // blocks whose sums stay in registers together
     constexpr int BLOCKS_IN_LINE = CACHE_LINE / (N * sizeof(Stored));
     const int n_blocks = (weights.width + N - 1) / N;

@@ -34,7 +34,8 @@ MMLR_INLINE Real sparse_dot(Row row, Row coming_entries, Span<Stored> weights) {
     Size k = 0;
     Real total = 0;
     if (row.count < CHUNK) {
-        for (Size at = 0; at < row.count; ++at) total += Real(row.values[at]) * weights[row.features[at]];
+        for (Size at = 0; at < row.count; ++at)
+            total += Real(row.values[at]) * weights[row.features[at]];
     } else {
         Block<N> sums[2] = {};
         const Size last = row.count - CHUNK;
@@ -44,7 +45,8 @@ MMLR_INLINE Real sparse_dot(Row row, Row coming_entries, Span<Stored> weights) {
                 sums[at / N % 2] += load<N>(row.values + k + at) * weights_at(k + at);
         }
         for (int at = 0; at < CHUNK; at += N)
-            sums[at / N % 2] += without_first<N>(k - last - at, row.values + last + at) * weights_at(last + at);
+            sums[at / N % 2] +=
+                without_first<N>(k - last - at, row.values + last + at) * weights_at(last + at);
         total = total_of(sums[0] + sums[1]);
     }
     coming.fetch_from(k);
@@ -54,16 +56,19 @@ MMLR_INLINE Real sparse_dot(Row row, Row coming_entries, Span<Stored> weights) {
 template <class Stored>
 inline void score_column(const Matrix& matrix, Batch batch, Weights<Stored> weights, Real* scores) {
     const Real intercept = weights.intercepts ? *weights.intercepts : 0;
+    // In order, what loads is about the next batch.
+    const Size end = batch.is_shuffled ? 0 : matrix.start(batch.rows[batch.count - 1] + 1);
+    const Size ahead = std::max<Size>(end - matrix.start(*batch.rows), 0);
     matrix.with_entries([&](auto entries_of) {
         for (int at = 0; at < batch.count; ++at) {
             const auto row = entries_of(batch.rows[at]);
+            auto coming = row;
             if (batch.is_shuffled) {
-                const auto coming = entries_of(batch.rows[at + LOOKAHEAD]);
-                scores[at] = sparse_dot(row, coming, weights.features) + intercept;
-            } else {
-                const decltype(row) nothing{nullptr, nullptr, -CACHE_LINE};
-                scores[at] = sparse_dot(row, nothing, weights.features) + intercept;
+                coming = entries_of(batch.rows[at + LOOKAHEAD]);
+            } else if (ahead < matrix.n_indices() - matrix.start(batch.rows[at] + 1)) {
+                coming.features += ahead, coming.values += ahead;
             }
+            scores[at] = sparse_dot(row, coming, weights.features) + intercept;
         }
     });
 }
@@ -97,7 +102,8 @@ inline void add_column(const Matrix& matrix, Batch batch, const Real* amounts,
                 }
                 Real rest[CHUNK];
                 for (int j = 0; j < CHUNK; j += NARROWEST_BLOCK)
-                    store(rest + j, without_first<NARROWEST_BLOCK>(k - last - j, row.values + last + j));
+                    store(rest + j,
+                          without_first<NARROWEST_BLOCK>(k - last - j, row.values + last + j));
                 MMLR_UNROLL
                 for (int j = 0; j < CHUNK; ++j) add_entry(last + j, rest[j], j % CHAINS);
             }

@@ -3,6 +3,8 @@
 // A result depends on the part's number alone, never on the thread that ran it. So the caller
 // may take over a part whose thread is late, and a busy machine costs time but changes no bit.
 #pragma once
+#include <pthread.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -21,7 +23,8 @@ class ThreadTeam {
   public:
     explicit ThreadTeam(int size) : offers_(size) {
         try {
-            for (int part = 1; part < size; ++part) threads_.emplace_back([=] { serve(part); });
+            for (int part = 1; part < size; ++part)
+                keep_off_this_cpu(threads_.emplace_back([=] { serve(part); }));
         } catch (const std::system_error&) {
             // The system has no more threads to give; the caller runs those parts.
         }
@@ -64,6 +67,19 @@ class ThreadTeam {
     // A few tens of microseconds, which most waits within a sweep stay under.
     static constexpr int SPINS_PER_YIELD = 1024;
 
+    // When every CPU is busy, Linux would leave a new thread to take turns with its creator.
+    static void keep_off_this_cpu([[maybe_unused]] std::thread& thread) {
+#ifdef __linux__
+        cpu_set_t others;
+        if (const int cpu = sched_getcpu();
+            cpu >= 0 && !sched_getaffinity(0, sizeof others, &others)) {
+            CPU_CLR(cpu, &others);
+            pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);  // may fail
+        }
+#endif
+    }
+
+    // Returns whether it gave way to other threads.
     static bool relax(int spins) {
         if (spins % SPINS_PER_YIELD == SPINS_PER_YIELD - 1) return std::this_thread::yield(), true;
 #if defined(__x86_64__)

@@ -11,7 +11,7 @@ import numpy as np
 from .._rows.data import Dense
 from .._types import Array, Floats
 
-_SAMPLE_ROWS = 512
+_SAMPLE_ROWS, _SAMPLE_VALUES = (32, 512), 1 << 19
 _KEPT_SHARE = 0.95  # of the sample: one wild row must not carry the origin away from all others
 _LARGEST = 1e30  # within float32
 
@@ -19,7 +19,8 @@ _LARGEST = 1e30  # within float32
 def typical_row(dense: Dense, sample_weight: Floats) -> Array:
     """Estimate the mean of the rows that count. Any finite answer gives the same optimum."""
     rows = np.flatnonzero(sample_weight)
-    sample = dense.data[rows[:: 1 + len(rows) // _SAMPLE_ROWS]]
+    n_sampled = np.clip(_SAMPLE_VALUES // dense.shape[1], *_SAMPLE_ROWS)
+    sample = dense.data[rows[:: 1 + len(rows) // n_sampled]]
     sizes = np.abs(sample).max(axis=1)
     kept = np.argsort(sizes, kind="stable")[: 1 + int(_KEPT_SHARE * len(sample))]
     sample = sample[kept[sizes[kept] < _LARGEST]]

@@ -4,6 +4,7 @@ import os
 import pty
 import signal
 import subprocess
+import sys
 import termios
 from pathlib import Path
 
@@ -103,3 +104,13 @@ def test_results_that_cannot_be_written_are_an_error(mmlr, spawn, make_files):
         ):
             assert len(process.communicate()[1].splitlines()) == 1
             assert process.returncode == 1
+
+
+def test_a_small_job_does_not_wait_for_scipy(make_files, child_environment):
+    make_files()
+    script = (
+        "import sys; from mmlr_fast.cli import main; main('train -q train m'.split());"
+        "main('predict -q train m out'.split()); sys.exit('scipy' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], env=child_environment, check=True)
+    assert os.path.getsize("out")

@@ -4,6 +4,7 @@ import functools
 
 import numpy as np
 import pytest
+import scipy.sparse
 from numpy.testing import assert_array_equal
 from problems import (
     assert_honest,
@@ -92,3 +93,28 @@ def test_any_thread_finds_a_bad_row(row):
         mmlr_fast.fit(bad, many_y, n_jobs=4)
     with pytest.raises(ValueError, match=f"row {row} "):
         mmlr_fast.fit(X, y, n_jobs=4).predict(bad)
+
+
+@pytest.mark.parametrize("storage", [("float32", "int64"), ("float64", "int32")], ids="-".join)
+@pytest.mark.parametrize("n_classes", [3, 20])
+def test_owners_of_many_features_take_the_steps_of_one_thread(variant, storage, n_classes):
+    X, y = documents(4000, 3000, n_classes, length=60)
+    X = stored_as(X, *storage, order="shuffled")
+    alone, shared = (mmlr_fast.fit(X, y, loss="logistic", n_jobs=n_jobs) for n_jobs in (1, 4))
+    assert abs(shared.n_iter_ - alone.n_iter_) <= 1
+    assert shared.objective_ == pytest.approx(alone.objective_, rel=1e-4)
+    reached = problem_of(X, y, loss="logistic").objectives(shared.coef_, shared.intercept_)
+    assert shared.objective_ == pytest.approx(reached.sum(), rel=1e-10)
+
+
+@pytest.mark.parametrize("loss", ["mmlr", "logistic"])
+def test_threads_add_few_passes_where_rows_share_their_features(loss):
+    rng = np.random.default_rng(0)
+    sizes = np.array([2, 3, 10, 40, 200, 1000])
+    fields = (sizes * rng.random((60_000, len(sizes))) ** 3).astype(int) + sizes.cumsum() - sizes
+    starts = np.arange(0, fields.size + 1, len(sizes))
+    X = scipy.sparse.csr_array((np.ones(fields.size), fields.ravel(), starts))
+    y = X @ rng.normal(size=X.shape[1]) > rng.logistic(size=X.shape[0])
+    alone, shared = (mmlr_fast.fit(X, y, loss=loss, n_jobs=n_jobs) for n_jobs in (1, 8))
+    assert shared.converged_
+    assert shared.n_iter_ <= 1.5 * alone.n_iter_
