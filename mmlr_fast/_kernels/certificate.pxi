@@ -32,7 +32,7 @@ def intercept_pulls(Examples examples, duals):
 @cython.final
 cdef class Certify(ExamplePass):
     cdef Bytes duals
-    cdef Span[double] keep_up, keep_down, shares, negligible_gaps
+    cdef Span[double] keep_up, keep_down, shares, negligible_gaps, doubt
     cdef Span[uint8_t] shrunk_for
 
     cdef inline void repair(self, Tile* tile) noexcept nogil:
@@ -54,10 +54,10 @@ cdef class Certify(ExamplePass):
         cdef int k
         cdef Lanes doubt, total = 0
         for k in range(problem, problem + tile.problem_size):
-            doubt = 2 * ROUNDING * (1 + magnitude(tile.scores[k]))
+            doubt = 2 * ROUNDING * (1 + magnitude(tile.scores[k])) + self.doubt[k]
             if self.examples.loss.is_joint:
                 doubt = doubt * (1 - tile.own[k])
-            total += if_less(magnitude(tile.violations[k]), 1e-9, doubt, 0)
+            total += if_less(magnitude(tile.violations[k]), 1e-9 + 1e3 * doubt, doubt, 0)
         return total
 
     cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
@@ -94,7 +94,7 @@ cdef class Certify(ExamplePass):
             self.shrunk_for[tile.rows[lane]] *= ~matters >> lane & 1
 
 
-def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligible_gaps):
+def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligible_gaps, doubt):
     """Measure the weights against the repaired duals; unshrink rows whose gap matters.
 
     `repair` has three rows: the part kept of each upward pull, of each downward pull, and each
@@ -106,7 +106,7 @@ def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligi
     job.keep_up, job.keep_down = float64s_of(repair[0]), float64s_of(repair[1])
     job.shares, job.negligible_gaps = float64s_of(repair[2]), float64s_of(negligible_gaps)
     job.weights, job.duals = reals_or_float32s_of(weights), reals_or_float32s_of(duals)
-    job.shrunk_for = uint8s_of(shrunk_for)
+    job.shrunk_for, job.doubt = uint8s_of(shrunk_for), float64s_of(doubt)
     totals = job.traverse(examples, sums, WORST_VIOLATION)
     worst = examples.scratch.array[:, WORST_VIOLATION * size:(WORST_VIOLATION + 1) * size]
     return totals, worst.reshape(-1, examples.width, LANE_COUNT).max(axis=(0, 2))

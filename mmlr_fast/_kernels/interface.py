@@ -69,6 +69,7 @@ class Kernels(Protocol):
         sums: Floats | None,
         shrunk_for: Array,
         negligible_gaps: Floats,
+        doubt: Floats,
     ) -> tuple[Floats, Floats]: ...
     def respond(
         self,

@@ -158,9 +158,17 @@ class Rows(Protocol):
         """Return the duals' pull on each intercept upwards, and downwards, as two rows."""
 
     def measure(
-        self, weights: Floats, repair: Floats, negligible_gaps: Floats, accumulate: bool
+        self,
+        weights: Floats,
+        repair: Floats,
+        negligible_gaps: Floats,
+        doubt: Floats,
+        accumulate: bool,
     ) -> Measures:
-        """Measure the weights against the repaired duals, and unshrink rows whose gap matters."""
+        """Measure the weights against the repaired duals, and unshrink rows whose gap matters.
+
+        `doubt` is how far, by column, rounding may move a violation beyond its own last bits.
+        """
 
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
         """Move to these weights, with the loss at this gamma, as `advance` does.

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._kernels.machine import row_work
 from .._types import Array
-from .data import Csr, Stored, TrainingData
+from .data import Csr, Dense, Stored, TrainingData
 
 _WORK_PER_THREAD = 100_000  # about 100 microseconds a pass, which is what a thread costs to start
 
@@ -23,6 +23,7 @@ FIRST_BATCH_ROWS = 16.0
 _TILE_ROWS = 16
 _UNSHARED_BATCH_ROWS = 32
 _SHARED_BATCH_ROWS = 256
+_MOST_BATCH_ENTRIES = 1 << 17
 _LONGEST_BATCH = 4  # times the entries of as many typical rows
 
 # Replicas.
@@ -58,6 +59,14 @@ def replicas_that_pay(stored: Stored, n_columns: int, n_threads: int) -> int:
     n_rows, n_features = stored.shape
     affordable = int(math.sqrt(work_of(stored) / (2 * (n_features + 1))))
     return max(1, min(n_threads, _MOST_REPLICAS, affordable, n_rows // 1000))
+
+
+def bytes_of_owners(stored: Stored, n_columns: int, n_threads: int) -> int:
+    """Bound their copies of a batch's entries."""
+    if isinstance(stored, Dense) or not _has_owners(stored, n_columns):
+        return 0
+    longest_row = int(np.diff(stored.indptr).max(initial=0))
+    return 16 * min(n_threads, _MOST_OWNERS) * (_MOST_BATCH_ENTRIES + longest_row)
 
 
 def _has_owners(stored: Stored, n_columns: int) -> bool:
@@ -96,7 +105,9 @@ class Schedule:
             self.most_batch_rows = min(
                 self.n_owners * max(in_cache, _TILE_ROWS), _SHARED_BATCH_ROWS
             )
-        self.most_batch_entries = _LONGEST_BATCH * self.most_batch_rows * work // n_rows
+        self.most_batch_entries = min(
+            _LONGEST_BATCH * self.most_batch_rows * work // n_rows, _MOST_BATCH_ENTRIES
+        )
         self.fewest_shared_rows = int(_FEWEST_SHARED_LINES / lines_per_row)
         self.ownership_shift = max(
             0, _OWNED_COLUMNS.bit_length() - (2 * n_columns - 1).bit_length()

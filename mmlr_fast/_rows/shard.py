@@ -177,7 +177,12 @@ class Shard:
         return self.layout.float64_kernels.intercept_pulls(self._float64_examples, self.duals)
 
     def measure(
-        self, weights: Floats, repair: Floats, negligible_gaps: Floats, accumulate: bool
+        self,
+        weights: Floats,
+        repair: Floats,
+        negligible_gaps: Floats,
+        doubt: Floats,
+        accumulate: bool,
     ) -> Measures:
         sums = self._sum_buffers() if accumulate else None
         tallies, worst = self.layout.float64_kernels.certify(
@@ -188,6 +193,7 @@ class Shard:
             sums,
             self._shrunk_for,
             negligible_gaps,
+            doubt,
         )
         loss, row_gap, net_pull, repair_length = tallies
         dual_weights = None if sums is None else sums[0]

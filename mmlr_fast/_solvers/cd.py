@@ -25,6 +25,7 @@ from .problem import Problem
 _FLOAT32_GAP = 2e-5
 _FLOAT32_CONDITIONING = (1e-2, 3e3)
 _FLOAT32_SCALE = 1e6  # of a cost, either way
+_FLOAT32_OFFSET = 100.0  # times a row's length: values are rounded before the origin is subtracted
 _FLOAT32_WORK = 300.0
 _FLOAT32_DRIFT_SHARE = 0.25  # of the target gap
 _FLOAT32_FEATURE_SCALE = 1e-3  # a weight's rounding counts 1 / scale times in its dual weight
@@ -56,12 +57,16 @@ _LEAST_PROGRESS = 1e-9
 
 
 def _suits_float32(problem: Problem, tol: float) -> bool:
-    low, high = _FLOAT32_CONDITIONING
-    return (
+    (low, high), origin = _FLOAT32_CONDITIONING, problem.origin
+    return bool(
         tol >= _FLOAT32_GAP
         and low < problem.conditioning < high
         and 1 / _FLOAT32_SCALE < problem.mean_cost < _FLOAT32_SCALE
         and problem.rows.summary.largest_column_weight < _FLOAT32_SCALE
+        and (
+            origin is None
+            or np.abs(origin).max() < _FLOAT32_OFFSET * problem.mean_squared_norm**0.5
+        )
     )
 
 
@@ -145,14 +150,6 @@ class CoordinateAscent:
         is_wanted = ascent.is_hard or ascent.has_correlated_rows or is_distributed
         if not is_wanted or not problem.allowance.has_room_for_centres:
             return
-        if 0:
-            print(
-                "   review",
-                self._n_passes,
-                self._strength,
-                ascent.proximal_gap.sum(),
-                ascent.forecast.sum(),
-            )
         proximal, whole = ascent.proximal_gap / ascent.objective, ascent.forecast / ascent.objective
         if proximal.max() > _MOST_PROXIMAL_SHARE * whole.max():
             self._strength /= _WEAKENING

@@ -16,6 +16,7 @@ from .problem import ABSENT, FREE, Problem
 
 # The gap's own terms are rounded, so no smaller relative gap is ever claimed.
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
+_STEEPEST = 2.0  # the most that a smooth loss's slope changes across so small a shift
 
 
 class Certificate(NamedTuple):
@@ -52,7 +53,8 @@ def certify(
     is_free = problem.intercept_penalty == FREE
     up, down = rows.intercept_pulls() if is_free else np.zeros((2, layout.width))
     repair = _balancing_repair(up, down, layout.is_joint)
-    measures = rows.measure(weights, repair, negligible_gaps, accumulate=distance is None)
+    doubt = _intercept_doubt(problem, weights)
+    measures = rows.measure(weights, repair, negligible_gaps, doubt, accumulate=distance is None)
 
     features = weights[:-1]
     half_squared_norm = 0.5 * layout.inner(features, features)
@@ -67,14 +69,35 @@ def certify(
         squared_distance += layout.by_problem(
             (penalty * intercept - measures.net_pull) ** 2 / penalty
         )
-    worst = measures.worst_violation[: layout.n_columns]
+    row_gap = layout.by_problem(measures.row_gap)
+    if not problem.loss.has_corner:  # at which the rows allow for the doubt themselves
+        summary, shift = rows.summary, doubt[: len(row_gap)]
+        slope = np.minimum(problem.loss.sharpness * shift, _STEEPEST)
+        row_gap = (
+            row_gap + problem.C * summary.total_cost * summary.largest_column_weight * slope * shift
+        )
+    worst = (measures.worst_violation + doubt)[: layout.n_columns]
     return Certificate(
         half_squared_norm + layout.by_problem(measures.loss),
         half_squared_norm,
-        layout.by_problem(measures.row_gap),
+        row_gap,
         0.5 * squared_distance,
         worst.max(keepdims=True) if layout.is_joint else worst,
     )
+
+
+def _intercept_doubt(problem: Problem, weights: Floats) -> Floats:
+    """Bound, by column, what a violation loses to rounding where a large intercept cancels it.
+
+    That happens in scoring, and again when the model's intercept takes up the origin's score.
+    """
+    size = np.abs(weights[-1], dtype=np.float64)
+    if problem.origin is not None:
+        size += np.einsum("j,jk->k", np.abs(problem.origin), np.abs(weights[:-1]))
+    if problem.loss.is_joint:  # a violation is the difference of two scores
+        size.fill(2 * size.max())
+    doubt: Floats = 2 * np.finfo(np.float64).eps * size
+    return doubt
 
 
 def _balancing_repair(up: Floats, down: Floats, is_joint: bool) -> Floats:

@@ -17,7 +17,8 @@ from .primal import Point, ratio
 
 N_WEIGHT_ARRAYS = 9  # the point's three, the preconditioner and five for conjugate gradients
 _RESIDUAL_SHARE = 0.1  # of its first norm, at which a direction is good enough
-_WHOLE_RESIDUAL_SHARE = 1e-3  # with the whole Hessian at hand, accuracy is cheap
+# With few unknowns, or the whole Hessian at hand, accuracy is cheap.
+_FEW_UNKNOWNS, _EXACT_SHARE = 1000, 1e-4
 _MOST_PRODUCTS = 500
 _SHORT_STEP = 0.4  # calls for damping, as in Levenberg and Marquardt's method,
 _FADING = 3.0  # which falls by this factor with each longer one
@@ -40,7 +41,7 @@ class Newton:
         point.update_preconditioner()
         direction = self._find_direction()
         gain = -layout.inner(point.gradient, direction)
-        curvature = ratio(gain, layout.inner(direction[:-1], direction[:-1]))
+        curvature = ratio(gain, layout.inner(direction, direction))
         steps = point.descend(direction, flatness=0.1)
         is_cut = (steps > 0) & (steps < _SHORT_STEP)
         is_faithful = ~is_cut & (point.damping <= _SLIGHT_DAMPING * curvature)
@@ -59,8 +60,10 @@ class Newton:
         np.negative(point.gradient, out=residual)
         point.preconditioner.apply(residual, search)
         size = layout.inner(residual, search)
-        is_whole = point.preconditioner.blocks == Blocks.WHOLE
-        enough = (_WHOLE_RESIDUAL_SHARE if is_whole else _RESIDUAL_SHARE) ** 2 * size
+        n_unknowns = len(residual) * (layout.n_columns if layout.is_joint else 1)
+        blocks = point.preconditioner.blocks
+        is_exact = blocks == Blocks.WHOLE or (blocks and n_unknowns <= _FEW_UNKNOWNS)
+        enough = (_EXACT_SHARE if is_exact else _RESIDUAL_SHARE) ** 2 * size
         for _ in range(_MOST_PRODUCTS):
             is_open = size > enough
             if not is_open.any():

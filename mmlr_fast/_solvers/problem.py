@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._problem.losses import Loss
 from .._rows.interface import Rows
-from .._types import Floats
+from .._types import Array, Floats
 
 FREE = 0.0
 ABSENT = math.inf
@@ -47,6 +47,8 @@ class Problem:
     ----------
     intercept_penalty : float
         `FREE`, `ABSENT`, or 1 / B² for a constant feature B that is penalised like the others.
+    origin : array or None
+        What the rows are read less of. The model's intercepts will make up for it.
     """
 
     rows: Rows
@@ -54,6 +56,7 @@ class Problem:
     C: float
     intercept_penalty: float
     allowance: Allowance = field(default_factory=Allowance)
+    origin: Array | None = None
 
     def set_precision(self, is_float32: bool) -> None:
         if not is_float32 and self.allowance.float64_refusal:

@@ -16,18 +16,18 @@ from .._types import Array, Floats
 _WEIGHTS_PER_VALUE = 8
 
 
-def features_in(csr: Stored) -> Array:
-    if isinstance(csr, Dense):
-        return np.arange(csr.shape[1])
-    if _is_too_wide_for_a_table(csr):
-        return np.unique(csr.indices).astype(np.intp)
-    is_used = np.zeros(csr.shape[1], np.bool_)
-    is_used[csr.indices] = True
+def features_in(stored: Stored) -> Array:
+    if isinstance(stored, Dense):
+        return np.arange(stored.shape[1])
+    if _is_too_wide_for_a_table(stored):
+        return np.unique(stored.indices).astype(np.intp)
+    is_used = np.zeros(stored.shape[1], np.bool_)
+    is_used[stored.indices] = True
     return np.flatnonzero(is_used)
 
 
-def _is_too_wide_for_a_table(csr: Csr) -> bool:
-    return csr.shape[1] > _WEIGHTS_PER_VALUE * len(csr.data)
+def _is_too_wide_for_a_table(stored: Csr) -> bool:
+    return stored.shape[1] > _WEIGHTS_PER_VALUE * len(stored.data)
 
 
 @dataclass(frozen=True)
@@ -52,17 +52,17 @@ class UsedFeatures:
         return self.n_features if self.listed is None else len(self.listed)
 
     def pack_matrix(self, matrix: CheckedMatrix) -> CheckedMatrix:
-        csr = matrix.stored
-        if self.listed is None or isinstance(csr, Dense):
+        stored = matrix.stored
+        if self.listed is None or isinstance(stored, Dense):
             return matrix
-        if _is_too_wide_for_a_table(csr):
-            indices = np.searchsorted(self.listed, csr.indices).astype(csr.indices.dtype)
+        if _is_too_wide_for_a_table(stored):
+            indices = np.searchsorted(self.listed, stored.indices).astype(stored.indices.dtype)
         else:
-            positions = np.zeros(self.n_features, csr.indices.dtype)
+            positions = np.zeros(self.n_features, stored.indices.dtype)
             positions[self.listed] = np.arange(len(self))
-            indices = positions[csr.indices]
+            indices = positions[stored.indices]
         return matrix._replace(
-            stored=csr._replace(indices=indices, shape=(csr.shape[0], len(self)))
+            stored=stored._replace(indices=indices, shape=(stored.shape[0], len(self)))
         )
 
     def pack(self, weights: Weights) -> Weights:

@@ -13,7 +13,7 @@ from .._checks.memory import ALWAYS_FITS, available_memory, describe_shortage
 from .._kernels import load_kernels
 from .._rows.data import Stored
 from .._rows.interface import Blocks
-from .._rows.schedule import accumulators_that_pay, replicas_that_pay
+from .._rows.schedule import accumulators_that_pay, bytes_of_owners, replicas_that_pay
 from .._solvers import gd, newton
 from .._solvers.preconditioner import block_bytes
 from .._solvers.problem import Allowance
@@ -21,7 +21,6 @@ from .._solvers.problem import Allowance
 _BYTES_PER_ROW = 64  # costs, labels, shrinking, scaled norms, a sweep's order and their temporaries
 _BYTES_PER_FEATURE = 40  # with proximal features: their scales, squares and temporaries
 _BYTES_PER_THREAD_AND_CLASS = 5600  # the kernels' tallies and tiles, and a batch of rows
-_BYTES_PER_THREAD = 1 << 20  # its entries of a batch
 _COPIES_IN_TRANSIT = 6  # of an answer, while a cluster adds them up
 _BYTES_PER_CLASS = 600  # a solver's arrays by class
 _ALIGNMENT_BYTES = 1 << 21  # by which a large array is rounded up
@@ -98,9 +97,7 @@ class Footprint:
         weights32, weights = (self._array_bytes(n_features + 1, size) for size in (4, 8))
         duals32, duals = (self._array_bytes(n_rows, size) for size in (4, 8))
         n_replicas = replicas_that_pay(self.stored, self.n_columns, n_threads)
-        total = _BYTES_PER_ROW * n_rows + n_threads * (
-            _BYTES_PER_THREAD + _BYTES_PER_THREAD_AND_CLASS * self.n_columns
-        )
+        total = _BYTES_PER_ROW * n_rows + _BYTES_PER_THREAD_AND_CLASS * n_threads * self.n_columns
         total += accumulators_that_pay(self.stored, n_threads) * weights
         if needs.has_init:  # the duals, and the scores that they are derived from
             total += 3 * duals
@@ -108,6 +105,7 @@ class Footprint:
             total += duals32 if phase == Phase.ASCENT_FLOAT32 else duals
         if needs.solver in ("auto", "cd"):  # a restart has the old arrays beside the new
             total += n_replicas * weights32 + duals32
+            total += bytes_of_owners(self.stored, self.n_columns, n_threads)
             total += (phase >= Phase.ASCENT_FLOAT64) * (n_replicas * weights + duals)
             total += (phase >= Phase.ASCENT_WITH_CENTRES) * duals32
         if phase == Phase.PRIMAL:
@@ -134,7 +132,7 @@ class Footprint:
     @property
     def _block_bytes(self) -> float:
         """The most that a preconditioner could use. It makes do with what is spare."""
-        sizes = (block_bytes(blocks, self.stored.shape[1], self.n_columns) for blocks in Blocks)
+        sizes = (block_bytes(blocks, *self.stored.shape, self.n_columns) for blocks in Blocks)
         return max(filter(math.isfinite, sizes), default=0)
 
     @property

@@ -4,6 +4,7 @@ Embeddings and measurements share a large common part. Left in, it makes all row
 and then each step of coordinate ascent undoes the last.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from .._rows.data import Dense
 from .._types import Array, Floats
 
 _SAMPLE_ROWS, _SAMPLE_VALUES = (32, 512), 1 << 19
-_KEPT_SHARE = 0.95  # of the sample: one wild row must not carry the origin away from all others
+_WILD = 30.0  # times the median size: such a row would carry the origin away from all others
 _LARGEST = 1e30  # within float32
 
 
@@ -22,8 +23,9 @@ def typical_row(dense: Dense, sample_weight: Floats) -> Array:
     n_sampled = np.clip(_SAMPLE_VALUES // dense.shape[1], *_SAMPLE_ROWS)
     sample = dense.data[rows[:: 1 + len(rows) // n_sampled]]
     sizes = np.abs(sample).max(axis=1)
-    kept = np.argsort(sizes, kind="stable")[: 1 + int(_KEPT_SHARE * len(sample))]
-    sample = sample[kept[sizes[kept] < _LARGEST]]
+    sample, sizes = sample[sizes < _LARGEST], sizes[sizes < _LARGEST]
+    if len(sample):
+        sample = sample[sizes <= _WILD * np.median(sizes)]
     mean: Array = sample.sum(axis=0, dtype=np.float64) / max(len(sample), 1)
     return mean.astype(np.float32)
 
@@ -48,5 +50,5 @@ class Origin(NamedTuple):
 
     def _scores(self, weights: Floats) -> Floats:
         assert self.point is not None
-        scores: Floats = np.einsum("j,jk->k", self.point, weights[:-1])
-        return scores
+        terms = self.point[:, None] * weights[:-1]
+        return np.array([math.fsum(column) for column in terms.T])  # the proof allows no more error

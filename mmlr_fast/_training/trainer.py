@@ -136,7 +136,8 @@ class Trainer(Generic[Data]):
             self._rows.set_objective(loss, finite_C)
         summary = self._rows.summary
         check_scale(finite_C * summary.largest_cost, summary.largest_squared_norm)
-        return Problem(self._rows, loss, options.C, self._intercept_penalty, self._allowance)
+        penalty, origin = self._intercept_penalty, self._origin.point
+        return Problem(self._rows, loss, options.C, penalty, self._allowance, origin)
 
     def _start_from(self, init: Fitted, problem: Problem) -> Start:
         weights, rows = self._checked_weights_of(init), problem.rows

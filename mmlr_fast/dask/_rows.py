@@ -76,11 +76,16 @@ class ClusterRows:
         return pulls
 
     def measure(
-        self, weights: Floats, repair: Floats, negligible_gaps: Floats, accumulate: bool
+        self,
+        weights: Floats,
+        repair: Floats,
+        negligible_gaps: Floats,
+        doubt: Floats,
+        accumulate: bool,
     ) -> Measures:
         # The duals' weights are always summed: a bound on the drift from them would not cover
         # duals that were recomputed, after a failure, by a machine that rounds differently.
-        measures: Measures = self._ask("measure", weights, repair, negligible_gaps, True)
+        measures: Measures = self._ask("measure", weights, repair, negligible_gaps, doubt, True)
         return measures
 
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:

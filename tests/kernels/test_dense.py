@@ -2,12 +2,21 @@
 
 import functools
 import tracemalloc
+from fractions import Fraction
 
 import numpy as np
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
-from problems import assert_optimal, every_form, made_model, problem_of, uneven_weights
+from problems import (
+    assert_optimal,
+    every_form,
+    fit_quietly,
+    made_model,
+    problem_of,
+    separable,
+    uneven_weights,
+)
 
 import mmlr_fast
 
@@ -121,3 +130,17 @@ def test_the_array_is_neither_copied_nor_changed(n_classes):
     finally:
         tracemalloc.stop()
     assert peak < X.nbytes / 3
+
+
+@pytest.mark.parametrize(("offset", "C"), [(2e3, 1e6), (1e6, 1e6), (1.7e9, 1e4)])
+@pytest.mark.parametrize("seed", range(4))
+def test_the_gap_covers_the_rounding_of_a_large_intercept(offset, C, seed):
+    X, y = separable(20, 3, seed=seed)
+    X = X.toarray() + offset
+    model = fit_quietly(X, y, loss="hinge", C=C, tol=1e-8, max_iter=200)
+    exactly = np.vectorize(Fraction)
+    coef, intercept = exactly(model.coef_[0]), Fraction(model.intercept_[0])
+    violations = 1 - (2 * y - 1) * (exactly(X) @ coef + intercept)
+    reached = float(coef @ coef / 2 + Fraction(C) * np.maximum(violations, 0).sum())
+    best = mmlr_fast.fit(X - offset, y, loss="hinge", C=np.inf, tol=1e-10).objective_
+    assert 1 - best / reached <= model.duality_gap_ + 1e-12

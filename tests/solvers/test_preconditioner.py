@@ -59,3 +59,10 @@ def test_large_correlated_features_converge(loss, as_given):
     model = mmlr_fast.fit(as_given(X), y, loss=loss, solver="newton")
     assert model.converged_
     assert model.n_iter_ < (250 if loss == "hinge" else 30)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_one_huge_row_does_not_hide_the_others(seed):
+    X = np.random.default_rng(seed).normal(size=(17, 7))
+    X[0] *= 1e6
+    assert mmlr_fast.fit(X, np.arange(17), loss="hinge", C=0.016, solver="newton").converged_

@@ -75,7 +75,7 @@ def in_a_new_process(*arguments, monkeypatch):
     [
         (WIDE, 110, {}, "cd"),
         (WIDE, 170, {"calibrate": True}, "cd"),
-        (WIDE, 150, {"tol": 1e-6}, "cd"),
+        (WIDE, 155, {"tol": 1e-6}, "cd"),
         (WIDE, 230, {"Cs": [0.1, 0.2, 0.4]}, "cd"),
         (WIDE, 250, {"init": True}, "cd"),
         (WIDE, 460, {"solver": "newton", "max_iter": 2}, "newton"),
