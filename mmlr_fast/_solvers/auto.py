@@ -13,6 +13,7 @@ from .monitor import Monitor
 from .newton import Newton
 from .preconditioner import cost_in_passes
 from .primal import Descent
+from .problem import Problem
 
 _USEFUL_GAP = 0.5  # from a larger one, ascent's state would only mislead Newton's method
 # By whether the loss has a corner, which takes Newton's method more steps.
@@ -20,6 +21,9 @@ _NEWTON_STEPS = {False: 10, True: 40}
 _DISTRIBUTED_PASSES = {False: 8, True: 40}
 _PRODUCTS_PER_NEWTON_STEP = 250  # or the number of features, if that is less
 _PRODUCTS_WITH_BLOCKS = 25
+# With few features about as many rows lie on the corner as there are unknowns, and each step finds
+# only some of them.
+_UNKNOWNS_PER_CORNER_STEP = 20
 _FIRST_TURN = 4.0  # times the passes that Newton's method is expected to need
 _STALLED_SHARE = 0.25  # of a turn, for a method that has stopped making progress
 
@@ -43,8 +47,7 @@ def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
         n_passes, turn = 1 if is_newtons else _DISTRIBUTED_PASSES[has_corner], math.inf
         is_ascending = ascent.run(n_passes=n_passes)
     else:
-        n_products = min(rows.layout.n_features + 1, _PRODUCTS_PER_NEWTON_STEP)
-        expected = _NEWTON_STEPS[has_corner] * min(n_products, _PRODUCTS_WITH_BLOCKS + blocks_cost)
+        expected = _newtons_passes(problem, blocks_cost)
         is_ascending, turn = ascent.run(most_work_left=expected), _FIRST_TURN * expected
     if monitor.is_done:
         return
@@ -67,3 +70,14 @@ def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
             return
         rows.swap_duals()
         turn *= 2
+
+
+def _newtons_passes(problem: Problem, blocks_cost: float) -> float:
+    layout, has_corner = problem.rows.layout, problem.loss.has_corner
+    n_steps, n_products = (
+        _NEWTON_STEPS[has_corner],
+        min(layout.n_features + 1, _PRODUCTS_PER_NEWTON_STEP),
+    )
+    if has_corner and layout.is_joint and math.isfinite(blocks_cost):
+        n_steps = max(n_steps, layout.n_features * layout.n_columns // _UNKNOWNS_PER_CORNER_STEP)
+    return n_steps * min(n_products, _PRODUCTS_WITH_BLOCKS + blocks_cost)
