@@ -27,7 +27,7 @@ _MOST_BATCH_ENTRIES = 1 << 17
 _LONGEST_BATCH = 4  # times the entries of as many typical rows
 
 # Replicas.
-_MOST_REPLICAS = 8  # more need so much damping that they add passes as fast as speed
+_MOST_REPLICAS = 4  # more add passes nearly as fast as speed
 _MERGE_COST = 4.0  # the work that one merge is worth, for each feature
 _MERGES_PER_REPLICA = 8
 

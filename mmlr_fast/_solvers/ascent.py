@@ -137,10 +137,14 @@ class Ascent:
 
     def _most_replicas(self) -> int | None:
         """Replicas cost passes where rows interact strongly, and their noise spoils the centres."""
-        may_be_correlated = self.has_correlated_rows or (self.is_hard and self._n_sweeps == 0)
-        if may_be_correlated and self._features is None:
+        is_first = self._n_sweeps == 0  # which finds out whether they do
+        may_be_correlated = self.has_correlated_rows or (self.is_hard and is_first)
+        if self._features is None and may_be_correlated:
             return 1
-        return 2 if self.is_hard else None
+        is_unsteady = self._features is not None and self._n_rises >= _RISES_BEFORE_CAUTION
+        if is_unsteady and not self._rows.summary.is_dense:  # as repeated rows make it
+            return 1
+        return 2 if self.is_hard or is_first or self._is_creeping else None
 
     def _absorb(self, weights: Floats, report: SweepReport) -> None:
         self._weights = weights

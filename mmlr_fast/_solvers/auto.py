@@ -25,6 +25,7 @@ _PRODUCTS_WITH_BLOCKS = 25
 # only some of them.
 _UNKNOWNS_PER_CORNER_STEP = 20
 _FIRST_TURN = 4.0  # times the passes that Newton's method is expected to need
+_FAVOUR = 4.0  # on Newton's turns, where it has blocks and ascent has got nowhere
 _STALLED_SHARE = 0.25  # of a turn, for a method that has stopped making progress
 
 
@@ -58,9 +59,9 @@ def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
     if not is_useful:
         rows.forget_duals()
     descent = Descent(problem, monitor, monitor.weights if is_useful else None, Newton)
-    is_descending = True
+    is_descending, favour = True, _FAVOUR if not is_useful and math.isfinite(blocks_cost) else 1
     while True:
-        is_descending = descent.run(turn if is_descending else _STALLED_SHARE * turn)
+        is_descending = descent.run((favour if is_descending else _STALLED_SHARE) * turn)
         # A stall after converging only means that rounding is all that is left.
         if monitor.is_done or not (is_descending or (is_ascending and not monitor.has_converged)):
             return

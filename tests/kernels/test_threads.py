@@ -50,7 +50,7 @@ def test_these_matrices_are_large_enough_to_share(n_classes):
     ones = np.ones(1 if n_classes == 2 else n_classes)
     data = TrainingData(CheckedMatrix(csr, costs, False), labels, None, costs, ones, ones)
     schedule = Schedule(data, min(8, threads_that_pay(csr)))
-    assert (schedule.n_replicas, schedule.n_owners) == ((8, 1) if n_classes == 2 else (1, 4))
+    assert (schedule.n_replicas, schedule.n_owners) == ((4, 1) if n_classes == 2 else (1, 4))
 
 
 @every_form
