@@ -2,6 +2,7 @@
 
 import functools
 import math
+import time
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
@@ -10,21 +11,33 @@ _PROCESS = Path("/proc/self")
 
 def cpu_quota() -> float:
     """Return how many CPUs' worth of time the process may use."""
+    return _cpu_quota(_PROCESS, int(time.monotonic()))
+
+
+def memory_limit() -> float:
+    return _memory_limit(_PROCESS, int(time.monotonic()))
+
+
+# Reading the limits takes a tenth of a small fit, so each is believed for the rest of its second.
+@functools.lru_cache(1)
+def _cpu_quota(process: Path, _second: int) -> float:
     settings = [
-        *_settings("cpu", "cpu.max"),
-        *_settings("cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"),
+        *_settings(process, "cpu", "cpu.max"),
+        *_settings(process, "cpu", "cpu.cfs_quota_us", "cpu.cfs_period_us"),
     ]
     return min((quota / period for quota, period in settings), default=math.inf)
 
 
-def memory_limit() -> float:
-    settings = [*_settings("memory", "memory.max"), *_settings("memory", "memory.limit_in_bytes")]
-    return min((limit for (limit,) in settings), default=math.inf)
+@functools.lru_cache(1)
+def _memory_limit(process: Path, _second: int) -> float:
+    names = "memory.max", "memory.limit_in_bytes"
+    limits = (limit for name in names for (limit,) in _settings(process, "memory", name))
+    return min(limits, default=math.inf)
 
 
-def _settings(controller: str, *names: str) -> Iterator[list[int]]:
+def _settings(process: Path, controller: str, *names: str) -> Iterator[list[int]]:
     """Yield the numbers in these files for each group that sets them; "max" and -1 set none."""
-    for folder in _folders(_PROCESS, controller):
+    for folder in _folders(process, controller):
         words = " ".join(_text_of(folder / name) for name in names).split()
         if words and all(word.isdecimal() for word in words):
             yield [int(word) for word in words]

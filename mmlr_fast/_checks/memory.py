@@ -10,12 +10,13 @@ from .. import _cgroups
 # Less is not worth reading the limits for.
 ALWAYS_FITS = 1 << 26
 _STATUS = Path("/proc/self/status")
+_USED = re.compile(r"\n(VmSize|VmData|RssAnon):\s*(\d+) kB")
 
 
 def available_memory() -> int:
     """Return the bytes left under the machine's size, the control group's limit and ``ulimit``."""
     status = _STATUS.read_text(errors="replace") if _STATUS.exists() else ""
-    used = {name: 1024 * int(size) for name, size in re.findall(r"(\w+):\s*(\d+) kB", status)}
+    used = {name: 1024 * int(size) for name, size in _USED.findall(status)}
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     left = [min(physical, _cgroups.memory_limit()) - used.get("RssAnon", 0)]
     left += [limit - used.get(name, 0) for name, limit in _ulimits().items()]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._kernels.grouping import group_items, group_objects
+from .._kernels.grouping import group_items, group_objects, totals_by_code
 from .._kernels.machine import Team
 from .._problem.options import LARGEST_WEIGHT
 from .._sparse import csr_array, is_sparse
@@ -53,7 +53,7 @@ class Targets(NamedTuple):
         """Add up the weights of each class's rows."""
         if self.label_starts is not None:
             row_weights = np.repeat(row_weights, np.diff(self.label_starts))
-        return np.bincount(self.labels, row_weights, len(self.classes)).astype(np.float64)
+        return totals_by_code(self.labels, row_weights, len(self.classes))[1:]
 
 
 def check_targets(y: Any, n_rows: int) -> Targets:

@@ -18,6 +18,12 @@ cdef inline uint64_t hash_bytes(const uint8_t* item, Py_ssize_t size) noexcept n
     return (digest * 0x9E3779B97F4A7C15ULL) >> 32
 
 
+cdef inline bint differ(const uint8_t* one, const uint8_t* other, Py_ssize_t size) noexcept nogil:
+    if size == 8:  # a size that the compiler knows spares the call
+        return memcmp(one, other, 8) != 0
+    return memcmp(one, other, size) != 0
+
+
 def group_items(const uint8_t[:, ::1] items):
     """Number the distinct rows of bytes; return each row's number, and each number's first row."""
     cdef Py_ssize_t n_items = items.shape[0], size = items.shape[1], row = 0, slot
@@ -31,8 +37,9 @@ def group_items(const uint8_t[:, ::1] items):
         firsts.clear()
         row = 0
         while row < n_items and 4 * <Py_ssize_t>firsts.size() < n_slots:
-            slot = hash_bytes(&items[row, 0], size) & (n_slots - 1)
-            while slots[slot] >= 0 and memcmp(&items[row, 0], &items[firsts[slots[slot]], 0], size):
+            slot = (hash_bytes(&items[row, 0], 8) if size == 8
+                    else hash_bytes(&items[row, 0], size)) & (n_slots - 1)
+            while slots[slot] >= 0 and differ(&items[row, 0], &items[firsts[slots[slot]], 0], size):
                 slot = (slot + 1) & (n_slots - 1)
             if slots[slot] < 0:
                 slots[slot] = firsts.size()
@@ -57,3 +64,14 @@ def group_objects(list items):
             firsts.append(row)
         codes[row] = number
     return codes_array, np.array(firsts, np.intp)
+
+
+def totals_by_code(const int32_t[::1] codes, const double[::1] weights, Py_ssize_t n_codes):
+    """As `np.bincount`, for codes from -1 up, whose total comes first."""
+    # Neighbours often share a code, and one total for both would make each wait for the last.
+    by_turn = np.zeros((4, n_codes + 1))
+    cdef double[:, ::1] totals = by_turn
+    cdef Py_ssize_t at
+    for at in range(codes.shape[0]):
+        totals[at & 3, codes[at] + 1] += weights[at]
+    return np.add.reduce(by_turn)

@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._kernels.grouping import totals_by_code
 from .._sparse import csr_array
 from .._types import Array, Floats, Matrix
 
@@ -104,7 +105,7 @@ class TrainingData:
         """Return each column's weighted cost of its own rows, and that of the others."""
         starts = self.label_starts
         costs = self.costs if starts is None else np.repeat(self.costs, np.diff(starts))
-        by_label = np.bincount(self.labels + 1, costs, self.n_columns + 1)
+        by_label = totals_by_code(self.labels, costs, self.n_columns)
         own = by_label[1:]
         if starts is None:  # the labels before and after, since a difference could cancel
             others = np.cumsum(by_label)[:-1] + np.append(np.cumsum(own[:0:-1])[::-1], 0)
