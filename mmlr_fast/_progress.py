@@ -7,13 +7,14 @@ import time
 from collections.abc import Iterator
 from typing import Any
 
-from ._solvers.monitor import OnProgress, Progress
+from ._solvers.monitor import Progress
+from ._training.watching import Count, Watcher
 
 QUIET_SECONDS = 3.0
 
 
 @contextlib.contextmanager
-def progress_bar(verbose: bool | None) -> Iterator[OnProgress | None]:
+def progress_bar(verbose: bool | None) -> Iterator[Watcher | None]:
     """Show a bar if asked. With None, show one to a person who has waited, and then erase it."""
     if not (_is_watched() if verbose is None else verbose):
         yield None
@@ -22,18 +23,26 @@ def progress_bar(verbose: bool | None) -> Iterator[OnProgress | None]:
     bar: Any = None
     n_iter = 0
 
-    def show(progress: Progress) -> None:
+    def show(event: Progress | Count) -> None:
         nonlocal bar, n_iter
-        n_iter += not progress.is_proven
+        if isinstance(event, Count):
+            (n_done, n_in_all, unit), note = event, ""
+        else:
+            n_iter += not event.is_proven
+            n_done, n_in_all, unit = n_iter, None, "iterations"
+            note = f"{event.solver}, gap {'<=' if event.is_proven else '~'} {event.gap:.2e}"
+        if time.monotonic() < due:
+            return
+        if bar is not None and (bar.unit != f" {unit}" or n_done < bar.n):  # another phase
+            bar.close()
+            bar = None
         if bar is None:
-            if time.monotonic() < due:
-                return
             from tqdm import tqdm  # imported late, since it takes longer than most fits
 
-            bar = tqdm(desc="fit", unit=" iterations", initial=n_iter, leave=bool(verbose))
-        relation = "<=" if progress.is_proven else "~"
-        bar.set_postfix_str(f"{progress.solver}, gap {relation} {progress.gap:.2e}", False)
-        bar.update(n_iter - bar.n)
+            settings = {"total": n_in_all, "initial": n_done, "leave": bool(verbose)}
+            bar = tqdm(desc="fit", unit=f" {unit}", **settings)
+        bar.set_postfix_str(note, False)
+        bar.update(n_done - bar.n)
 
     try:
         yield show

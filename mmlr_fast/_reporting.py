@@ -9,6 +9,7 @@ from ._progress import progress_bar
 from ._training.evidence import Evidence
 from ._training.sequence import train
 from ._training.trainer import Trainer
+from ._wording import brief
 from .model import Model
 
 
@@ -31,8 +32,9 @@ def train_models(
     """
     if not (init is None or isinstance(init, Model)):
         raise ValueError(f"init must be a Model or None, not a {type(init).__name__}")
-    with progress_bar(trainer.options.verbose if verbose is None else verbose) as on_progress:
-        fits = train(trainer, settings, init._fitted if init else None, on_progress, evidence)
+    with progress_bar(trainer.options.verbose if verbose is None else verbose) as watcher:
+        trainer.watcher = watcher
+        fits = train(trainer, settings, init._fitted if init else None, evidence)
     models = [Model(fitted) for fitted in fits]
     for model in models:
         _warn_if_short(model, category)
@@ -42,16 +44,20 @@ def train_models(
 def _warn_if_short(model: Model, category: type[Warning]) -> None:
     if model.converged_:
         return
-    options = model.options
+    options = model.options  # the gap is the solve's, which pruning does not change
     if options.max_iter is not None and model.n_iter_ >= options.max_iter:
         advice = f"It reached max_iter={options.max_iter}: raise that, or leave it as None"
     elif options.solver != "auto":
         advice = f"solver={options.solver!r} stopped making progress: use solver='auto'"
     else:
         advice = "Progress stopped: rescale the features, lower C or gamma, or raise tol"
+    short = model.classes_[list(model._fitted.report.short_columns)]
+    which = f" for {len(short):,} of {len(model.classes_):,} labels, {brief(short)}" * bool(
+        len(short)
+    )
     warnings.warn(
-        f"The fit stopped at a relative duality gap of {model.duality_gap_:.3g}, above "
-        f"tol={options.tol:g}. {advice}.",
+        f"The fit stopped at a relative duality gap of {model.history_[-1].gap:.3g}, above "
+        f"tol={options.tol:g}{which}. {advice}.",
         category,
         stacklevel=4,
     )

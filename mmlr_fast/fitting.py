@@ -17,7 +17,7 @@ def fit(
     y: Any,
     *,
     loss: str = "mmlr",
-    C: float = 1.0,
+    C: float | str = 1.0,
     gamma: float | None = None,
     multi_class: str = "auto",
     solver: str = "auto",
@@ -28,6 +28,9 @@ def fit(
     max_iter: int | None = None,
     init: Model | None = None,
     calibrate: bool = False,
+    prune: float = 0.0,
+    min_labels: int | str = "auto",
+    tune_thresholds: str | None = None,
     n_jobs: int | None = None,
     random_state: int = 0,
     verbose: bool | None = None,
@@ -38,10 +41,13 @@ def fit(
     ----------
     X : sparse matrix, array or data frame of shape (rows, features)
         CSR, or an array in C order, with float32 or float64 values is used where it lies.
-    y : labels of shape (rows,), or a 0/1 matrix of shape (rows, labels)
+    y : labels of shape (rows,)
+        Or, for rows with several: a 0/1 matrix of shape (rows, labels), or each row's set or list
+        of strings.
     loss : {"mmlr", "logistic", "hinge", "squared_hinge"}
-    C : float
-        The weight of the loss. ``math.inf`` with the hinge is the hard-margin SVM.
+    C : float or "auto"
+        The weight of the loss. ``math.inf`` with the hinge is the hard-margin SVM. ``"auto"``
+        chooses by cross-validation, and leaves the choice in the model's ``options.C``.
     gamma : float, optional
         Sharpens the bend of ``"mmlr"`` (default 10) or ``"logistic"`` (default 1).
     multi_class : {"auto", "crammer_singer", "ovr"}
@@ -60,6 +66,15 @@ def fit(
     calibrate : bool
         Also fit `Model.predict_proba`, on the out-of-fold scores of five further fits.
         Predictions then follow the probabilities, weighed by any class weights.
+    prune : float
+        Drop the weights that are smaller than this after the solve, and give a sparse `coef_`.
+        `converged_` speaks of the solve; `objective_` and `duality_gap_`, of what is kept.
+    min_labels : int or "auto"
+        The fewest labels that a multi-label `Model.predict` gives a row. ``"auto"`` is 1 if every
+        training row has a label, and else 0.
+    tune_thresholds : {"f1_micro", "f1_macro"}, optional
+        Move the thresholds of a multi-label or two-class model to suit this score, judged on the
+        same out-of-fold scores as calibration.
     n_jobs : int, optional
         The most threads to use; -1 is all. By default, those that the process may use.
     random_state : int
@@ -84,6 +99,9 @@ def fit(
         tol=tol,
         max_iter=max_iter,
         calibrate=calibrate,
+        prune=prune,
+        min_labels=min_labels,
+        tune_thresholds=tune_thresholds,
         n_jobs=n_jobs,
         random_state=random_state,
         verbose=verbose,
@@ -112,4 +130,6 @@ def fit_path(
         raise ValueError("give either Cs without C, or gammas without gamma")
     base = Options(**options)
     settings = [dataclasses.replace(base, **{name: value}) for value in list[Any](values)]
+    if name == "C" and any(setting.chooses_C for setting in settings):
+        raise ValueError("Cs must be numbers; `fit` takes C='auto'")
     return train_models(Trainer(LocalSet(X, y, sample_weight, base.n_jobs), base), settings, init)

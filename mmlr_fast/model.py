@@ -1,7 +1,9 @@
 """A trained linear classifier."""
 
+import dataclasses
+import itertools
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
@@ -11,15 +13,20 @@ from ._checks.matrix import as_stored
 from ._checks.tables import column_names
 from ._checks.targets import check_sample_weight, check_targets
 from ._kernels.machine import Team
+from ._prediction.accuracy import are_right
 from ._prediction.calibration import Calibration
 from ._prediction.fitted import Fitted
 from ._prediction.rule import largest
+from ._prediction.sparse_weights import SparseWeights, pruned, weights_of
+from ._prediction.weights import Weights
 from ._problem.options import Options
 from ._rows.data import Stored
 from ._rows.schedule import threads_that_pay
 from ._solvers.monitor import Progress
+from ._sparse import is_sparse
 from ._threads import available_thread_count
 from ._types import Array, Floats, Matrix
+from .formats import weight_sections
 from .formats.models import read_model, save_model
 
 _Value = TypeVar("_Value")
@@ -51,6 +58,7 @@ class Model:
     Attributes
     ----------
     coef_ : array of shape (1, features) for two classes, else (classes, features)
+        After pruning, a read-only SciPy CSR array. Either kind may be assigned.
     intercept_ : array of shape (1,) or (classes,)
     classes_ : array
         The labels, sorted; with two, a positive score means the second. Or a multi-label y's
@@ -74,6 +82,10 @@ class Model:
         Tuples of ``n_iter, seconds, solver, gap, is_proven``.
     calibration_ : Calibration or None
         The curves that turn scores into logits, if the model was calibrated.
+    thresholds_ : array or None
+        After ``tune_thresholds``, the `decision_function` above which `predict` gives each label.
+    min_labels_ : int
+        The fewest labels that a multi-label `predict` gives a row.
     zero_based : bool or None
         Whether the training file's indices started at 0, if the command trained the model.
     intercept_scaling : float or None
@@ -82,8 +94,6 @@ class Model:
         Positions in `classes_`, in the order of a LIBLINEAR model's labels, which settles ties.
     """
 
-    coef_ = _Field[Floats]("weights.coef")
-    intercept_ = _Field[Floats]("weights.intercept")
     classes_ = _Field[Array]("rule.classes")
     options = _Field[Options]("options")
     is_joint = _Field[bool]("rule.is_joint")
@@ -96,6 +106,8 @@ class Model:
     solver_ = _Field[str]("report.solver")
     history_ = _Field[Sequence[Progress]]("report.history")
     calibration_ = _Field[Calibration | None]("rule.calibration")
+    thresholds_ = _Field[Floats | None]("rule.thresholds")
+    min_labels_ = _Field[int]("rule.min_labels")
     zero_based = _Field[bool | None]("zero_based")
     intercept_scaling = _Field[float | None]("intercept_scaling")
     label_order = _Field[Array | None]("rule.label_order")
@@ -103,20 +115,55 @@ class Model:
     def __init__(self, fitted: Fitted) -> None:
         self._fitted = fitted
 
+    def __copy__(self) -> "Model":
+        """Share the weights, which pickling would pack and unpack."""
+        other = type(self).__new__(type(self))
+        vars(other).update(vars(self))
+        return other
+
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_fitted": self._fitted._replace(duals=None)}
+        """Pickle the weights in the smallest exact form, as a file has them."""
+        weights, fields = self._fitted.weights, self._fitted._asdict() | {"duals": None}
+        sections, is_pruned = (
+            weight_sections.to_sections(weights),
+            isinstance(weights, SparseWeights),
+        )
+        fields["weights"] = sections, weights.n_features, weights.intercept, is_pruned
+        return {**vars(self), "_fitted": fields}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        fields = state["_fitted"]
+        weights = weight_sections.from_sections(*fields["weights"])
+        vars(self).update(state, _fitted=Fitted(**fields | {"weights": weights}))
+
+    @property
+    def coef_(self) -> Matrix:
+        return self._fitted.weights.coef
+
+    @coef_.setter
+    def coef_(self, coef: Matrix) -> None:
+        self._fitted = self._fitted._replace(weights=weights_of(coef, self.intercept_))
+
+    @property
+    def intercept_(self) -> Floats:
+        return self._fitted.weights.intercept
+
+    @intercept_.setter
+    def intercept_(self, intercept: Floats) -> None:
+        self._fitted = self._fitted._replace(weights=self._fitted.weights.with_intercept(intercept))
 
     def __repr__(self) -> str:
-        options = self.options
+        options, weights = self.options, self._fitted.weights
         gamma = "" if options.effective_gamma is None else f", gamma={options.effective_gamma:g}"
         kind = "labels" if self.is_multilabel else "classes"
-        if len(self.coef_) > 1 and not self.is_multilabel:
+        if weights.n_columns > 1 and not self.is_multilabel:
             kind += " (joint)" if self.is_joint else " (one-vs-rest)"
         calibrated = "" if self.calibration_ is None else ", calibrated"
+        kept = f", {len(weights.values):,} weights" if isinstance(weights, SparseWeights) else ""
         gap = "" if np.isnan(self.duality_gap_) else f", gap {self.duality_gap_:.1e}"
         return (
             f"<Model loss={options.loss!r}, C={options.C:g}{gamma}: {len(self.classes_)} {kind}, "
-            f"{self.coef_.shape[1]:,} features{calibrated}{gap}>"
+            f"{weights.n_features:,} features{kept}{calibrated}{gap}>"
         )
 
     @property
@@ -130,11 +177,20 @@ class Model:
         decisions = rule.decisions(weights.scores(*self._admit(X)))
         return decisions[:, 0] if decisions.shape[1] == 1 else decisions
 
-    def predict(self, X: Matrix) -> Array:
-        """Return each row's label or, for a multi-label model, a matrix of 0 and 1."""
-        weights, rule = self._fitted[:2]
-        batches = [rule.labels(scores) for scores in weights.batches_of_scores(*self._admit(X))]
-        return batches[0] if len(batches) == 1 else np.concatenate(batches)
+    def predict(self, X: Matrix) -> Matrix:
+        """Return each row's label or, for a multi-label model, a matrix of 0 and 1.
+
+        That has a column for each of `classes_`, and is a CSR array if the fit's `y` was sparse.
+        """
+        fitted = self._fitted
+        answers = fitted.answers(*self._admit(X))
+        if answers.label_starts is None:
+            return answers.as_given()
+        if fitted.rule.gives_sparse:
+            return answers.as_given().astype(np.int64)
+        matrix = np.zeros((len(answers.label_starts) - 1, len(answers.classes)), np.int64)
+        matrix[answers.label_rows(), answers.labels] = 1
+        return matrix
 
     def predict_proba(self, X: Matrix) -> Floats:
         """Return each class's probability, shape (rows, classes), if `has_probabilities`."""
@@ -144,38 +200,42 @@ class Model:
                 f"the scores of loss={self.options.loss!r} are margins, not probabilities: "
                 "fit with calibrate=True, or use loss='logistic'"
             )
-        return rule.probabilities(weights.scores(*self._admit(X)))
+        stored, team = self._admit(X)
+        probabilities, start = np.empty((stored.shape[0], len(rule.classes))), 0
+        for scores in weights.batches_of_scores(stored, team):  # whose temporaries stay in cache
+            probabilities[start : start + len(scores)] = rule.probabilities(scores)
+            start += len(scores)
+        return probabilities
 
     def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose label, or whole label set, is predicted right."""
-        labels = self.predict(X)
-        if len(labels) == 0:
+        stored, team = self._admit(X)
+        if (n_rows := stored.shape[0]) == 0:
             raise ValueError("X has no rows, so there is no accuracy")
-        are_right = self._fitted.rule.are_right(labels, check_targets(y, len(labels)))
-        weights = check_sample_weight(sample_weight, len(labels))
+        is_right = are_right(self._fitted.answers(stored, team), check_targets(y, n_rows))
+        weights = check_sample_weight(sample_weight, n_rows)
         if not weights.any():
             raise ValueError("every row's weight is zero; at least one must be positive")
-        return float(np.average(are_right, weights=weights))
+        return float(np.average(is_right, weights=weights))
 
     def predict_top_k(self, X: Matrix, k: int) -> tuple[Array, Floats]:
         """Return each row's k best labels and their scores, best first, as (rows, k) arrays.
 
         With two classes the first class's score is minus the second's.
         """
-        weights, rule = self._fitted[:2]
-        _check_k(k, len(rule.classes), "classes")
-        best = [rule.top_k(scores, k) for scores in weights.batches_of_scores(*self._admit(X))]
-        labels, decisions = map(np.concatenate, zip(*best, strict=True))
-        return labels, decisions
+        _check_k(k, len(self.classes_), "classes")
+        positions, decisions = self._fitted.top_k(k, *self._admit(X))
+        return self.classes_.take(positions), decisions
 
     def top_features(
         self, names: Sequence[str] | Array | None = None, k: int = 10
     ) -> dict[Any, list[tuple[Any, float]]]:
         """Map each class to the k (name, weight) pairs that speak most for it, heaviest first.
 
-        `names` defaults to the data frame's columns, or else to the column numbers.
+        `names` defaults to the data frame's columns, or else to the column numbers. A pruned
+        model lists only the weights that it kept.
         """
-        n_features = self.coef_.shape[1]
+        n_features = self._fitted.weights.n_features
         if names is None:
             names = self.feature_names_in_
         elif np.ndim(names := np.asarray(names, dtype=object)) != 1:
@@ -185,16 +245,49 @@ class Model:
             raise ValueError(f"there are {len(listed)} names for {n_features} features")
         _check_k(k, np.inf, "features")
         top = {}
-        for label, weights in zip(
-            self.classes_.tolist(), self._fitted.rule.by_class(self.coef_.T).T, strict=True
+        for label, (features, weights) in zip(
+            self.classes_.tolist(), self._by_class(), strict=True
         ):
-            (features,), (heaviest,) = largest(weights[None], min(k, n_features))
-            top[label] = [(listed[j], float(w)) for j, w in zip(features, heaviest, strict=True)]
+            pairs = []
+            if len(weights):
+                (best,), (heaviest,) = largest(weights[None], min(k, len(weights)), Team(1))
+                pairs = list(zip(features[best].tolist(), heaviest.tolist(), strict=True))
+            top[label] = [(listed[feature], weight) for feature, weight in pairs]
         return top
+
+    def prune(self, threshold: float) -> "Model":
+        """Drop the weights that are smaller than this, in place, and return the model.
+
+        `coef_` becomes a CSR array. With no rows to measure them on, `objective_` and
+        `duality_gap_` become NaN.
+        """
+        fitted = self._fitted
+        threshold = dataclasses.replace(fitted.options, prune=threshold).prune
+        self._fitted = fitted._replace(
+            weights=pruned(fitted.weights, threshold),
+            options=dataclasses.replace(fitted.options, prune=max(threshold, fitted.options.prune)),
+            report=fitted.report._replace(objective=np.nan, duality_gap=np.nan),
+            duals=None,
+        )
+        return self
 
     def save(self, path: str | os.PathLike[str], format: str = "mmlr") -> None:
         """Write a file for `mmlr_fast.load`, in our format or as ``"liblinear"`` text."""
         save_model(self._fitted, path, format)
+
+    def _store_weights_as(self, form: Callable[[Weights], Weights]) -> None:
+        self._fitted = self._fitted._replace(weights=form(self._fitted.weights))
+
+    def _by_class(self) -> Iterator[tuple[Array, Floats]]:
+        """Yield each class's stored weights, after their features."""
+        coef, signs = self.coef_, self._fitted.rule.by_class(np.ones((1, 1)))[0]
+        every_feature = None if is_sparse(coef) else np.arange(coef.shape[1])
+        for column, sign in itertools.product(range(coef.shape[0]), signs):
+            if every_feature is None:
+                entries = slice(*coef.indptr[column : column + 2])
+                yield coef.indices[entries], sign * coef.data[entries]
+            else:
+                yield every_feature, sign * coef[column]
 
     def _admit(self, X: Matrix) -> tuple[Stored, Team]:
         fitted = self._fitted

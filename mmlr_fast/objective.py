@@ -36,10 +36,13 @@ def objective_and_gradient(
     `coef` is shaped like ``Model.coef_``, or flat, so this suits
     ``scipy.optimize.minimize(jac=True)``. For the hinge the gradient is a subgradient.
     """
+    if isinstance(C, str):
+        raise ValueError(f"C is {C!r}, but must be a number above 0")
     options = Options(loss=loss, C=C, gamma=gamma, multi_class=multi_class)
     stored = with_adjacent_rows(as_stored(X))
     n_rows, n_features = stored.shape
-    classes, labels, label_starts = targets = check_targets(y, n_rows)
+    targets = check_targets(y, n_rows)
+    classes, labels, label_starts = targets[:3]
     costs = check_sample_weight(sample_weight, n_rows)
     if len(classes) < 2 or math.isinf(C):
         raise ValueError(f"2 or more classes and a finite C are needed, not {len(classes)} and {C}")

@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import mmlr_fast
 from mmlr_fast._prediction.fitted import Fitted, Report
 from mmlr_fast._prediction.rule import Rule
-from mmlr_fast._prediction.weights import Weights
+from mmlr_fast._prediction.weights import DenseWeights
 from mmlr_fast._problem.options import Options
 from mmlr_fast._training.local_set import LocalSet
 from mmlr_fast._training.trainer import Trainer
@@ -29,7 +29,7 @@ every_loss = pytest.mark.parametrize("loss", LOSSES)
 every_solver = pytest.mark.parametrize("solver", SOLVERS)
 
 ROUNDING = 1e-12  # of an objective, as the reference adds it up
-_SOLVER_OPTIONS = {"solver", "tol", "max_iter", "init", "n_jobs", "random_state"}
+_SOLVER_OPTIONS = {"solver", "tol", "max_iter", "init", "n_jobs", "random_state", "prune"}
 
 
 def counts(n_rows=80, n_features=12, n_classes=2, *, length=8, seed=0):
@@ -48,6 +48,13 @@ def documents(*args, **kwargs):
     X, y = counts(*args, **kwargs)
     X.data /= np.repeat(np.sqrt(X.multiply(X).sum(axis=1)), np.diff(X.indptr))
     return X, y
+
+
+def tagged(n_rows=400, n_features=30, n_labels=6, *, seed=0):
+    """Draw `documents`, and a 0/1 matrix in which each row has its class and perhaps the next."""
+    X, y = documents(n_rows, n_features, n_labels, length=30, seed=seed)
+    Y = np.eye(n_labels, dtype=int)[y]
+    return X, Y | np.roll(Y, 1, axis=1) * (X.toarray()[:, [0]] > 0.35)
 
 
 def separable(n_rows=60, n_features=6, n_classes=2, *, seed=0):
@@ -96,10 +103,14 @@ def fit_quietly(X, y, **options):
     return model
 
 
+def dense(matrix):
+    return matrix.toarray() if scipy.sparse.issparse(matrix) else matrix
+
+
 def assert_honest(model, problem, optimum=None):
     """Check the model's objective, and that its gap covers its distance from the optimum."""
     best = (optimum or problem.solve()).objectives
-    reached = problem.objectives(model.coef_, model.intercept_)
+    reached = problem.objectives(dense(model.coef_), model.intercept_)
     assert model.objective_ == pytest.approx(reached.sum(), rel=1e-10, abs=0)
     errors = (reached - best) / reached
     assert errors.min() > -1e-9, "the model beats the reference, which is therefore wrong"
@@ -124,7 +135,7 @@ def fit_and_verify(X, y, **options):
 
 
 def assert_same_bits(model, other):
-    assert_array_equal(model.coef_, other.coef_)
+    assert_array_equal(dense(model.coef_), dense(other.coef_))
     assert_array_equal(model.intercept_, other.intercept_)
     assert (model.objective_, model.duality_gap_) == (other.objective_, other.duality_gap_)
 
@@ -133,7 +144,9 @@ def made_model(coef, intercept, classes, options=None, **attributes):
     """Make a model without a fit."""
     options = options or Options()
     rule = Rule.of(options, np.asarray(classes), is_joint=False, is_multilabel=False)
-    model = mmlr_fast.Model(Fitted(Weights(coef, intercept), rule, options, Report(history=[])))
+    model = mmlr_fast.Model(
+        Fitted(DenseWeights(coef.T, intercept), rule, options, Report(history=[]))
+    )
     for name, value in attributes.items():
         assert hasattr(model, name)
         setattr(model, name, value)

@@ -4,16 +4,19 @@ import pickle
 
 import numpy as np
 import pytest
-from problems import trainer_of
+from problems import made_model, trainer_of
 from scipy.optimize import rosen, rosen_der
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 import mmlr_fast
+from mmlr_fast._checks.matrix import as_stored
 from mmlr_fast._checks.targets import check_targets
+from mmlr_fast._kernels.machine import Team
 from mmlr_fast._problem.options import Options
 from mmlr_fast._training import curves, evidence
 from mmlr_fast._training.cross_validation import Fold, cross_validate, stratified_folds
+from mmlr_fast._training.held_out import HeldOut
 from mmlr_fast._training.minimiser import minimise
 
 
@@ -172,8 +175,10 @@ def test_the_gradient_of_the_log_loss(is_multilabel):
     scores, y = rng.normal(size=(300, 4)), rng.integers(4, size=300)
     targets = check_targets(y[:, None] == np.arange(4) if is_multilabel else y, 300)
     weights = rng.random(300) + 0.1
+    identity = made_model(np.eye(4), np.zeros(4), np.arange(4))._fitted
+    held_out = HeldOut(np.arange(300), identity, as_stored(scores), Team(1))
     part = evidence.gather(
-        scores, evidence.Moments.of(scores, weights), targets, weights, np.arange(4), 0
+        held_out, evidence.Moments.of(scores, weights), targets, weights, np.arange(4), 0
     )
     objective, shapes = curves._Misfit([part]).with_gradient, rng.normal(size=(3, 4)) / 2
     for step in 0.01 * np.eye(12).reshape(12, 3, 4):
@@ -218,9 +223,11 @@ def test_a_fold_is_a_fit_on_its_rows_alone():
     options = {"loss": "logistic", "class_weight": "balanced", "tol": 1e-9}
     folds = [Fold(np.r_[0:100, 0:20], np.arange(100, 150)), Fold(np.arange(50, 150), np.arange(50))]
     settings = [Options(C=C, **options) for C in (0.1, 2)]
-    results = cross_validate(
-        trainer_of(X, y, settings[0]), folds, settings, lambda held: held.scores
-    )
+
+    def scores_of(held):
+        return held.fitted.weights.scores(held.stored, held.team, held.rows)
+
+    results = cross_validate(trainer_of(X, y, settings[0]), folds, settings, scores_of)
     for (train, test), by_setting in zip(folds, results, strict=True):
         for setting, scores in zip(settings, by_setting, strict=True):
             alone = mmlr_fast.fit(X[train], y[train], C=setting.C, **options)

@@ -64,7 +64,7 @@ def test_labels_never_or_always_on(n_live, options):
 def test_multilabel_file(tmp_path):
     mmlr_fast.write_libsvm(tmp_path / "a.svm", X, Y)
     model = mmlr_fast.fit(*mmlr_fast.read_libsvm(tmp_path / "a.svm", multilabel=True))
-    np.testing.assert_array_equal(model.predict(X), mmlr_fast.fit(X, Y).predict(X))
+    np.testing.assert_array_equal(model.predict(X).toarray(), mmlr_fast.fit(X, Y).predict(X))
 
 
 def test_bad_label_matrices():
@@ -79,7 +79,7 @@ def test_bad_label_matrices():
 @pytest.mark.parametrize("y", [LABELS, Y])
 @pytest.mark.parametrize("k", [1, 3, 4])
 def test_top_k_is_the_head_of_a_full_sort(y, k, monkeypatch):
-    monkeypatch.setattr(weights_module, "_SCORES_PER_BATCH", 28)
+    monkeypatch.setattr(weights_module, "SCORES_PER_BATCH", 28)
     model = mmlr_fast.fit(X, y)
     scores = model.decision_function(X)
     order = np.argsort(-scores, axis=1, kind="stable")[:, :k]

@@ -9,6 +9,7 @@ from .. import _cgroups
 
 # Less is not worth reading the limits for.
 ALWAYS_FITS = 1 << 26
+SMALLER_PROBLEM = "Use fewer features or classes"
 _STATUS = Path("/proc/self/status")
 _USED = re.compile(r"\n(VmSize|VmData|RssAnon):\s*(\d+) kB")
 
@@ -27,17 +28,20 @@ def has_ulimit() -> bool:
     return bool(_ulimits())
 
 
-def check_weights_fit(n_features: int, n_columns: int) -> None:
-    n_bytes = 8 * n_features * n_columns
+def check_weights_fit(n_features: int, n_columns: int, remedy: str = SMALLER_PROBLEM) -> None:
+    what = f"the weights of {n_features:,} columns × {n_columns:,} classes"
+    check_fits(what, 8 * n_features * n_columns, remedy)
+
+
+def check_fits(what: str, n_bytes: int, remedy: str) -> None:
     if n_bytes > ALWAYS_FITS and n_bytes > (available := available_memory()):
-        what = f"the weights of {n_features:,} columns × {n_columns:,} classes"
-        raise MemoryError(describe_shortage(what, n_bytes, available))
+        raise MemoryError(describe_shortage(what, n_bytes, available, remedy))
 
 
-def describe_shortage(what: str, n_bytes: int, available: int) -> str:
+def describe_shortage(what: str, n_bytes: int, available: int, remedy: str) -> str:
     return (
         f"{what} need {_spelled(n_bytes)}, but this process has {_spelled(available)} left. "
-        "Use fewer features or classes, or allow it more memory"
+        f"{remedy}, or allow it more memory"
     )
 
 

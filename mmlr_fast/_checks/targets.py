@@ -1,7 +1,8 @@
 """Turns labels into class numbers, and weights into costs."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence, Set
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,12 +23,26 @@ _MOST_UNUSED_LABELS = 1 << 20
 class Targets(NamedTuple):
     """Each row's classes, as positions in `classes`.
 
-    Multi-label rows list their labels one after another, and `label_starts` divides them.
+    Multi-label rows list their labels one after another, each row's rising, and `label_starts`
+    divides them. They may have been given as a sparse matrix, or as each row's tags.
     """
 
     classes: Array
     labels: Array
     label_starts: Array | None = None
+    is_sparse: bool = False
+    has_tags: bool = False
+
+    @classmethod
+    def stacked(cls, parts: Sequence["Targets"]) -> "Targets":
+        """Join rows that have the same classes."""
+        if len(parts) == 1:
+            return parts[0]
+        whole = parts[0]._replace(labels=np.concatenate([part.labels for part in parts]))
+        lengths = [np.diff(part.label_starts) for part in parts if part.label_starts is not None]
+        if not lengths:
+            return whole
+        return whole._replace(label_starts=np.cumsum(np.concatenate([[0], *lengths])))
 
     @property
     def is_multilabel(self) -> bool:
@@ -41,13 +56,27 @@ class Targets(NamedTuple):
         shape = len(self.label_starts) - 1, len(self.classes)
         return csr_array(entries, shape=shape)
 
+    def label_rows(self) -> Array:
+        """Give the row of each label."""
+        if self.label_starts is None:
+            return np.arange(len(self.labels))
+        return np.repeat(np.arange(len(self.label_starts) - 1), np.diff(self.label_starts))
+
+    def has(self, rows: Array, labels: Array) -> Array:
+        """Say whether each of these rows has its label. No row has -1."""
+        stride = len(self.classes) + 1
+        return np.isin(rows * stride + labels, self.label_rows() * stride + self.labels)
+
+    def has_unlabelled_rows(self, row_weights: Floats) -> bool:
+        starts = self.label_starts
+        return starts is not None and bool(row_weights[np.diff(starts) == 0].any())
+
     def of_rows(self, rows: Array) -> "Targets":
         if self.label_starts is None:
             return self._replace(labels=self.labels[rows])
         matrix = self.as_given()[rows]
-        return Targets(
-            self.classes, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int64)
-        )
+        starts = matrix.indptr.astype(np.int64)
+        return self._replace(labels=matrix.indices.astype(np.int32), label_starts=starts)
 
     def class_totals(self, row_weights: Floats) -> Floats:
         """Add up the weights of each class's rows."""
@@ -59,9 +88,9 @@ class Targets(NamedTuple):
 def check_targets(y: Any, n_rows: int) -> Targets:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
-    tags = column_names(y)
+    names = column_names(y)
     if not is_sparse(y):
-        y = _label_array(y)
+        y = np.fromiter(y, object, len(y)) if _lists_tags(y) else _label_array(y)
     elif y.ndim == 1 or y.shape[1] == 1:
         y = y.toarray()
     if y.ndim not in (1, 2) or 0 in y.shape[1:]:
@@ -69,8 +98,9 @@ def check_targets(y: Any, n_rows: int) -> Targets:
     if y.shape[0] != n_rows:
         raise ValueError(f"X has {n_rows} rows but y has {y.shape[0]}")
     if y.ndim == 2 and y.shape[1] > 1:
-        return _indicator_targets(y, tags)
-    return _single_targets(y.reshape(-1))
+        return _indicator_targets(y, names)._replace(is_sparse=is_sparse(y))
+    y = y.reshape(-1)
+    return _tag_targets(y) if _lists_tags(y) else _single_targets(y)
 
 
 def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
@@ -115,14 +145,41 @@ def _label_array(y: Any) -> Array:
         array = as_array(y)
     except ValueError as error:
         raise ValueError(
-            "y has rows of different lengths. Give sets of labels as a 0/1 matrix, a column each"
+            "y has rows of different lengths. Give each row's labels as a set or a list of "
+            "strings, or give a 0/1 matrix with a column for each label"
         ) from error
     if array.dtype.kind in "US" and isinstance(y, list | tuple):
         return np.array(y, dtype=object)  # NumPy would have turned a NaN or a number into text
     return array.astype(object) if array.dtype.kind == "T" else array
 
 
-def _single_targets(y: Array) -> Targets:
+def _lists_tags(y: Any) -> bool:
+    """Tell sets, and lists of strings, from the rows of a 0/1 matrix."""
+    is_flat = isinstance(y, np.ndarray) and y.dtype.kind == "O" and y.ndim == 1
+    for row in y if is_flat or isinstance(y, list | tuple) else ():
+        if isinstance(row, Set):
+            return True
+        if not isinstance(row, list | tuple | np.ndarray) or getattr(row, "ndim", 1) != 1:
+            return False
+        if len(row):
+            return is_flat or isinstance(row[0], str | bytes)  # no matrix is an array of lists
+    return is_flat and len(y) > 0
+
+
+def _tag_targets(y: Array) -> Targets:
+    for row, tags in enumerate(y):
+        if not isinstance(tags, Set | list | tuple | np.ndarray) or getattr(tags, "ndim", 1) != 1:
+            raise ValueError(f"y gives sets of labels, but row {row} is {brief(tags)}")
+    rows = np.repeat(np.arange(len(y)), np.fromiter(map(len, y), np.intp, len(y)))
+    flat = _single_targets(np.fromiter(chain.from_iterable(y), object, len(rows)), rows)
+    stride = len(flat.classes) + 1
+    rows, labels = np.divmod(np.unique(rows * stride + flat.labels), stride)
+    starts = np.searchsorted(rows, np.arange(len(y) + 1))
+    return Targets(flat.classes, labels.astype(np.int32), starts, has_tags=True)
+
+
+def _single_targets(y: Array, rows: Array | None = None) -> Targets:
+    """`rows` are for messages, if they are not the positions in an array of objects."""
     if y.dtype.kind not in "biufUSO":
         raise ValueError(_unknown_type(f"has the type {y.dtype}"))
     if y.dtype.kind == "O":
@@ -130,7 +187,11 @@ def _single_targets(y: Array) -> Targets:
             codes, first_rows = group_objects(y.tolist())
         except TypeError as error:
             raise ValueError(_unknown_type(f"holds an {error}")) from error
-        distinct = _of_one_type(y[first_rows].tolist(), first_rows)
+        labels, first_rows = (
+            y[first_rows].tolist(),
+            first_rows if rows is None else rows[first_rows],
+        )
+        distinct = _of_one_type(labels, first_rows)
     else:
         as_bytes = np.ascontiguousarray(y).view(np.uint8).reshape(len(y), y.itemsize)
         codes, first_rows = group_items(as_bytes)
@@ -159,7 +220,7 @@ def _of_one_type(labels: list[Any], rows: Array) -> Array:
     return array
 
 
-def _indicator_targets(y: Any, tags: Array | None) -> Targets:
+def _indicator_targets(y: Any, names: Array | None) -> Targets:
     csr = as_csr(y, "y")
     check_rows(csr, Team(1), "y")
     matrix = csr_array(csr[:3], shape=csr.shape, copy=True)
@@ -178,12 +239,12 @@ def _indicator_targets(y: Any, tags: Array | None) -> Targets:
             f"the labels are numbered up to {n_labels - 1:,}, and over {_MOST_UNUSED_LABELS:,} of "
             "those numbers belong to no row. Number the labels from 0, without gaps"
         )
-    if tags is None:
+    if names is None:
         return Targets(np.arange(n_labels), labels, starts)
-    distinct, counts = np.unique(tags, return_counts=True)
+    distinct, counts = np.unique(names, return_counts=True)
     if counts.max() > 1:
         raise ValueError(f"y has several columns named {brief(distinct[counts.argmax()])}")
-    return Targets(tags.astype(str), labels, starts)
+    return Targets(names.astype(str), labels, starts)
 
 
 def _unknown_type(found: str) -> str:

@@ -110,3 +110,20 @@ def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligi
     totals = job.traverse(examples, sums, WORST_VIOLATION)
     worst = examples.scratch.array[:, WORST_VIOLATION * size:(WORST_VIOLATION + 1) * size]
     return totals, worst.reshape(-1, examples.width, LANE_COUNT).max(axis=(0, 2))
+
+
+@cython.final
+cdef class Evaluate(ExamplePass):
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int problem
+        self.examples.find_violations(tile)
+        self.examples.loss.evaluate(tile)
+        for problem in range(tile.n_problems):
+            tallies[problem] += magnitude(tile.signed_costs[problem]) * tile.terms[problem]
+
+
+def loss_at(Examples examples, weights):
+    """Return the loss at the weights, by column."""
+    cdef Evaluate job = Evaluate()
+    job.weights = reals_or_float32s_of(weights)
+    return job.traverse(examples, None, 1)[0]

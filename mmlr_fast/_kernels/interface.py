@@ -36,12 +36,13 @@ class Kernels(Protocol):
         self,
         team: Team,
         matrix: Matrix,
-        weights: Floats,
+        weights: Floats | tuple[Array | None, Array, Array, Floats],
         intercepts: Floats,
         scores: Floats,
         is_checked: bool,
         rows: Array | None = None,
     ) -> bool: ...
+    def largest(self, team: Team, values: Floats, k: int) -> tuple[Array, Floats]: ...
     def sweep(
         self,
         examples: object,
@@ -71,6 +72,7 @@ class Kernels(Protocol):
         negligible_gaps: Floats,
         doubt: Floats,
     ) -> tuple[Floats, Floats]: ...
+    def loss_at(self, examples: object, weights: Floats) -> Floats: ...
     def respond(
         self,
         examples: object,

@@ -1,5 +1,5 @@
 # What the headers offer the kernels.
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint16_t
 from libcpp cimport bool
 
 
@@ -108,6 +108,20 @@ cdef extern from "products.hpp" namespace "mmlr" nogil:
         Matrix& matrix, Batch batch, const Real* amounts, Weights[Real] weights)
     void add_steps(
         Matrix& matrix, Batch batch, const Real* amounts, Weights[Real] weights, Steps& steps)
+
+
+cdef extern from "pruned_products.hpp" namespace "mmlr" nogil:
+    cdef cppclass PrunedWeights:
+        Span[int64_t] listed, starts
+        Span[int32_t] columns
+        Bytes values
+        Span[Real] intercepts
+
+    void score_pruned(Matrix& matrix, Batch batch, PrunedWeights& weights, Span[Real] scores)
+
+
+cdef extern from "largest.hpp" namespace "mmlr" nogil:
+    void find_largest(Span[Real] values, Span[int64_t] positions, Span[Real] best)
 
 
 cdef extern from "ownership.hpp" namespace "mmlr" nogil:

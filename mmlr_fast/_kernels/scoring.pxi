@@ -45,6 +45,7 @@ def squared_norms(Team team, matrix, feature_scales=None):
 @cython.final
 cdef class Score(RowJob):
     cdef Weights[Real] weights
+    cdef PrunedWeights pruned  # if the weights have no features
     cdef Span[Real] scores
     cdef Span[int64_t] rows  # all, if null
     cdef bint is_checked, failed
@@ -69,7 +70,10 @@ cdef class Score(RowJob):
                 self.failed = True
                 return
             scores = self.scores.slice(start * width, batch.count * width)
-            score_rows(self.matrix, batch, self.weights, scores.data)
+            if self.pruned.starts.data == NULL:
+                score_rows(self.matrix, batch, self.weights, scores.data)
+            else:
+                score_pruned(self.matrix, batch, self.pruned, scores)
             for at in range(scores.size):
                 is_finite &= isfinite(scores[at])
             start += batch.count
@@ -89,11 +93,18 @@ cdef class Score(RowJob):
 def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=None):
     """Set scores = matrix[rows] @ weights + intercepts; return whether every row gave a number.
 
-    The columns need no padding.
+    The columns need no padding. Pruned weights are a tuple of the fields of `PrunedWeights`.
     """
     cdef Score job = Score()
     job.matrix, job.is_checked = matrix_of(matrix), is_checked
-    job.weights.features = reals_of(weights)
+    if isinstance(weights, tuple):
+        listed, starts, columns, values = weights
+        job.pruned.listed, job.pruned.starts = int64s_of(listed), int64s_of(starts)
+        job.pruned.columns = memory_of(columns, SIGNED, 4).view[int32_t]()
+        job.pruned.values = memory_of(values, FLOATS, FOUR_OR_EIGHT)
+        job.pruned.intercepts = reals_of(intercepts)
+    else:
+        job.weights.features = reals_of(weights)
     job.weights.intercepts, job.weights.width = reals_of(intercepts).data, len(intercepts)
     job.scores = reals_of(scores)
     job.rows = int64s_of(rows)

@@ -48,10 +48,9 @@ class Calibration(NamedTuple):
         decisions += self.log_class_weights
         return decisions
 
-    def thresholds(self) -> Floats:
-        """Return the score at which each decision is zero."""
-        if self.log_class_weights is None:
-            return np.zeros_like(self.means)
-        crossings = -(self.offsets + self.log_class_weights) / self.slopes
-        thresholds: Floats = self.means + self.knees * np.sinh(np.clip(crossings, -200, 200))
-        return thresholds
+    def scores_for(self, decisions: Floats | float) -> Floats:
+        """Undo `decisions`, for a calibration that they follow."""
+        assert self.log_class_weights is not None
+        crossings = (decisions - self.offsets - self.log_class_weights) / self.slopes
+        scores: Floats = self.means + self.knees * np.sinh(np.clip(crossings, -200, 200))
+        return scores

@@ -5,7 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._checks.targets import Targets
+from .._kernels.machine import Team
 from .._problem.options import Options
+from .._rows.data import Stored
 from .._solvers.monitor import Progress
 from .._types import Array, Floats
 from .calibration import Calibration
@@ -22,6 +25,7 @@ class Report(NamedTuple):
     n_iter: int = 0
     solver: str = "none"
     history: Sequence[Progress] = ()
+    short_columns: Sequence[int] = ()  # of several problems, those whose gap is above `tol`
 
 
 class Duals(NamedTuple):
@@ -47,6 +51,19 @@ class Fitted(NamedTuple):
     def calibrated(self, calibration: Calibration) -> "Fitted":
         return self._replace(rule=self.rule._replace(calibration=calibration))
 
+    def answers(self, stored: Stored, team: Team, rows: Array | None = None) -> Targets:
+        """Predict all rows, or those listed as int64."""
+        batches = self.weights.batches_of_scores(stored, team, rows)
+        return Targets.stacked([self.rule.answers(scores) for scores in batches])
+
+    def top_k(
+        self, k: int, stored: Stored, team: Team, rows: Array | None = None
+    ) -> tuple[Array, Floats]:
+        batches = self.weights.batches_of_scores(stored, team, rows)
+        best = [self.rule.top_k(scores, k, team) for scores in batches]
+        positions, decisions = map(np.concatenate, zip(*best, strict=True))
+        return positions, decisions
+
     def check_feature_names(self, names: Array | None) -> None:
         """Refuse a table whose columns are not those of the fit, in their order."""
         if names is None or self.feature_names is None:
@@ -60,24 +77,29 @@ class Fitted(NamedTuple):
 
     def check(self) -> None:
         """Refuse parts that disagree, so that whatever is saved also loads and predicts."""
-        (coef, intercept), rule = self.weights, self.rule
-        n_classes, n_features = rule.classes.size, coef.shape[-1]
+        weights, rule = self.weights, self.rule
+        n_classes, n_features = rule.classes.size, weights.n_features
         if n_classes < 1:
             raise ValueError("the model has no classes")
-        for name, array, shape, is_real in (
+        if not 0 <= rule.min_labels <= n_classes or isinstance(self.options.C, str):
+            raise ValueError("the model's min_labels or C is impossible")
+        parts: Sequence[tuple[str, Array | Weights | None, tuple[int, ...], bool]] = (
             ("classes_", rule.classes, (n_classes,), False),
-            ("coef_", coef, (rule.n_columns, n_features), True),
-            ("intercept_", intercept, (rule.n_columns,), True),
+            ("coef_", weights, (rule.n_columns, n_features), True),
+            ("intercept_", weights.intercept, (rule.n_columns,), True),
+            ("thresholds_", rule.thresholds, (rule.n_columns,), True),
             ("feature_names_in_", self.feature_names, (n_features,), False),
             *(("calibration_", part, (rule.n_columns,), True) for part in rule.calibration or ()),
-        ):
+        )
+        for name, array, shape, is_real in parts:
             if array is None:
                 continue
             if array.shape != shape:
                 raise ValueError(
                     f"the model's {name} has the shape {array.shape}, but needs {shape}"
                 )
-            if is_real and not np.isfinite([array.min(initial=0), array.max(initial=0)]).all():
+            values = array.stored_values if isinstance(array, Weights) else array
+            if is_real and not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
                 raise ValueError(f"the model's {name} holds NaN or infinity")
         order = rule.label_order
         if order is not None and not np.array_equal(np.sort(order), np.arange(n_classes)):

@@ -5,12 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks.targets import Targets
+from .._kernels import load_kernels
+from .._kernels.machine import Team
 from .._problem.options import Options
 from .._types import Array, Floats
-from .._wording import brief
 from .calibration import Calibration
-
-_TEXT = {"U", "S"}  # NumPy's kinds for str and bytes, which equal no other kind
 
 
 class Rule(NamedTuple):
@@ -22,6 +21,12 @@ class Rule(NamedTuple):
         The factor that makes uncalibrated scores logits, if the loss is a likelihood.
     label_order : array or None
         Positions in `classes`, in the order of a LIBLINEAR model's labels, which settles ties.
+    thresholds : array or None
+        By column, the decision above which a label is on, if that is not zero.
+    min_labels : int
+        A row with fewer labels gets the best of the others.
+    gives_sparse : bool
+        Whether users get label sets as a sparse matrix.
     """
 
     classes: Array
@@ -30,6 +35,9 @@ class Rule(NamedTuple):
     logit_factor: float | None = None
     calibration: Calibration | None = None
     label_order: Array | None = None
+    thresholds: Floats | None = None
+    min_labels: int = 0
+    gives_sparse: bool = False
 
     @classmethod
     def of(cls, options: Options, classes: Array, is_joint: bool, is_multilabel: bool) -> "Rule":
@@ -49,57 +57,43 @@ class Rule(NamedTuple):
         """Give what the labels follow: the scores, unless a calibration reorders them."""
         return scores if self.calibration is None else self.calibration.decisions(scores)
 
-    def labels(self, scores: Floats) -> Array:
+    def answers(self, scores: Floats) -> Targets:
         decisions, order = self.decisions(scores), self.label_order
         if self.is_multilabel:
-            return (decisions > 0).astype(np.int64)
+            return self._label_sets(decisions)
         if self._is_pair:  # LIBLINEAR gives a tie to its second label
             takes_ties = order is not None and order[1] == 1
-            best: Array = decisions[:, 0] >= 0 if takes_ties else decisions[:, 0] > 0
+            best = (np.greater_equal if takes_ties else np.greater)(decisions[:, 0], self._cuts)
         else:
             best = decisions.argmax(1) if order is None else order[decisions[:, order].argmax(1)]
-        return self.classes.take(best)
+        return Targets(self.classes, best)
 
-    def top_k(self, scores: Floats, k: int) -> tuple[Array, Floats]:
-        order: Array | slice = slice(None)
-        if self.label_order is not None:  # ties fall as in `labels`
-            order = self.label_order[::-1] if self._is_pair else self.label_order
-        positions, best = largest(self.by_class(self.decisions(scores))[:, order], k)
-        return self.classes[order][positions], best
+    def top_k(self, scores: Floats, k: int, team: Team) -> tuple[Array, Floats]:
+        """Return the best classes' positions, and their decisions."""
+        decisions = self.by_class(self.decisions(scores))
+        if self.label_order is None:
+            return largest(decisions, k, team)
+        order = self.label_order[::-1] if self._is_pair else self.label_order  # as ties fall above
+        positions, best = largest(decisions[:, order], k, team)
+        return order[positions], best
 
     def probabilities(self, scores: Floats) -> Floats:
         if self.calibration is not None:
-            logits = self.calibration.logits(scores)
-            is_softmax = not (self._is_pair or self.is_multilabel)
+            logits, is_softmax = self.calibration.logits(scores), True
         else:
             assert self.logit_factor is not None
             logits, is_softmax = self.logit_factor * scores, self.is_joint
-        if not is_softmax:
-            logits = -np.logaddexp(0, -self.by_class(logits))
-        if self.is_multilabel:
-            return np.exp(logits)
-        odds: Floats = np.exp(logits - logits.max(axis=1, keepdims=True))
+        if self._is_pair or self.is_multilabel:
+            with np.errstate(over="ignore"):
+                odds_against: Floats = np.exp(self.by_class(np.negative(logits, out=logits)))
+            odds_against += 1
+            return np.reciprocal(odds_against, out=odds_against)
+        if not is_softmax:  # the logarithm of each class's own sigmoid
+            logits = np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
+        logits -= logits.max(axis=1, keepdims=True)
+        odds: Floats = np.exp(logits, out=logits)
         odds /= odds.sum(axis=1, keepdims=True)
         return odds
-
-    def are_right(self, labels: Array, truth: Targets) -> Array:
-        """Say of each row whether its label, or its whole set of labels, is the true one."""
-        width = len(truth.classes) if truth.is_multilabel else 1
-        if width != (len(self.classes) if self.is_multilabel else 1):
-            raise ValueError(f"y has {width} column(s), unlike the y that the model was fitted on")
-        kinds = {truth.classes.dtype.kind, self.classes.dtype.kind}
-        if truth.is_multilabel:
-            if kinds <= _TEXT and not np.array_equal(truth.classes, self.classes):
-                raise ValueError(
-                    f"y has the columns {brief(truth.classes)}, not the model's "
-                    f"{brief(self.classes)} in their order"
-                )
-            return (labels == truth.as_given().toarray()).all(axis=1)
-        if len(kinds) > 1 and kinds & _TEXT:
-            raise ValueError(
-                f"y holds {brief(truth.classes)}, but the model predicts {brief(self.classes)}"
-            )
-        return labels == truth.as_given()
 
     def by_class(self, values: Floats) -> Floats:
         """Give the one column of two classes its mirror image."""
@@ -109,14 +103,23 @@ class Rule(NamedTuple):
     def _is_pair(self) -> bool:
         return len(self.classes) == 2 and not self.is_multilabel
 
+    @property
+    def _cuts(self) -> Floats | float:
+        return 0.0 if self.thresholds is None else self.thresholds
 
-def largest(values: Floats, k: int) -> tuple[Array, Floats]:
+    def _label_sets(self, decisions: Floats) -> Targets:
+        is_on = decisions > self._cuts
+        n_missing = self.min_labels - np.count_nonzero(is_on, axis=1)
+        if len(short := np.flatnonzero(n_missing > 0)):
+            others = np.where(is_on[short], -np.inf, decisions[short])
+            best, _ = largest(others, self.min_labels, Team(1))
+            rows, ranks = np.nonzero(np.arange(self.min_labels) < n_missing[short, None])
+            is_on[short[rows], best[rows, ranks]] = True
+        rows, labels = np.divmod(np.flatnonzero(is_on), len(self.classes))
+        starts = np.searchsorted(rows, np.arange(len(decisions) + 1))
+        return Targets(self.classes, labels.astype(np.int32), starts)
+
+
+def largest(values: Floats, k: int, team: Team) -> tuple[Array, Floats]:
     """Find each row's k largest entries, in order. Of equal ones the first comes first."""
-    kth = np.partition(values, -k, axis=1)[:, [-k]]
-    is_above, is_tied = values > kth, values == kth
-    room = k - is_above.sum(axis=1, keepdims=True)
-    positions: Array = np.nonzero(is_above | (is_tied & (is_tied.cumsum(axis=1) <= room)))[1]
-    positions = positions.reshape(len(values), k)
-    order = np.argsort(-np.take_along_axis(values, positions, axis=1), axis=1, kind="stable")
-    positions = np.take_along_axis(positions, order, axis=1)
-    return positions, np.take_along_axis(values, positions, axis=1)
+    return load_kernels().largest(team, np.require(values, np.float64, ("C", "A")), k)

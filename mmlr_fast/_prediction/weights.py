@@ -1,7 +1,10 @@
 """A model's weights, and the scoring of rows with them."""
 
+import dataclasses
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -9,52 +12,125 @@ from .._checks.matrix import refuse_rows
 from .._kernels import load_kernels
 from .._kernels.machine import Team
 from .._rows.data import Stored
-from .._types import Array, Floats
+from .._types import Array, Floats, Matrix
 
-_SCORES_PER_BATCH = 1 << 20
+SCORES_PER_BATCH = 1 << 20
+FEWEST_COLUMNS_PER_BATCH = 16
+_Kind = TypeVar("_Kind", bound="Weights")
+Operand = Floats | tuple[Array | None, Array, Array, Floats]
 
 
-class Weights(NamedTuple):
-    coef: Floats  # (columns, features), and fastest with the columns adjacent in memory
+class Weights(ABC):
+    """A weight for each column and feature, and an intercept for each column."""
+
     intercept: Floats
 
-    @classmethod
-    def from_table(cls, table: Floats) -> "Weights":
-        """View the solvers' form, of shape (features + 1, columns) with the intercept last."""
-        return cls(table[:-1].T, table[-1].copy())
+    @property
+    @abstractmethod
+    def coef(self) -> Matrix:
+        """As users see them, of shape (columns, features)."""
 
-    def table(self) -> Floats:
-        return np.vstack([self.coef.T, self.intercept])
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """That of `coef`."""
+
+    @property
+    @abstractmethod
+    def stored_values(self) -> Floats: ...
+
+    @abstractmethod
+    def of_columns(self, columns: slice | Array) -> "Weights": ...
+
+    @abstractmethod
+    def of_features(self, features: Array) -> Floats:
+        """Give these features, which must rise, as an array of shape (features, columns)."""
+
+    @abstractmethod
+    def _operand(self) -> Operand:
+        """Give what the kernel reads."""
 
     @property
     def n_columns(self) -> int:
-        return len(self.coef)
+        return self.shape[0]
 
     @property
     def n_features(self) -> int:
-        return int(self.coef.shape[1])
+        return self.shape[-1]
+
+    def with_intercept(self: _Kind, intercept: Floats) -> _Kind:
+        return dataclasses.replace(self, intercept=intercept)  # type: ignore[type-var]
 
     def scores(self, stored: Stored, team: Team, rows: Array | None = None) -> Floats:
         """Score all rows, or those listed as int64, giving the shape (rows, columns)."""
-        weights = np.require(self.coef.T, np.float64, ("C", "A"))
         intercepts = np.require(self.intercept, np.float64, ("C", "A"))
-        if intercepts.ndim != 1 or weights.shape != (stored.shape[1], len(intercepts)):
+        if intercepts.ndim != 1 or self.shape != (len(intercepts), stored.shape[1]):
             raise ValueError(
                 f"X has {stored.shape[1]} features, but the model has coef_ of shape "
-                f"{self.coef.shape} and intercept_ of shape {intercepts.shape}"
+                f"{self.shape} and intercept_ of shape {intercepts.shape}"
             )
         scores = np.empty((stored.shape[0] if rows is None else len(rows), len(intercepts)))
-        if not load_kernels().score(team, stored, weights, intercepts, scores, False, rows):
+        if not load_kernels().score(team, stored, self._operand(), intercepts, scores, False, rows):
             refuse_rows(stored, team)
         return scores
 
-    def batches_of_scores(self, stored: Stored, team: Team) -> Iterator[Floats]:
-        """Score a batch of rows at a time, so that many classes need no (rows, classes) array."""
-        n_rows, size = stored.shape[0], max(1, _SCORES_PER_BATCH // self.n_columns)
+    def batches_of_scores(
+        self, stored: Stored, team: Team, rows: Array | None = None
+    ) -> Iterator[Floats]:
+        """Score a batch of rows at a time, so that many columns need no (rows, columns) array."""
+        n_rows = stored.shape[0] if rows is None else len(rows)
+        size = max(team.size, SCORES_PER_BATCH // max(self.n_columns, 1))
         if n_rows <= size:
-            yield self.scores(stored, team)
+            yield self.scores(stored, team, rows)
             return
         for start in range(0, n_rows, size):
-            yield self.scores(
-                stored, team, np.arange(start, min(start + size, n_rows), dtype=np.int64)
-            )
+            batch = np.arange(start, min(start + size, n_rows), dtype=np.int64)
+            yield self.scores(stored, team, batch if rows is None else rows[batch])
+
+    def scores_by_column(
+        self, stored: Stored, team: Team, rows: Array, columns: Array
+    ) -> Iterator[tuple[Array, Floats]]:
+        """Score all these rows in a batch of the rising columns at a time; yield those too."""
+        size = max(FEWEST_COLUMNS_PER_BATCH, SCORES_PER_BATCH // max(len(rows), 1))
+        for start in range(0, len(columns), size):
+            some = columns[start : start + size]
+            weights = self if len(some) == self.n_columns else self.of_columns(as_slice(some))
+            yield some, weights.scores(stored, team, rows)
+
+
+def as_slice(rising: Array) -> slice | Array:
+    """Give a slice where the numbers are adjacent, since that copies far faster, or not at all."""
+    is_run = len(rising) > 0 and rising[-1] - rising[0] == len(rising) - 1
+    return slice(rising[0], rising[-1] + 1) if is_run else rising
+
+
+@dataclass(frozen=True, eq=False)
+class DenseWeights(Weights):
+    by_feature: Floats  # (features, columns), and fastest in C order
+    intercept: Floats
+
+    @classmethod
+    def from_table(cls, table: Floats) -> "DenseWeights":
+        """View the solvers' form, of shape (features + 1, columns) with the intercept last."""
+        return cls(table[:-1], table[-1].copy())
+
+    @property
+    def coef(self) -> Floats:
+        return self.by_feature.T
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.by_feature.shape[::-1]
+
+    @property
+    def stored_values(self) -> Floats:
+        return self.by_feature
+
+    def of_columns(self, columns: slice | Array) -> "DenseWeights":
+        return DenseWeights(self.by_feature[:, columns], self.intercept[columns])
+
+    def of_features(self, features: Array) -> Floats:
+        return self.by_feature[features]
+
+    def _operand(self) -> Floats:
+        return np.require(self.by_feature, np.float64, ("C", "A"))

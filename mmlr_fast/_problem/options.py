@@ -52,7 +52,7 @@ class Options:
     """The options of `fit` that are not data. Making one, or replacing a field, checks them."""
 
     loss: str = _problem_option("mmlr", str, "the loss", tuple(LOSSES))
-    C: float = _option(1.0, float, "the weight of the loss")
+    C: float | str = _option(1.0, float, "the weight of the loss, or auto", choices=("auto",))
     gamma: float | None = _problem_option(None, float, "by default 10 for mmlr, 1 for logistic")
     multi_class: str = _problem_option(
         "auto", str, "for three or more classes", ("auto", "crammer_singer", "ovr")
@@ -65,15 +65,23 @@ class Options:
     tol: float = _option(1e-4, float, "the relative duality gap to prove")
     max_iter: int | None = _option(None, int, "by default, go on while there is progress")
     calibrate: bool = _problem_option(False, bool, "also fit probabilities")
+    prune: float = _option(0.0, float, "drop the weights that are smaller than this")
+    min_labels: int | str = _problem_option(
+        "auto", int, "the fewest labels to give a multi-label row", ("auto",)
+    )
+    tune_thresholds: str | None = _problem_option(
+        None, str, "move the thresholds to suit a score", ("f1_micro", "f1_macro")
+    )
     n_jobs: int | None = _option(None, int, "the most threads")
     random_state: int = _option(0, int, "seeds the rows' order and the folds")
     verbose: bool | None = _option(None, bool, "show a progress bar")
 
     def __post_init__(self) -> None:
         for name in "loss", "multi_class", "solver":
-            value, choices = getattr(self, name), OPTIONS[name].choices
-            is_known = isinstance(value, str) and value in choices
-            self._require(name, is_known, "one of " + ", ".join(map(repr, choices)))
+            choices = ", ".join(map(repr, OPTIONS[name].choices))
+            self._require(name, self._is_a_choice(name), f"one of {choices}")
+        is_known = self.tune_thresholds is None or self._is_a_choice("tune_thresholds")
+        self._require("tune_thresholds", is_known, "None, 'f1_micro' or 'f1_macro'")
         is_level = isinstance(self.verbose, numbers.Integral | np.bool_) and self.verbose >= 0
         self._require(
             "verbose", is_level or self.verbose is None, "None, True, False or a level from 0 up"
@@ -82,7 +90,13 @@ class Options:
             value = getattr(self, name)
             is_flag = isinstance(value, numbers.Integral | np.bool_) and value in (0, 1)
             self._require(name, is_flag, "True or False")
-        self._require("C", _is_number(self.C) and self.C > 0, "a number above 0")
+        is_positive = _is_number(self.C) and float(self.C) > 0
+        self._require("C", is_positive or self._is_a_choice("C"), "a number above 0, or 'auto'")
+        is_size = _is_number(self.prune) and 0 <= self.prune < math.inf
+        self._require("prune", is_size, "a finite number, at least 0")
+        is_count = _is_whole(self.min_labels) and int(self.min_labels) >= 0
+        is_count = is_count or self._is_a_choice("min_labels")
+        self._require("min_labels", is_count, "'auto' or a whole number, at least 0")
         self._require("tol", _is_number(self.tol) and 0 <= self.tol < 1, "at least 0 and below 1")
         is_count = self.max_iter is None or (_is_whole(self.max_iter) and self.max_iter > 0)
         self._require("max_iter", is_count, "None or a whole number above 0")
@@ -105,11 +119,33 @@ class Options:
         loss = LOSSES[self.loss]
         return (self.gamma or loss.gamma) if loss.takes_gamma else None
 
+    @property
+    def chooses_C(self) -> bool:
+        return isinstance(self.C, str)
+
+    @property
+    def needs_evidence(self) -> bool:
+        """Whether the rule is fitted to out-of-fold scores."""
+        return self.calibrate or self.tune_thresholds is not None
+
     def is_joint(self, n_classes: int, is_multilabel: bool) -> bool:
         if is_multilabel and self.multi_class == "crammer_singer":
             raise ValueError("a multi-label y allows only multi_class='auto' or 'ovr'")
         is_wanted = self.multi_class != "ovr" and LOSSES[self.loss].has_joint_form
         return is_wanted and n_classes > 2 and not is_multilabel
+
+    def fewest_labels(self, n_classes: int, is_multilabel: bool, has_unlabelled_rows: bool) -> int:
+        """Settle `min_labels` for a multi-label model."""
+        if isinstance(self.min_labels, str):
+            return int(is_multilabel and not has_unlabelled_rows)
+        most = n_classes if is_multilabel else 1
+        self._require("min_labels", self.min_labels <= most, f"at most {most:,} with this y")
+        return self.min_labels if is_multilabel else 0
+
+    def check_thresholds(self, n_classes: int, is_multilabel: bool) -> None:
+        has_thresholds = is_multilabel or n_classes == 2
+        allowed = f"None with {n_classes:,} classes; only two, or a multi-label y, have thresholds"
+        self._require("tune_thresholds", has_thresholds or self.tune_thresholds is None, allowed)
 
     def loss_function(self, is_joint: bool = False) -> Loss:
         loss = LOSSES[self.loss]
@@ -127,12 +163,16 @@ class Options:
         if not loss.has_hard_margin:
             self._require(
                 "C",
-                self.C < math.inf,
+                self.C != math.inf,
                 f"finite, unless loss={_names_with('has_hard_margin', ' or ')}",
             )
         if not loss.has_joint_form:
             allowed = f"'auto' or 'ovr' with loss={self.loss!r}, which has no joint form"
             self._require("multi_class", self.multi_class != "crammer_singer", allowed)
+
+    def _is_a_choice(self, name: str) -> bool:
+        value = getattr(self, name)
+        return isinstance(value, str) and value in OPTIONS[name].choices
 
     def _require(self, name: str, holds: object, allowed: str) -> None:
         if not holds:

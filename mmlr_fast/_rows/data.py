@@ -101,6 +101,18 @@ class TrainingData:
     def largest_cost(self) -> float:
         return float(self.costs.max()) * self.largest_column_weight
 
+    def of_columns(self, columns: slice) -> "TrainingData":
+        """Give the problems of some columns, of a loss that is not joint."""
+        labels, starts = self.labels - np.int32(columns.start), self.label_starts
+        is_kept = (labels >= 0) & (labels < columns.stop - columns.start)
+        if starts is None:
+            labels[~is_kept] = -1
+        else:
+            kept = np.flatnonzero(is_kept)
+            labels, starts = labels[kept], np.searchsorted(kept, starts)
+        weights = self.positive_weights[columns], self.negative_weights[columns]
+        return TrainingData(self.matrix, labels, starts, self.costs, *weights)
+
     def costs_by_side(self) -> tuple[Floats, Floats]:
         """Return each column's weighted cost of its own rows, and that of the others."""
         starts = self.label_starts

@@ -171,6 +171,9 @@ class Rows(Protocol):
         `doubt` is how far, by column, rounding may move a violation beyond its own last bits.
         """
 
+    def loss_at(self, weights: Floats) -> Floats:
+        """Return the loss at these weights, of either precision, by column."""
+
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
         """Move to these weights, with the loss at this gamma, as `advance` does.
 

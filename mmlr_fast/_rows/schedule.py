@@ -18,6 +18,12 @@ _LONGEST_RUN = 128
 _SURELY_CACHED_BYTES = 1 << 28
 _MAPPED_RUN_VALUES = 1 << 17
 
+# The samples of a rare label's first sweeps.
+_FIRST_SAMPLE = 2.0  # times the rows that have a label,
+_FEWEST_SAMPLED = 100  # or this many
+_SAMPLE_GROWTH = 5.0
+_LARGEST_SAMPLE = 0.35  # of the rows
+
 # Batches.
 FIRST_BATCH_ROWS = 16.0
 _TILE_ROWS = 16
@@ -129,6 +135,26 @@ class Schedule:
             run_rows = _MAPPED_RUN_VALUES * n_rows // work_of(stored)
             self.run_length = max(16, min(run_rows, n_rows // 512))
             self.window_runs = min(self.window_runs, _WINDOW_RUNS)
+
+
+def first_shrinking(data: TrainingData, seed: int) -> Array | int:
+    """Count the sweeps that each row sits out at the start.
+
+    Where labels are rare, the first sweeps take the rows that have one and a growing sample of the
+    others. The first whole sweep then meets fair weights, and leaves most rows as they are.
+    """
+    n_rows, starts = len(data.costs), data.label_starts
+    if data.n_columns == 1:
+        return 0
+    is_labelled = data.labels >= 0 if starts is None else starts[1:] > starts[:-1]
+    share = _FIRST_SAMPLE * max(int(is_labelled.sum()), _FEWEST_SAMPLED) / n_rows
+    if share > _LARGEST_SAMPLE:
+        return 0
+    draws, n_sweeps = np.random.default_rng(seed).random(n_rows), np.zeros(n_rows, np.uint8)
+    while share <= _LARGEST_SAMPLE:
+        n_sweeps += (draws > share) & ~is_labelled
+        share *= _SAMPLE_GROWTH
+    return n_sweeps
 
 
 def _classes_are_mixed(data: TrainingData) -> bool:

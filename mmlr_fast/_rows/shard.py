@@ -14,7 +14,7 @@ from .hessian_blocks import sampled_blocks
 from .interface import BlockPlan, Measures, Response, Summary, SweepPlan, SweepReport
 from .layout import Layout
 from .path import path_factors
-from .schedule import FIRST_BATCH_ROWS, Schedule, accumulators_that_pay, work_of
+from .schedule import FIRST_BATCH_ROWS, Schedule, accumulators_that_pay, first_shrinking, work_of
 
 _FLOAT64 = np.dtype(np.float64)
 # What `Shard.resume` is given or builds again, and `Shard.state` therefore leaves out.
@@ -23,7 +23,7 @@ _BINDINGS = ("data", "layout", "_examples", "_float64_examples", "_stage")
 
 # The methods that leave the state as it is.
 READING_METHODS = frozenset(
-    {"feature_squares", "rebuild", "intercept_pulls", "probe", "hessian_product"}
+    {"feature_squares", "rebuild", "intercept_pulls", "loss_at", "probe", "hessian_product"}
 )
 
 
@@ -149,6 +149,8 @@ class Shard:
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
         replicas = self._replicas_from(weights)[: plan.most_replicas]
         replicas[0, -1] = plan.intercept
+        if weights is None and plan.n_workers == 1:  # on a cluster a pass costs a round
+            self._shrunk_for[:] = first_shrinking(self.data, plan.seed)
         if self._schedule.may_be_on_disk:  # each replayed row could cost a seek
             plan = plan._replace(replay_share=0.0)
         norms = None if plan.feature_scales is None else self._scaled_norms
@@ -198,6 +200,9 @@ class Shard:
         loss, row_gap, net_pull, repair_length = tallies
         dual_weights = None if sums is None else sums[0]
         return Measures(loss, row_gap, net_pull, repair_length, worst, dual_weights)
+
+    def loss_at(self, weights: Floats) -> Floats:
+        return self.layout.float64_kernels.loss_at(self._float64_examples, weights)
 
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
         layout = self.layout

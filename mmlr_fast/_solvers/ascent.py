@@ -36,6 +36,7 @@ _LAGGING_SHARE = 0.3  # of the rows' gap
 # The last pass stops early, once the rows that it has met should have closed the gap.
 _LAST_AIM = 0.8  # of the goal
 _LAST_SHARES = (0.2, 0.85)
+_FEWEST_STEADY_ROWS = 50  # of a class; with fewer, too much hangs on which of them are met
 
 
 class Ascent:
@@ -81,8 +82,9 @@ class Ascent:
         self._stubborn_squares: Floats = np.full(layout.width, _NEVER)
         self._reach = math.inf
         self._row_gap: Floats | None = None
+        self.forecast: Floats
         self._rates: Floats = np.ones(1)  # each gap's expected factor in a whole pass
-        self._n_rises = 0
+        self._n_rises, self._last_share = 0, 1.0
         self.has_correlated_rows = False
         self._is_intercept_lagging: Array = np.zeros(1, np.bool_)
         self.proximal_gap: Floats = np.zeros(1)
@@ -100,6 +102,14 @@ class Ascent:
     def _is_creeping(self) -> bool:
         """Once a corner's rows have found their sides, those on it move slowly and steadily."""
         return self._problem.loss.has_corner and self._n_sweeps >= _SWEEPS_BEFORE_CREEPING
+
+    @property
+    def most_drift_gap(self) -> Floats:
+        """Bound, by problem, what the drift alone adds to the gap."""
+        bound = self._drift.bound
+        if bound is None or self._features is not None:
+            return np.full(1, np.inf)
+        return 0.5 * self._layout.by_problem(bound**2)
 
     def distance_bound(self, allowance: Floats) -> Floats | None:
         """Bound each column's distance from the duals' weights, if that costs this little gap."""
@@ -146,7 +156,10 @@ class Ascent:
         return share
 
     def _share_needed(self) -> float:
-        if self._features is not None or self._rows.summary.n_workers > 1 or self._rates.max() == 1:
+        summary = self._rows.summary
+        n_fewest = summary.own_costs.min() / summary.total_cost * summary.n_rows
+        is_steady = self._features is None and n_fewest >= _FEWEST_STEADY_ROWS
+        if not is_steady or summary.n_workers > 1 or self._rates.max() == 1:
             return 1.0
         excess = 1 - _LAST_AIM * self._monitor.goal(self.objective) / self.forecast
         share, (least, most) = float((excess / (1 - self._rates)).max()), _LAST_SHARES
@@ -190,7 +203,8 @@ class Ascent:
         gap = np.maximum(layout.by_problem(report.gap), TINY)
         rates = gap / (gap if self._row_gap is None else self._row_gap)
         self._row_gap = gap
-        self._n_rises += bool(rates.min() > 1)
+        self._n_rises += bool(rates.min() > 1 and share < 2 * self._last_share)
+        self._last_share = share
         power = 1 if layout.n_columns == 1 else _RATE_POWER_OF_MANY_COLUMNS
         self._rates = np.minimum(np.maximum(rates, _FASTEST_RATE), 1) ** power
         imbalance = layout.by_problem(np.abs(self._intercept.imbalance))

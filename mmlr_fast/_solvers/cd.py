@@ -22,14 +22,14 @@ from .monitor import Monitor, Patience
 from .problem import Problem
 
 # Where float32 weights can be trusted.
-_FLOAT32_GAP = 2e-5
+FLOAT32_GAP = 2e-5
 _FLOAT32_CONDITIONING = (1e-2, 3e3)
 _FLOAT32_SCALE = 1e6  # of a cost, either way
 _FLOAT32_OFFSET = 100.0  # times a row's length: values are rounded before the origin is subtracted
 _FLOAT32_WORK = 300.0
 _FLOAT32_DRIFT_SHARE = 0.25  # of the target gap
 _FLOAT32_FEATURE_SCALE = 1e-3  # a weight's rounding counts 1 / scale times in its dual weight
-_ROUNDED_DOWN = 0.99  # lets a tol of exactly _FLOAT32_GAP pass
+_ROUNDED_DOWN = 0.99  # lets a tol of exactly FLOAT32_GAP pass
 
 # The proximal term on the features.
 _FIRST_STRENGTH = 0.4  # times the mean dual, of which the features' curvature is a multiple
@@ -59,7 +59,7 @@ _LEAST_PROGRESS = 1e-9
 def _suits_float32(problem: Problem, tol: float) -> bool:
     (low, high), origin = _FLOAT32_CONDITIONING, problem.origin
     return bool(
-        tol >= _FLOAT32_GAP
+        tol >= FLOAT32_GAP
         and low < problem.conditioning < high
         and 1 / _FLOAT32_SCALE < problem.mean_cost < _FLOAT32_SCALE
         and problem.rows.summary.largest_column_weight < _FLOAT32_SCALE
@@ -136,10 +136,12 @@ class CoordinateAscent:
             least, most = (cut * self._optimism for cut in _OPTIMISM_CUTS)
             self._optimism = min(max(accuracy, least), most)
         if self._rows.layout.is_float32 and not monitor.is_done:
-            is_too_fine = (monitor.target < _ROUNDED_DOWN * _FLOAT32_GAP * monitor.objective).any()
-            is_far = found.distance_gap > _FLOAT32_DRIFT_SHARE * monitor.target
+            is_too_fine = (monitor.target < _ROUNDED_DOWN * FLOAT32_GAP * monitor.objective).any()
+            # The distance also holds the repair of the duals, which float64 would not shorten.
+            drift_gap = np.minimum(found.distance_gap, ascent.most_drift_gap)
+            is_far = (drift_gap > _FLOAT32_DRIFT_SHARE * monitor.target).any()
             is_long = self._work > _FLOAT32_WORK and not self._problem.allowance.float64_refusal
-            if is_too_fine or (bound is None and is_far.any()) or is_long:
+            if is_too_fine or (bound is None and is_far) or is_long:
                 self._restart()
 
     def _review(self) -> None:

@@ -74,6 +74,10 @@ class Monitor:
         return self.relative_gap <= max(self.tol, _GAP_FLOOR)
 
     @property
+    def short_problems(self) -> list[int]:
+        return np.flatnonzero(self.gap / self.objective > max(self.tol, _GAP_FLOOR)).tolist()
+
+    @property
     def excess(self) -> float:
         """How many times its target the worst gap is."""
         return self._excess if self.weights is not None else np.inf

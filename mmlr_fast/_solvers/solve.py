@@ -26,11 +26,9 @@ class Solution(NamedTuple):
     n_iter: int
     solver: str
     history: list[Progress]
+    short_columns: list[int]
     dual_C: float  # the C to which the rows' duals now belong
-
-    @classmethod
-    def without_columns(cls, n_features: int) -> "Solution":
-        return cls(np.zeros((n_features + 1, 0)), 0.0, 0.0, True, 0, "none", [], 1.0)
+    bounds: Floats  # by problem: no objective is lower
 
 
 def solve(
@@ -58,7 +56,9 @@ def solve(
         monitor.n_iter,
         monitor.solver,
         monitor.history,
+        monitor.short_problems if len(monitor.objective) > 1 else [],
         monitor.problem.C,
+        monitor.bound,
     )
 
 

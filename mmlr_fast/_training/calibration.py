@@ -1,4 +1,4 @@
-"""Calibrates a model on out-of-fold scores.
+"""Fits a model's probabilities and thresholds to out-of-fold scores.
 
 Sample weights count. Class weights shape the scores but not the probabilities, which match the
 rows' own frequencies; they come back in the decisions.
@@ -6,6 +6,7 @@ rows' own frequencies; they come back in the decisions.
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,6 @@ from .._types import Floats
 from .columns import CERTAIN, ClassTotals
 from .cross_validation import (
     Fold,
-    HeldOut,
     Result,
     cross_validate,
     fold_footprint,
@@ -25,11 +25,13 @@ from .cross_validation import (
 )
 from .curves import Curves, fit_curves
 from .evidence import Evidence, Moments, gather
+from .held_out import HeldOut
 from .local_set import LocalSet
+from .thresholds import best_cuts
 from .trainer import Trainer
 
-_N_FOLDS = 5
-_FOLD_TOL = 1e-2
+N_FOLDS = 5
+FOLD_TOL = 1e-2
 # The sample on which every model's scores are standardised.
 _SAMPLE_ROWS = (1 << 10, 1 << 12)
 _SAMPLE_SCORES = 1 << 20
@@ -45,11 +47,18 @@ def validate(
     judge: Callable[[HeldOut, Evidence | None], Result],
 ) -> list[list[Result]]:
     """As `cross_validate`, but calibrate the folds' models if the options ask for that."""
-    if trainer.options.calibrate:
+    if trainer.options.needs_evidence:
         return cross_validate(
             trainer, folds, settings, Calibrator(trainer).judging(folds, settings, judge)
         )
     return cross_validate(trainer, folds, settings, lambda held_out: judge(held_out, None))
+
+
+class _Findings(NamedTuple):
+    """For the standardised scores of the live columns, if there are any."""
+
+    curves: Curves | None
+    cuts: Floats | None
 
 
 class Calibrator:
@@ -71,21 +80,20 @@ class Calibrator:
 
     def check_memory(self, n_settings: int) -> None:
         """Refuse now, and not after the fits, if no fold could follow them."""
-        fold_footprint(self._trainer, n_settings, len(self._rows) // _N_FOLDS, n_settings).plan(1)
+        fold_footprint(self._trainer, n_settings, len(self._rows) // N_FOLDS, n_settings).plan(1)
 
     def cross_validate(self, settings: Sequence[Options]) -> list[Sequence[Evidence]]:
         """Return each setting's evidence, by fold."""
         if not len(self._live):
             return [() for _ in settings]
-        n_folds = min(_N_FOLDS, len(self._rows))
+        n_folds = min(N_FOLDS, len(self._rows))
         folds = stratified_folds(self._trainer.data.targets, n_folds, self._seed, self._rows)
         return self._evidence(
-            folds, [dataclasses.replace(s, tol=max(s.tol, _FOLD_TOL)) for s in settings]
+            folds, [dataclasses.replace(s, tol=max(s.tol, FOLD_TOL)) for s in settings]
         )
 
     def calibrate(self, fitted: Fitted, evidence: Sequence[Evidence]) -> Fitted:
-        curves = fit_curves(evidence) if len(self._live) else None
-        return self._calibrated(fitted, self._moments_of(fitted), curves)
+        return self._calibrated(fitted, self._moments_of(fitted), self._findings(evidence))
 
     def judging(
         self,
@@ -99,14 +107,12 @@ class Calibrator:
         folds to stand for all, fits only the few numbers that every class shares.
         """
         pilot = self._evidence(self._pilot_folds(folds), settings)
-        curves = [
-            fit_curves(by_fold, is_shared=True) if len(self._live) else None for by_fold in pilot
-        ]
+        findings = [self._findings(by_fold, is_shared=True) for by_fold in pilot]
 
         def judge_calibrated(held_out: HeldOut) -> Result:
             fitted = held_out.fitted
             moments = self._moments_of(fitted)
-            calibrated = self._calibrated(fitted, moments, curves[settings.index(fitted.options)])
+            calibrated = self._calibrated(fitted, moments, findings[settings.index(fitted.options)])
             return judge(held_out._replace(fitted=calibrated), self._gather(held_out, moments))
 
         return judge_calibrated
@@ -132,25 +138,46 @@ class Calibrator:
         return list(zip(*cross_validate(self._trainer, folds, settings, judge), strict=True))
 
     def _gather(self, held_out: HeldOut, moments: Moments) -> Evidence:
-        rows, scores = held_out.rows, held_out.scores
-        if not (is_counted := self._is_counted[rows]).all():
-            rows, scores = rows[is_counted], scores[is_counted]
-        targets = self._trainer.data.targets.of_rows(rows)
-        return gather(scores, moments, targets, self._weights[rows], self._live, self._seed)
-
-    def _calibrated(self, fitted: Fitted, moments: Moments, curves: Curves | None) -> Fitted:
-        means, knees = moments.means, moments.deviations.copy()
-        slopes, offsets = np.ones_like(means), np.sign(fitted.weights.intercept) * CERTAIN
-        if curves is not None:
-            slopes[self._live], offsets[self._live] = curves.slopes, curves.offsets
-            knees[self._live] *= curves.knees
-        return fitted.calibrated(
-            Calibration(means, knees, slopes, offsets, self._log_class_weights())
+        rows = held_out.rows[self._is_counted[held_out.rows]]
+        targets, weights = self._trainer.data.targets.of_rows(rows), self._weights[rows]
+        return gather(
+            held_out._replace(rows=rows), moments, targets, weights, self._live, self._seed
         )
 
+    def _findings(self, evidence: Sequence[Evidence], is_shared: bool = False) -> _Findings:
+        if not len(self._live):
+            return _Findings(None, None)
+        curves, score = fit_curves(evidence, is_shared), self._trainer.options.tune_thresholds
+        if score is None:
+            return _Findings(curves, None)
+        return _Findings(
+            curves, best_cuts(evidence, curves, score, self._trainer.data.is_multilabel)
+        )
+
+    def _calibrated(self, fitted: Fitted, moments: Moments, findings: _Findings) -> Fitted:
+        (means, deviations), (curves, cuts), live = moments, findings, self._live
+        if self._trainer.options.calibrate:
+            knees = deviations.copy()
+            slopes, offsets = np.ones_like(means), np.sign(fitted.weights.intercept) * CERTAIN
+            if curves is not None:
+                slopes[live], offsets[live] = curves.slopes, curves.offsets
+                knees[live] *= curves.knees
+            calibration = Calibration(means, knees, slopes, offsets, self._log_class_weights())
+            fitted = fitted.calibrated(calibration)
+        if cuts is None:
+            return fitted
+        scores, thresholds = np.zeros((2, len(means)))
+        scores[live] = means[live] + deviations[live] * cuts
+        thresholds[live] = fitted.rule.decisions(scores)[live]
+        return fitted._replace(rule=fitted.rule._replace(thresholds=thresholds))
+
     def _moments_of(self, fitted: Fitted) -> Moments:
-        scores = fitted.weights.scores(self._trainer.data.stored, Team(1), self._sample)
-        return Moments.of(scores, self._weights[self._sample])
+        weights, columns = self._weights[self._sample], np.arange(fitted.weights.n_columns)
+        batches = fitted.weights.scores_by_column(
+            self._trainer.data.stored, Team(1), self._sample, columns
+        )
+        parts = [Moments.of(scores, weights) for _, scores in batches]
+        return Moments(*map(np.concatenate, zip(*parts, strict=True)))
 
     def _log_class_weights(self) -> Floats:
         columns = self._trainer.columns

@@ -56,7 +56,8 @@ class Columns:
         weighs_own_side_only: bool = False,
     ) -> None:
         if len(classes) < 2:
-            raise ValueError(f"y has only one class, {brief(classes[0])}; at least 2 are needed")
+            found = f"only one class, {brief(classes[0])}" if len(classes) else "no label"
+            raise ValueError(f"y has {found}; at least 2 are needed")
         self.classes, self.is_multilabel = classes, is_multilabel
         self.class_factors = _class_factors(classes, totals, is_multilabel, options)
         on_factors, off_factors = self.class_factors
@@ -70,7 +71,7 @@ class Columns:
         self.is_model_joint = options.is_joint(len(classes), is_multilabel)
         self._is_pair = len(self.live) == 2 and not is_multilabel
         self._solved = self.live[1:] if len(self.live) <= 2 and not is_multilabel else self.live
-        self.n_solved = len(self._solved)
+        self.n_solved, self.solved_totals = len(self._solved), totals.on[self._solved]
 
         is_per_column = is_multilabel or (
             weighs_own_side_only and not self.is_joint and not self._is_pair
@@ -104,28 +105,18 @@ class Columns:
             matrix, labels, starts, costs, self._positive_weights, self._negative_weights
         )
 
-    def to_model(self, solved: Floats) -> Floats:
-        """Spread solved weights, with the intercept as their last row, over the model's columns."""
-        if self.n_solved == self.n_model_columns:
-            return solved
-        weights = np.zeros((len(solved), len(self.classes)))
-        weights[-1] = np.where(self._is_ever_on, CERTAIN, -CERTAIN)
-        if self._is_pair:
-            weights[:, self.live] = solved * self._pair_signs
-        else:
-            weights[:, self._solved] = solved
-        return np.ascontiguousarray(weights[:, -self.n_model_columns :])
-
-    def from_model(self, weights: Floats) -> Floats:
-        """Undo `to_model`, for a model that may have left out other classes."""
-        weights = np.where(np.abs(weights) == CERTAIN, 0, weights)
-        if self.n_solved == self.n_model_columns:
-            return weights
-        return weights[:, self._solved] / (self._pair_signs[1] if self._is_pair else 1)
+    def fixed_intercepts(self) -> Floats:
+        """Give, by the model's columns, the intercepts of those that are not solved."""
+        return np.where(self._is_ever_on, CERTAIN, -CERTAIN)[-self.n_model_columns :]
 
     @property
-    def _pair_signs(self) -> Floats:
-        """Make two columns whose probabilities are those of the one."""
+    def pair_signs(self) -> Floats | None:
+        """If one column is solved for two of the model's: the multiples of it that they are.
+
+        Their probabilities are then those of the one.
+        """
+        if not self._is_pair or self.n_model_columns == 1:
+            return None
         return np.array([-0.5, 0.5] if self.is_model_joint else [-1.0, 1.0])
 
 

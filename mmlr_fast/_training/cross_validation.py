@@ -1,22 +1,24 @@
 """Cross-validation over one shared matrix. A fold leaves rows out by giving them no weight."""
 
+import itertools
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from .._checks.memory import ALWAYS_FITS, available_memory
 from .._checks.targets import Targets
-from .._prediction.fitted import Fitted
+from .._prediction.weights import FEWEST_COLUMNS_PER_BATCH, SCORES_PER_BATCH
 from .._problem.options import Options
 from .._threads import thread_count
-from .._types import Array, Floats
+from .._types import Array
 from .evidence import most_bytes
-from .footprint import Footprint, Phase
+from .footprint import Footprint
+from .held_out import HeldOut
 from .local_set import LocalSet
+from .side_by_side import Cancellation, side_by_side
 from .trainer import Trainer
+from .watching import Count
 
 Result = TypeVar("Result")
 
@@ -28,18 +30,6 @@ class Fold(NamedTuple):
 
     train: Array
     test: Array
-
-
-class HeldOut(NamedTuple):
-    """One setting's model from one fold, with its scores on the rows that it did not see."""
-
-    rows: Array
-    scores: Floats  # always two-dimensional
-    fitted: Fitted
-
-    def are_right(self, targets: Targets) -> Array:
-        rule = self.fitted.rule
-        return rule.are_right(rule.labels(self.scores), targets.of_rows(self.rows))
 
 
 def stratified_folds(
@@ -73,26 +63,30 @@ def cross_validate(
     data, is_path = trainer.data, len(settings) > 1
     useful = data.n_threads(trainer.columns.n_solved) * len(folds)
     n_threads = thread_count(trainer.options.n_jobs, useful)
-    n_at_once, memory = _share_memory(trainer, folds, len(settings), n_threads)
-    is_cancelled = threading.Event()
+    n_scored = max(len(fold.test) for fold in folds)
+    footprint, n_fits = fold_footprint(trainer, len(settings), n_scored), len(folds) * len(settings)
+    evidence = n_fits * most_bytes(n_scored, trainer.columns.n_solved, data.is_multilabel)
+    n_at_once, memory = footprint.share(
+        min(n_threads, len(folds)), n_threads, evidence * trainer.options.needs_evidence
+    )
+    memory = memory and memory - _score_bytes(trainer, n_scored)
+    n_done, lock = itertools.count(1), threading.Lock()
 
-    def run(fold: Fold) -> list[Result]:
+    def run(fold: Fold, cancellation: Cancellation) -> list[Result]:
         weights = data.sample_weight * np.bincount(fold.train, minlength=len(data.sample_weight))
-        own = trainer.over(data.for_fold(weights, n_threads // n_at_once, memory, is_cancelled))
+        own = trainer.over(data.for_fold(weights, n_threads // n_at_once, memory, cancellation))
 
-        def held_out(setting: Options) -> HeldOut:
+        def verdict_on(setting: Options) -> Result:
             fitted = own.fit(setting, own.needs(is_path=is_path))
-            return HeldOut(
-                fold.test, fitted.weights.scores(data.stored, own.data.team, fold.test), fitted
-            )
+            verdict = judge(HeldOut(fold.test, fitted, data.stored, own.data.team))
+            with lock:
+                if trainer.watcher is not None:
+                    trainer.watcher(Count(next(n_done), n_fits, "fits of folds"))
+            return verdict
 
-        return [judge(held_out(setting)) for setting in settings]
+        return [verdict_on(setting) for setting in settings]
 
-    with ThreadPoolExecutor(n_at_once) as pool:
-        try:
-            return list(pool.map(run, folds))
-        finally:
-            is_cancelled.set()
+    return side_by_side(run, folds, n_at_once, None)
 
 
 def fold_footprint(
@@ -101,24 +95,12 @@ def fold_footprint(
     """Size one fold, with the scores of its held-out rows."""
     needs = trainer.needs(1 + n_other_models, is_path=n_settings > 1)
     needs = needs._replace(result_bytes=needs.result_bytes + _score_bytes(trainer, n_scored))
-    return Footprint(trainer.data.matrix.stored, max(1, trainer.columns.n_solved), needs)
+    return Footprint(trainer.data.matrix.stored, max(1, trainer.width), needs)
 
 
 def _score_bytes(trainer: Trainer[LocalSet], n_scored: int) -> int:
-    return _COPIES_OF_SCORES * 8 * n_scored * trainer.columns.n_model_columns
-
-
-def _share_memory(
-    trainer: Trainer[LocalSet], folds: Sequence[Fold], n_settings: int, n_threads: int
-) -> tuple[int, int | None]:
-    """Count the folds that may run at once, and the bytes that each one's fit may take."""
-    n_at_once, n_scored = min(n_threads, len(folds)), max(len(fold.test) for fold in folds)
-    footprint = fold_footprint(trainer, n_settings, n_scored)
-    if n_at_once * footprint.n_bytes(Phase.PRIMAL, n_threads) <= ALWAYS_FITS:
-        return n_at_once, None
-    available = available_memory()
-    if trainer.options.calibrate:
-        available -= len(folds) * n_settings * most_bytes(n_scored, footprint.n_columns)
-    each = footprint.n_bytes(footprint.largest_phase(available), 1)
-    n_at_once = max(1, min(n_at_once, available // each))
-    return n_at_once, available // n_at_once - _score_bytes(trainer, n_scored)
+    n_columns = trainer.columns.n_model_columns
+    n_scores = max(SCORES_PER_BATCH, FEWEST_COLUMNS_PER_BATCH * n_scored)
+    if trainer.options.calibrate and not trainer.data.is_multilabel:  # a row of every class
+        n_scores = max(n_scores, n_columns**2)
+    return _COPIES_OF_SCORES * 8 * min(n_scores, n_scored * n_columns)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._checks.targets import Targets
 from .._types import Array, Floats
+from .held_out import HeldOut
 
 _SCORES_PER_FOLD = 1 << 18
 _ROWS_PER_FOLD = 1 << 13
@@ -113,38 +114,47 @@ class Groups(NamedTuple):
 Evidence = Sample | Groups
 
 
-def most_bytes(n_rows: int, n_classes: int) -> int:
+def most_bytes(n_rows: int, n_classes: int, is_multilabel: bool) -> int:
     """Bound the size of one fold's evidence."""
-    n_scores = min(n_rows * n_classes, 2 * _SCORES_PER_FOLD + n_classes**2)
-    return 4 * max(n_scores, 4 * _N_GROUPS * n_classes)
+    if is_multilabel or n_classes == 1:
+        return 4 * 4 * _N_GROUPS * n_classes
+    return 4 * min(n_rows * n_classes, 2 * _SCORES_PER_FOLD + n_classes**2)
 
 
 def gather(
-    scores: Floats, moments: Moments, targets: Targets, weights: Floats, live: Array, seed: int
+    held_out: HeldOut, moments: Moments, targets: Targets, weights: Floats, live: Array, seed: int
 ) -> Evidence:
     """Reduce a fold's rows, all of weight above zero, to evidence on the `live` classes."""
-    if targets.is_multilabel or scores.shape[1] == 1:
-        is_on = targets.as_given().tocsc() if targets.is_multilabel else None
-        summaries = np.zeros((2, len(live), 2 * _N_GROUPS), np.float32)
-        on_squares = np.zeros(len(live))
-        edges = _group_edges(len(weights))
-        for place, label in enumerate(live):
-            sides = 1 - targets.labels if is_on is None else np.ones(len(weights), np.intp)
-            if is_on is not None:
-                sides[is_on.indices[is_on.indptr[label] : is_on.indptr[label + 1]]] = 0
-            own_moments = Moments(moments.means[label], moments.deviations[label])
-            summaries[:, place] = _in_groups(
-                own_moments.standardised(scores[:, label]), sides, weights, edges
-            )
-            on_squares[place] = (weights[sides == 0] ** 2).sum()
-        return Groups(summaries[0], summaries[1], on_squares)
+    model = held_out.fitted.weights
+    if targets.is_multilabel or model.n_columns == 1:
+        return _groups(held_out, moments, targets, weights, live)
     labels = np.searchsorted(live, targets.labels)
     n_wanted = min(_ROWS_PER_FOLD, _SCORES_PER_FOLD // max(1, len(live)))
     rows = _stratified_sample(labels, len(live), n_wanted, seed)
     drawn, whole = (np.bincount(labels[some], weights[some]) for some in (rows, slice(None)))
     factors = whole[labels[rows]] / drawn[labels[rows]]  # each class keeps its total weight
-    standard = moments.standardised(scores[rows])[live]
+    scores = model.scores(held_out.stored, held_out.team, held_out.rows[rows])
+    standard = moments.standardised(scores)[live]
     return Sample(standard, labels[rows], (weights[rows] * factors).astype(np.float32))
+
+
+def _groups(
+    held_out: HeldOut, moments: Moments, targets: Targets, weights: Floats, live: Array
+) -> Groups:
+    is_on = targets.as_given().tocsc() if targets.is_multilabel else None
+    summaries = np.zeros((2, len(live), 2 * _N_GROUPS), np.float32)
+    on_squares, edges, place = np.zeros(len(live)), _group_edges(len(weights)), 0
+    rows, fitted, stored, team = held_out
+    for labels, scores in fitted.weights.scores_by_column(stored, team, rows, live):
+        standard = Moments(moments.means[labels], moments.deviations[labels]).standardised(scores)
+        for label, own_scores in zip(labels, standard, strict=True):
+            sides = 1 - targets.labels if is_on is None else np.ones(len(weights), np.intp)
+            if is_on is not None:
+                sides[is_on.indices[is_on.indptr[label] : is_on.indptr[label + 1]]] = 0
+            summaries[:, place] = _in_groups(own_scores, sides, weights, edges)
+            on_squares[place] = (weights[sides == 0] ** 2).sum()
+            place += 1
+    return Groups(summaries[0], summaries[1], on_squares)
 
 
 def _group_edges(n_rows: int) -> Array:

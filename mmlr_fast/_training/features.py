@@ -8,7 +8,6 @@ import numpy as np
 
 from .._checks.memory import has_ulimit
 from .._kernels.memory import lazy_zeros
-from .._prediction.weights import Weights
 from .._rows.data import CheckedMatrix, Csr, Dense, Stored
 from .._types import Array, Floats
 
@@ -65,17 +64,12 @@ class UsedFeatures:
             stored=stored._replace(indices=indices, shape=(stored.shape[0], len(self)))
         )
 
-    def pack(self, weights: Weights) -> Weights:
-        return (
-            weights if self.listed is None else weights._replace(coef=weights.coef[:, self.listed])
-        )
+    def all_listed(self) -> Array:
+        return np.arange(self.n_features) if self.listed is None else self.listed
 
-    def unpack(self, weights: Floats) -> Floats:
-        if self.listed is None:
-            return weights
-        full = lazy_zeros((self.n_features + 1, weights.shape[1]))
-        full[np.append(self.listed, -1)] = weights
-        return full
+    def unpacked_zeros(self, n_columns: int) -> Floats:
+        shape = self.n_features, n_columns
+        return np.zeros(shape) if self.listed is None else lazy_zeros(shape)
 
     def unpacked_bytes(self, n_columns: int) -> int:
         """Bound the pages of unpacked weights that count against the process's limits."""

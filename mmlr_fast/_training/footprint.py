@@ -3,13 +3,14 @@
 The counts of arrays here follow `Shard` and the solvers; tests hold them against measured peaks.
 """
 
+import dataclasses
 import enum
 import functools
 import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._checks.memory import ALWAYS_FITS, available_memory, describe_shortage
+from .._checks.memory import ALWAYS_FITS, SMALLER_PROBLEM, available_memory, describe_shortage
 from .._kernels import load_kernels
 from .._rows.data import Stored
 from .._rows.interface import Blocks
@@ -44,12 +45,17 @@ class Needs(NamedTuple):
         What is made of the solved weights afterwards, and lives beside the solver's state.
     has_init, is_path : bool
         Whether it starts from a given model; whether it goes on to other settings.
+    n_classes, remedy
+        For the message if there is too little: the model's columns, and what to advise.
     """
 
     solver: str
     result_bytes: int = 0
     has_init: bool = False
     is_path: bool = False
+    is_pruned: bool = False
+    n_classes: int | None = None
+    remedy: str = SMALLER_PROBLEM
 
 
 @dataclass(frozen=True)
@@ -86,6 +92,20 @@ class Footprint:
             float64, phase >= Phase.ASCENT_WITH_CENTRES, primal, spare / self._copies_of_blocks
         )
 
+    def share(
+        self, most_at_once: int, n_threads: int, reserved: int, available: int | None = None
+    ) -> tuple[int, int | None]:
+        """Count the fits like this that may run at once, and the bytes that each may take."""
+        if available is None:
+            if most_at_once * self.n_bytes(Phase.PRIMAL, n_threads) + reserved <= ALWAYS_FITS:
+                return most_at_once, None
+            available = available_memory()
+        with_reserved = self.needs._replace(result_bytes=self.needs.result_bytes + reserved)
+        phase = dataclasses.replace(self, needs=with_reserved).largest_phase(available)
+        spare = max(available, ALWAYS_FITS) - reserved
+        n_at_once = max(1, min(most_at_once, spare // self.n_bytes(phase, 1)))
+        return n_at_once, spare // n_at_once
+
     def largest_phase(self, available: int, n_threads: int = 1) -> Phase:
         for phase in self._phases:
             if self.n_bytes(phase, n_threads) <= max(available, ALWAYS_FITS):
@@ -114,7 +134,8 @@ class Footprint:
 
     def _bytes_of_solver(self, phase: Phase) -> int:
         n_features, needs = self.stored.shape[1], self.needs
-        n_arrays = 1 + 2 * needs.has_init + needs.is_path  # the best weights, and the start
+        # The best weights, the start, and those that are left to measure after pruning.
+        n_arrays = 1 + 2 * needs.has_init + needs.is_path + needs.is_pruned
         total = needs.result_bytes + _BYTES_PER_CLASS * self.n_columns
         if needs.solver in ("auto", "cd") and phase >= Phase.ASCENT_WITH_CENTRES:
             n_arrays += 2
@@ -144,8 +165,11 @@ class Footprint:
 
     def _describe(self, phase: Phase, n_threads: int, available: int) -> str:
         n_rows, n_features = self.stored.shape
-        what = f"{n_rows:,} rows of {n_features:,} columns × {self.n_columns:,} classes"
-        message = describe_shortage(what, self.n_bytes(phase, n_threads), available)
+        n_classes = self.needs.n_classes or self.n_columns
+        what = f"{n_rows:,} rows of {n_features:,} columns × {n_classes:,} classes"
+        message = describe_shortage(
+            what, self.n_bytes(phase, n_threads), available, self.needs.remedy
+        )
         return message + ("; solver='auto' needs far less" if len(self._phases) == 1 else "")
 
     @functools.cached_property

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-from threading import Event
 from typing import Any
 
 from .._checks.matrix import as_stored, check_rows, for_many_passes
@@ -19,7 +18,9 @@ from .._types import Array, Floats, Matrix
 from .columns import ClassTotals, Columns
 from .features import UsedFeatures, features_in
 from .footprint import Footprint, Needs
+from .label_blocks import LabelBlocks
 from .origin import Origin, typical_row
+from .side_by_side import Cancellation, side_by_side
 
 
 class LocalSet:
@@ -46,9 +47,11 @@ class LocalSet:
         self.targets = check_targets(y, n_rows)
         self.classes, self.is_multilabel = self.targets.classes, self.targets.is_multilabel
         self._weigh(check_sample_weight(sample_weight, n_rows), n_jobs, None, None)
+        self.has_sparse_labels = self.targets.is_sparse
+        self.has_unlabelled_rows = self.targets.has_unlabelled_rows(self.sample_weight)
 
     def for_fold(
-        self, sample_weight: Floats, n_threads: int, memory: int | None, cancellation: Event
+        self, sample_weight: Floats, n_threads: int, memory: int | None, cancellation: Cancellation
     ) -> "LocalSet":
         """Share the matrix, under other weights and with threads and bytes of memory of its own."""
         other = copy.copy(self)
@@ -79,6 +82,24 @@ class LocalSet:
         n_threads, allowance = footprint.plan(self.n_threads(columns.n_solved), self._memory)
         return Shard(self._team_of(n_threads), data, loss, C), allowance
 
+    def solve_blocks(self, columns: Columns, blocks: LabelBlocks, needs: Needs) -> None:
+        data = columns.training_data(self.matrix, self.targets, self.sample_weight)
+        footprint = Footprint(self.matrix.stored, blocks.width, needs._replace(result_bytes=0))
+        n_threads = self.n_threads(columns.n_solved)
+        most_at_once = min(n_threads, len(blocks.blocks))
+        n_at_once, memory = footprint.share(
+            most_at_once, n_threads, needs.result_bytes, self._memory
+        )
+        useful = min(n_threads // n_at_once, threads_that_pay(self.stored, blocks.width))
+        n_each, allowance = footprint.plan(useful, memory)
+
+        def run(block: slice, cancellation: Cancellation) -> None:
+            task, team = blocks.task_for(block), Team(n_each, cancellation)
+            rows = Shard(team, data.of_columns(block), task.loss, task.finite_C)
+            blocks.take(block, task.run(rows, allowance))
+
+        side_by_side(run, blocks.blocks, n_at_once, self._cancellation)
+
     def n_threads(self, n_columns: int) -> int:
         return thread_count(self._n_jobs, threads_that_pay(self.stored, n_columns))
 
@@ -88,7 +109,7 @@ class LocalSet:
     def _team_of(self, n_threads: int) -> Team:
         """Keep the last team, since starting threads costs as much as a small pass."""
         if self.team.size != n_threads:
-            self.team = Team(n_threads, self.team.cancellation)
+            self.team = Team(n_threads, self._cancellation)
         return self.team
 
     def _weigh(
@@ -96,8 +117,8 @@ class LocalSet:
         sample_weight: Floats,
         n_jobs: int | None,
         memory: int | None,
-        cancellation: Event | None,
+        cancellation: Cancellation | None,
     ) -> None:
         self.sample_weight, self._n_jobs, self._memory = sample_weight, n_jobs, memory
         self.totals = ClassTotals.of(self.targets, sample_weight)
-        self.team = Team(1, cancellation)
+        self.team, self._cancellation = Team(1, cancellation), cancellation

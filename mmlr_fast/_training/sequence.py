@@ -5,9 +5,9 @@ from typing import Any
 
 from .._prediction.fitted import Fitted
 from .._problem.options import Options
-from .._solvers.monitor import OnProgress
 from .calibration import Calibrator
 from .evidence import Evidence
+from .search import choose_C
 from .trainer import Trainer
 
 
@@ -15,20 +15,23 @@ def train(
     trainer: Trainer[Any],
     settings: Sequence[Options],
     init: Fitted | None = None,
-    on_progress: OnProgress | None = None,
     evidence: Sequence[Sequence[Evidence]] | None = None,
 ) -> list[Fitted]:
     """Fit the settings in turn, each from the last, and do what else the options ask.
 
     A search that has already gathered each setting's `evidence` spares calibration its folds.
     """
-    calibrator = Calibrator(trainer) if trainer.options.calibrate and settings else None
+    if init is not None:
+        trainer.check_init(init)
+    if settings and settings[0].chooses_C:
+        settings, evidence = zip(*(choose_C(trainer, setting) for setting in settings), strict=True)
+    calibrator = Calibrator(trainer) if trainer.options.needs_evidence and settings else None
+    needs = trainer.needs(len(settings), has_init=init is not None, is_path=len(settings) > 1)
     if calibrator is not None and evidence is None:
         calibrator.check_memory(len(settings))
-    needs = trainer.needs(len(settings), has_init=init is not None, is_path=len(settings) > 1)
     fits: list[Fitted] = []
     for setting in settings:
-        fits.append(trainer.fit(setting, needs, None if fits else init, on_progress))
+        fits.append(trainer.fit(setting, needs, None if fits else init))
     if len(fits) == 1:
         fits = [trainer.with_duals(fits[0])]
     trainer.release()

@@ -1,38 +1,41 @@
 """Fits one training set any number of times, each fit warming the next."""
 
 import copy
-import math
+import functools
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from .._checks.limits import check_scale
-from .._checks.memory import check_weights_fit
+from .._checks.memory import SMALLER_PROBLEM, check_weights_fit
 from .._prediction.fitted import Duals, Fitted, Report
 from .._prediction.rule import Rule
-from .._prediction.weights import Weights
+from .._prediction.sparse_weights import pruned
+from .._prediction.weights import DenseWeights
 from .._problem.options import Options
 from .._rows.interface import Rows
 from .._rows.shard import Shard
-from .._solvers.monitor import OnProgress
 from .._solvers.problem import ABSENT, FREE, Problem, Start
-from .._solvers.solve import Solution, solve
-from .._types import Floats
+from .._solvers.solve import solve
 from .._wording import brief
+from .assembly import Assembly, solved_table
 from .columns import Columns
 from .features import UsedFeatures
 from .footprint import Needs
+from .label_blocks import LabelBlocks, block_width
 from .origin import Origin
+from .task import Solved, Task
 from .training_set import TrainingSet
+from .watching import Watcher
 
 Data = TypeVar("Data", bound=TrainingSet)
 
 # A model keeps its duals, for a later `init`, if they are no larger than this or than it.
 _KEPT_DUAL_BYTES = 1 << 24
+_MANY_CLASSES = 100
 
 
 class Trainer(Generic[Data]):
-    """A training set, with the solver's state from its last fit.
+    """A training set, with the solver's state from its last fit, unless that was in blocks.
 
     Parameters
     ----------
@@ -40,10 +43,16 @@ class Trainer(Generic[Data]):
         1 / B², for LIBLINEAR's penalised constant feature B. By default the intercept is free.
     weighs_own_side_only : bool
         See `Columns`.
+
+    Attributes
+    ----------
+    width : int
+        The columns that are solved together.
     """
 
     _rows: Rows | None
     _last: Start | None
+    watcher: Watcher | None = None
 
     def __init__(
         self,
@@ -57,8 +66,13 @@ class Trainer(Generic[Data]):
         self._intercept_penalty = intercept_penalty if options.fit_intercept else ABSENT
         self._weighs_own_side_only = weighs_own_side_only
         self._take(data)
+        self._min_labels = options.fewest_labels(
+            len(data.classes), data.is_multilabel, data.has_unlabelled_rows
+        )
+        options.check_thresholds(len(data.classes), data.is_multilabel)
         n_features, n_columns = data.n_features, self.columns.n_model_columns
-        check_weights_fit(n_features, n_columns)
+        if not options.prune:
+            check_weights_fit(n_features, n_columns, self._remedy)
         self._origin = data.move_origin() if self._intercept_penalty == FREE else Origin()
         self._features = UsedFeatures.choose(
             n_features, data.n_values, n_columns, data.find_used_features
@@ -69,49 +83,46 @@ class Trainer(Generic[Data]):
         """Make a trainer for the same matrix under other weights."""
         other = copy.copy(self)
         other._take(data)
+        other.watcher = None
         return other
 
     def needs(self, n_models: int = 1, has_init: bool = False, is_path: bool = False) -> Needs:
-        """Describe fits whose caller keeps this many models."""
-        columns, features = self.columns, self._features
-        n_columns = columns.n_model_columns
-        is_spread, is_packed = columns.n_solved < n_columns, features.listed is not None
-        n_copies = n_models if is_spread or is_packed else n_models - 1  # the solver's own is one
-        n_bytes = n_copies * features.unpacked_bytes(n_columns)
-        n_bytes += 8 * len(features) * n_columns * (is_spread and is_packed)
-        return Needs(self.options.solver, n_bytes, has_init, is_path)
-
-    def fit(
-        self,
-        options: Options,
-        needs: Needs,
-        init: Fitted | None = None,
-        on_progress: OnProgress | None = None,
-    ) -> Fitted:
-        """Solve, from `init` or else from the last fit. `options` may change C, gamma or tol."""
-        columns = self.columns
-        if columns.n_solved == 0:
-            solution = Solution.without_columns(len(self._features))
-        else:
-            problem = self._problem(options, needs)
-            start = self._last if init is None else self._start_from(init, problem)
-            solution = solve(problem, options, start, on_progress)
-            self._last = Start(solution.weights, solution.dual_C)
-        weights = columns.to_model(self._origin.to_model(solution.weights, columns.is_joint))
-        return Fitted(
-            Weights.from_table(self._features.unpack(weights)),
-            Rule.of(options, columns.classes, columns.is_model_joint, columns.is_multilabel),
-            options,
-            Report(*(getattr(solution, name) for name in Report._fields)),
-            self.data.feature_names,
+        """Describe fits whose caller keeps this many models. Pruned ones count as they come."""
+        columns, features, options = self.columns, self._features, self.options
+        n_columns, is_pruned = columns.n_model_columns, options.prune > 0
+        is_solvers_own = self.width == n_columns and features.listed is None
+        n_bytes = (
+            0 if is_pruned else (n_models - is_solvers_own) * features.unpacked_bytes(n_columns)
         )
+        is_path = is_path and self.width == columns.n_solved
+        return Needs(options.solver, n_bytes, has_init, is_path, is_pruned, n_columns, self._remedy)
+
+    def fit(self, options: Options, needs: Needs, init: Fitted | None = None) -> Fitted:
+        """Solve, from `init` or else from the last fit. `options` may change C, gamma or tol."""
+        columns, data, task = self.columns, self.data, self._task(options)
+        assembly = Assembly(columns, self._features, is_sparse=options.prune > 0)
+        if self.width < columns.n_solved:
+            start_of = None
+            if init is not None:
+                start_of = functools.partial(solved_table, init.weights, columns, self._features)
+            blocks = LabelBlocks(task, columns, self.width, assembly, start_of, self.watcher)
+            data.solve_blocks(columns, blocks, needs)
+            report = blocks.report()
+        else:
+            weights, report = self._solve_whole(task, needs, init)
+            assembly.add(slice(0, columns.n_solved), weights)
+        short = columns.live_model_columns[list(report.short_columns)]
+        report = report._replace(short_columns=short.tolist())
+        rule = Rule.of(options, columns.classes, columns.is_model_joint, columns.is_multilabel)
+        rule = rule._replace(min_labels=self._min_labels, gives_sparse=data.has_sparse_labels)
+        return Fitted(assembly.weights(), rule, options, report, data.feature_names)
 
     def with_duals(self, last: Fitted) -> Fitted:
         """Let the last fit's model resume at once when it is given as `init`."""
         rows = self._rows
-        if not isinstance(rows, Shard) or self._last is None:
+        if not isinstance(rows, Shard) or self._last is None or last.options.prune:
             return last
-        if rows.duals.nbytes > max(_KEPT_DUAL_BYTES, last.weights.coef.nbytes):
+        if rows.duals.nbytes > max(_KEPT_DUAL_BYTES, last.weights.stored_values.nbytes):
             return last
         solved = rows.duals[:, : self.columns.n_solved]
         return last._replace(duals=Duals(solved, self._last.dual_C, rows.data.labels))
@@ -122,25 +133,49 @@ class Trainer(Generic[Data]):
 
     def _take(self, data: Data) -> None:
         self.data = data
-        self.columns = Columns(
+        columns = self.columns = Columns(
             data.classes, data.totals, data.is_multilabel, self.options, self._weighs_own_side_only
         )
+        loss = self.options.loss_function(columns.is_joint)
+        self.width = block_width(columns.n_solved, data.n_values, data.n_features, loss)
         self.release()
 
-    def _problem(self, options: Options, needs: Needs) -> Problem:
-        loss = options.loss_function(self.columns.is_joint)
-        finite_C = options.C if math.isfinite(options.C) else 1.0
+    @property
+    def _remedy(self) -> str:
+        if self.columns.n_solved < _MANY_CLASSES:
+            return SMALLER_PROBLEM
+        if self.columns.is_joint:
+            return "Pass multi_class='ovr' and prune=0.1, so that memory follows the weights kept"
+        if not self.options.prune:
+            return "Pass prune=0.1, so that memory follows the weights kept"
+        return SMALLER_PROBLEM
+
+    def _task(self, options: Options) -> Task:
+        loss, signs = options.loss_function(self.columns.is_joint), self.columns.pair_signs
+        threshold = options.prune / (1 if signs is None else float(signs[1]))
+        return Task(options, loss, self._intercept_penalty, self._origin, threshold)
+
+    def _solve_whole(self, task: Task, needs: Needs, init: Fitted | None) -> Solved:
+        if self.columns.n_solved == 0:
+            nothing = DenseWeights(np.zeros((len(self._features), 0)), np.zeros(0))
+            return Solved(
+                pruned(nothing) if task.threshold else nothing, Report(0.0, 0.0, True, history=[])
+            )
         if self._rows is None:
-            self._rows, self._allowance = self.data.open(self.columns, loss, finite_C, needs)
+            self._rows, self._allowance = self.data.open(
+                self.columns, task.loss, task.finite_C, needs
+            )
         else:
-            self._rows.set_objective(loss, finite_C)
-        summary = self._rows.summary
-        check_scale(finite_C * summary.largest_cost, summary.largest_squared_norm)
-        penalty, origin = self._intercept_penalty, self._origin.point
-        return Problem(self._rows, loss, options.C, penalty, self._allowance, origin)
+            self._rows.set_objective(task.loss, task.finite_C)
+        problem = task.problem(self._rows, self._allowance)
+        start = self._last if init is None else self._start_from(init, problem)
+        solution = solve(problem, task.options, start, self.watcher)
+        self._last = Start(solution.weights, solution.dual_C)
+        return task.finish(problem, solution)
 
     def _start_from(self, init: Fitted, problem: Problem) -> Start:
-        weights, rows = self._checked_weights_of(init), problem.rows
+        table = solved_table(init.weights, self.columns, self._features, slice(None))
+        weights, rows = self._origin.to_solved(table), problem.rows
         old_loss = init.options.loss_function(init.rule.is_joint and self.columns.n_solved > 1)
         is_same_loss = old_loss.with_gamma(problem.loss.gamma) == problem.loss
         if init.duals is not None and is_same_loss and isinstance(rows, Shard):
@@ -151,7 +186,7 @@ class Trainer(Generic[Data]):
                 return Start(weights, C)
         return Start(weights, None)
 
-    def _checked_weights_of(self, init: Fitted) -> Floats:
+    def check_init(self, init: Fitted) -> None:
         had, needed = init.rule.classes.tolist(), self.columns.classes.tolist()
         if had != needed:
             lacking = sorted(set(needed) - set(had))
@@ -159,11 +194,7 @@ class Trainer(Generic[Data]):
             raise ValueError(
                 f"init must have this fit's {len(needed):,} classes, but it {difference}"
             )
-        found, shape = init.weights.coef.shape, (self.columns.n_model_columns, self.data.n_features)
+        found, shape = init.weights.shape, (self.columns.n_model_columns, self.data.n_features)
         if found != shape:
             raise ValueError(f"init has weights of shape {found}, but this fit needs {shape}")
         init.check_feature_names(self.data.feature_names)
-        weights = self._features.pack(init.weights).table()
-        if not np.isfinite(weights).all():
-            raise ValueError("init has weights that are NaN or infinite")
-        return self._origin.to_solved(self.columns.from_model(weights))

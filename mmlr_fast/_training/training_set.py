@@ -9,6 +9,7 @@ from .._types import Array
 from .columns import ClassTotals, Columns
 from .features import UsedFeatures
 from .footprint import Needs
+from .label_blocks import LabelBlocks
 from .origin import Origin
 
 
@@ -17,6 +18,8 @@ class TrainingSet(Protocol):
 
     classes: Array
     is_multilabel: bool
+    has_sparse_labels: bool
+    has_unlabelled_rows: bool  # among those that have a weight
     totals: ClassTotals
     n_features: int
     n_values: int
@@ -33,3 +36,6 @@ class TrainingSet(Protocol):
 
     def open(self, columns: Columns, loss: Loss, C: float, needs: Needs) -> tuple[Rows, Allowance]:
         """Give the solvers their rows, or raise `MemoryError`."""
+
+    def solve_blocks(self, columns: Columns, blocks: LabelBlocks, needs: Needs) -> None:
+        """In place of that, run each block's task on its own rows and hand back the result."""

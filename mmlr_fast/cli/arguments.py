@@ -95,10 +95,14 @@ def _settings_of(about: About, default: Any) -> dict[str, Any]:
             "action": argparse.BooleanOptionalAction if default else "store_true",
         }
     help = about.help + ("" if default is None else f" (default {default})")
-    return {
-        "help": help,
-        **({"choices": about.choices} if about.choices else {"type": about.plain_type}),
-    }
+    if about.plain_type in (str, dict):
+        return {"help": help, "choices": about.choices}
+
+    def number(text: str) -> Any:
+        return text if text in about.choices else about.plain_type(text)
+
+    number.__name__ = about.plain_type.__name__  # for argparse's messages
+    return {"help": help, "type": number}
 
 
 def _declare_predict(parser: argparse.ArgumentParser) -> None:

@@ -4,9 +4,8 @@ import argparse
 import math
 from collections.abc import Iterator
 
-import numpy as np
-
 from ..formats.models import read_model
+from ..formats.weight_sections import survey
 from ..model import Model
 from .console import spell_label
 
@@ -27,15 +26,21 @@ def _describe(model: Model) -> Iterator[tuple[str, str]]:
     labels = " ".join(map(spell_label, classes[:_LABELS_SHOWN]))
     yield "classes", f"{len(classes):,}, {'multi-label' if model.is_multilabel else kind}"
     yield "labels", labels + " ..." * (len(classes) > _LABELS_SHOWN)
-    n_used = np.count_nonzero(model.coef_.any(axis=0))
-    yield "features", f"{model.coef_.shape[1]:,}, of which {n_used:,} have a weight"
+    weights = model._fitted.weights
+    used, n_stored, _ = survey(weights)
+    yield "features", f"{weights.n_features:,}, of which {len(used):,} have a weight"
+    yield "weights", f"{n_stored:,}" + (f", pruned at {options.prune:g}" if options.prune else "")
+    if model.is_multilabel:
+        yield "min labels", f"{model.min_labels_:,}"
+    if model.thresholds_ is not None:
+        yield "thresholds", f"tuned for {options.tune_thresholds}"
     yield "first index", {True: "0", False: "1", None: "not recorded"}[model.zero_based]
     if model.intercept_scaling is None:
         yield "intercept", "free" if options.fit_intercept else "none"
     else:
         yield "intercept", f"-B {model.intercept_scaling:g}"
     yield "solver", model.solver_
-    if math.isnan(model.objective_):  # LIBLINEAR's format records nothing of the fit
+    if model.n_iter_ == 0 and math.isnan(model.objective_):  # LIBLINEAR records nothing of the fit
         return
     gamma = options.effective_gamma
     yield "loss", options.loss + ("" if gamma is None else f", gamma {gamma:g}")

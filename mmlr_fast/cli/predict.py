@@ -3,15 +3,18 @@
 import argparse
 import sys
 from contextlib import closing
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
+from .._checks.targets import Targets
+from .._prediction.accuracy import are_right
 from .._types import Array
 from ..formats.models import read_model
 from ..model import Model
 from .console import open_output, spell_label
-from .rows import batches_for, shifted
+from .rows import batches_for
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -39,15 +42,15 @@ def run(arguments: argparse.Namespace) -> None:
         if arguments.adds_probabilities:
             file.write(f"labels {' '.join(names.values())}\n".encode())
         for X, y, _, unlabelled in batches:
-            predicted = model.predict(X)
-            lines = _spell_predictions(predicted, names)
+            answers = fitted.answers(*model._admit(X))
+            lines = _spell_predictions(answers, names)
             if arguments.adds_probabilities:
                 form = "%s" + " %g" * len(order)
                 rows = model.predict_proba(X)[:, order].tolist()
                 lines = [form % (line, *row) for line, row in zip(lines, rows, strict=True)]
             file.write("\n".join([*lines, ""]).encode())
-            n_right += int(np.delete(_are_right(predicted, y), unlabelled).sum())
-            n_rows += len(predicted) - len(unlabelled)
+            n_right += int(np.delete(_are_right(answers, y), unlabelled).sum())
+            n_rows += len(lines) - len(unlabelled)
     # A LIBSVM file's labels are numbers, so they cannot be held against labels of text.
     if (
         not arguments.quiet
@@ -57,16 +60,19 @@ def run(arguments: argparse.Namespace) -> None:
         sys.stdout.write(f"Accuracy = {100 * n_right / n_rows:g}% ({n_right}/{n_rows})\n")
 
 
-def _spell_predictions(predicted: Array, names: dict[Any, str]) -> list[str]:
-    if predicted.ndim == 1:
-        return [names[label] for label in predicted.tolist()]
-    tags = [repr(name) if "," in name else name for name in names.values()]
-    return [",".join(tags[label] for label in np.flatnonzero(row)) for row in predicted]
+def _spell_predictions(answers: Targets, names: dict[Any, str]) -> list[str]:
+    labels = answers.classes.take(answers.labels).tolist()
+    if answers.label_starts is None:
+        return [names[label] for label in labels]
+    tags = [repr(name) if "," in name else name for name in map(names.__getitem__, labels)]
+    return [",".join(tags[start:stop]) for start, stop in pairwise(answers.label_starts.tolist())]
 
 
-def _are_right(predicted: Array, y: Any) -> Array:
-    if predicted.ndim == 1:
-        return predicted == y if predicted.dtype.kind in "biuf" else np.zeros(len(y), np.bool_)
-    known = shifted(y, 0, predicted.shape[1])
-    has_only_known = np.diff(known.indptr) == np.diff(y.indptr)
-    return (predicted == known.to_scipy().toarray()).all(axis=1) & has_only_known
+def _are_right(answers: Targets, y: Any) -> Array:
+    if answers.label_starts is None:
+        is_numeric = answers.classes.dtype.kind in "biuf"
+        return answers.as_given() == y if is_numeric else np.zeros(len(y), np.bool_)
+    # A file's labels are the model's columns, whatever their names.
+    numbers, labels = np.unique(y.indices, return_inverse=True)
+    truth = Targets(numbers, labels, y.indptr, has_tags=True)
+    return are_right(answers._replace(classes=np.arange(len(answers.classes))), truth)

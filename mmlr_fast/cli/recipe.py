@@ -105,6 +105,8 @@ def _liblinear_recipe(
             raise ValueError(
                 f"-s sets LIBLINEAR's own problem, so it cannot go with {flag_of(name)}"
             )
+    if given.get("C") == "auto":
+        raise ValueError("-c auto cannot go with -s; LIBLINEAR's own search is -C")
     if arguments.frees_bias and (bias != 1 or solver_type not in _PRIMAL_TYPES):
         raise ValueError("-R needs -B 1, and -s 0 or -s 2")
     low, high = _BIAS_RANGE

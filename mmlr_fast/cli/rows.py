@@ -56,7 +56,7 @@ def batches_for(model: Model, path: str, zero_based: bool | None) -> Generator[D
 
     With `zero_based` as None, indices start at 1 as in LIBLINEAR, and an index 0 is an error.
     """
-    width, model_start = model.coef_.shape[1], 0 if zero_based else 1
+    width, model_start = model._fitted.weights.n_features, 0 if zero_based else 1
     if os.path.isdir(path):
         is_zero_based = dataset_is_zero_based(path)
         chunks, chunk_start = _folder_chunks(path, is_zero_based), 0 if is_zero_based else 1

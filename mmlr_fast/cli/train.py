@@ -35,6 +35,8 @@ def run(arguments: argparse.Namespace) -> None:
     if model.zero_based and format == "liblinear":
         warn(f"{arguments.data} counts from index 0, which LIBLINEAR's own tools do not")
     if not arguments.quiet:
+        if recipe.options.chooses_C:
+            print(f"Best C = {model.options.C:g}", file=summary_stream)
         print(
             f"optimization finished, #iter = {model.n_iter_}\n"
             f"Primal objective = {model.objective_:g}, relative gap <= {model.duality_gap_:.2g}",
@@ -51,7 +53,8 @@ def _train(arguments: argparse.Namespace, recipe: Recipe, format: str) -> Model:
     trainer = recipe.trainer(X, y, sample_weight)
     if format == "liblinear" and recipe.options.calibrate:
         check_calibration(len(trainer.data.targets.classes))
-    setting = recipe.options_at(recipe.options.C, trainer)
+    options = trainer.options
+    setting = options if options.chooses_C else recipe.options_at(float(options.C), trainer)
     (model,) = train_models(trainer, [setting], init, verbose=shows_progress(arguments.quiet))
     if recipe.solver is not None:
         recipe.describe_as_liblinear(model, trainer)

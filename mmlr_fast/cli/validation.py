@@ -7,7 +7,8 @@ import numpy as np
 
 from .._problem.options import Options
 from .._training.calibration import validate
-from .._training.cross_validation import HeldOut, stratified_folds
+from .._training.cross_validation import stratified_folds
+from .._training.held_out import HeldOut
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats
@@ -23,13 +24,15 @@ def check_arguments(arguments: argparse.Namespace) -> None:
         raise ValueError(f"-v is {arguments.folds}, but cross-validation needs at least 2 folds")
     if arguments.init is not None:
         raise ValueError("--init cannot go with -v or -C")
+    if arguments.C == "auto":
+        raise ValueError("-c auto cannot go with -v or -C; it chooses C and saves the model")
 
 
 def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer[LocalSet]) -> None:
     n_folds, n_rows = arguments.folds or _DEFAULT_FOLDS, trainer.data.stored.shape[0]
     if n_folds > n_rows:
         warn(f"there are more folds than rows, so each of the {n_rows} rows is a fold")
-    Cs = [recipe.options.C]
+    Cs = [float(recipe.options.C)]
     if arguments.searches_C:
         first = min(arguments.C or _smallest_useful_C(recipe, trainer), _LARGEST_C)
         Cs = [first * 2.0**step for step in range(int(math.log2(_LARGEST_C / first)) + 1)]

@@ -7,7 +7,7 @@ import dask.array as da
 import numpy as np
 from dask.delayed import delayed
 
-from .._checks.targets import check_sample_weight, check_targets
+from .._checks.targets import check_sample_weight
 from ._partitions import checked_block
 
 
@@ -31,10 +31,11 @@ def with_known_shape(array: Any) -> Any:
 
 
 def delayed_partitions(X: Any, y: Any, sample_weight: Any) -> list[Any]:
-    """Return, for each block that has rows, a task that gives its checked `Partition`."""
+    """Return, for each block that has rows, a task that gives its checked `Partition`.
+
+    `y` is a Dask array, or what `Targets.as_given` returns.
+    """
     heights, (n_rows, n_features) = X.chunks[0], X.shape
-    if not isinstance(y, da.Array):
-        y = check_targets(y, n_rows).as_given()
     if not isinstance(sample_weight, da.Array) and np.ndim(sample_weight) > 0:
         sample_weight = check_sample_weight(sample_weight, n_rows)
     labels = _cut(y, heights, "y")

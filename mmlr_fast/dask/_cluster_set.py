@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from distributed import as_completed
 
 from .._kernels.machine import Team
 from .._problem.losses import Loss
@@ -16,21 +17,32 @@ from .._solvers.problem import Allowance
 from .._training.columns import Columns
 from .._training.features import UsedFeatures
 from .._training.footprint import Footprint, Needs
+from .._training.label_blocks import LabelBlocks
 from .._training.origin import Origin
 from .._types import Array
-from ._partitions import features_of, with_features
+from ._partitions import features_of, join, with_features
 from ._placement import place
-from ._rows import ClusterRows
-from ._tasks import allowance_of, first_step, training_fields
+from ._rows import ClusterRows, Traffic
+from ._tasks import (
+    allowance_of,
+    fields_of_block,
+    first_step,
+    room_beside,
+    solve_block,
+    training_fields,
+)
 from ._workers import Workers
 
 _EVENT_TOPIC = "mmlr_fast"
+_BYTES_PER_VALUE, _BYTES_PER_ROW = 16, 64
+_COPIES_TO_JOIN = 4  # the pieces and the whole, within the half of its memory that Dask keeps calm
 
 
 class ClusterSet:
     """A `TrainingSet` that can be opened once."""
 
     feature_names: Array | None = None
+    has_sparse_labels = False
 
     def __init__(
         self, workers: Workers, blocks: list[Any], n_features: int, n_jobs: int | None
@@ -41,7 +53,9 @@ class ClusterSet:
         self.classes, self.is_multilabel = placement.classes, placement.is_multilabel
         self.totals, self.n_values = placement.totals, placement.n_values
         self._n_kept_features = n_features
-        self._rows: ClusterRows | None = None
+        self.has_unlabelled_rows, self._n_rows = placement.has_unlabelled_rows, placement.n_rows
+        self._traffic: list[Traffic] = []
+        self._n_label_tasks = 0
 
     def move_origin(self) -> Origin:
         return Origin()  # the workers' rows are sparse
@@ -62,9 +76,60 @@ class ClusterSet:
     def open(
         self, columns: Columns, loss: Loss, C: float, needs: Needs
     ) -> tuple[ClusterRows, Allowance]:
-        workers, n_features = self._workers, self._n_kept_features
+        return self._open(self._training_fields(columns), columns.n_solved, loss, C, needs)
+
+    def solve_blocks(self, columns: Columns, blocks: LabelBlocks, needs: Needs) -> None:
+        """Make each block a task if all rows fit on every worker, and else a fit of its own."""
+        workers, task = self._workers, blocks.task
+        n_bytes = _COPIES_TO_JOIN * (
+            _BYTES_PER_VALUE * self.n_values + _BYTES_PER_ROW * self._n_rows
+        )
+        rooms = workers.client.gather(self._map("room", room_beside, self._partitions))
+        if n_bytes <= min(rooms):
+            self._partitions = [workers.submit(0, "join", join, *self._partitions)]
+            self._solve_as_tasks(self._training_fields(columns)[0], blocks, needs)
+            return
+        data = self._training_fields(columns)
+        for block in blocks.blocks:
+            own = self._map("block", partial(fields_of_block, block=block), data)
+            opened = self._open(own, block.stop - block.start, task.loss, task.finite_C, needs)
+            blocks.take(block, blocks.task_for(block).run(*opened))
+
+    def log_traffic(self) -> None:
+        if self._traffic or self._n_label_tasks:
+            traffic = {
+                "workers": len(self._workers),
+                "rounds": sum(part.n_rounds for part in self._traffic),
+                "bytes_to_each_worker": sum(part.bytes_to_worker for part in self._traffic),
+                "bytes_from_each_worker": sum(part.bytes_from_worker for part in self._traffic),
+                "rows_were_dealt": self._is_redealt,
+                "label_tasks": self._n_label_tasks,
+            }
+            self._workers.client.log_event(_EVENT_TOPIC, traffic)
+
+    def _training_fields(self, columns: Columns) -> list[Any]:
         data = self._map("rows", partial(training_fields, columns=columns), self._partitions)
         self._partitions = []  # lets the workers free the labels
+        return data
+
+    def _solve_as_tasks(self, data: Any, blocks: LabelBlocks, needs: Needs) -> None:
+        client, needs = self._workers.client, needs._replace(result_bytes=0)
+        block_of = {}
+        waiting = as_completed(loop=client.loop)
+        for block in blocks.blocks:
+            solve = partial(solve_block, block=block, task=blocks.task_for(block), needs=needs)
+            future = self._workers.submit(None, "labels", solve, data)
+            block_of[future.key] = block
+            waiting.add(future)
+        for future in waiting:
+            blocks.take(block_of[future.key], future.result())
+            future.release()
+        self._n_label_tasks = len(block_of)
+
+    def _open(
+        self, data: list[Any], n_columns: int, loss: Loss, C: float, needs: Needs
+    ) -> tuple[ClusterRows, Allowance]:
+        workers, n_features = self._workers, self._n_kept_features
         allowances, steps = [], []
         for worker, fields in enumerate(data):
             n_jobs = self._n_jobs or workers.n_threads(worker)
@@ -73,22 +138,13 @@ class ClusterSet:
             begin = partial(first_step, loss=loss, C=C, n_jobs=n_jobs)
             steps.append(workers.submit(worker, "begin", begin, fields))
         no_rows = Csr(np.empty(0), np.empty(0, np.int64), np.zeros(1, np.int64), (0, n_features))
-        _, own = Footprint(no_rows, columns.n_solved, needs).plan(1)
+        _, own = Footprint(no_rows, n_columns, needs).plan(1)
         allowance = functools.reduce(operator.and_, workers.client.gather(allowances), own)
-        layout = Layout(Team(1), n_features, columns.n_solved, columns.is_joint)
-        self._rows = ClusterRows(workers, layout, data, steps)
-        return self._rows, allowance
-
-    def log_traffic(self) -> None:
-        if self._rows is not None:
-            traffic = {
-                "workers": len(self._workers),
-                "rounds": self._rows.n_rounds,
-                "bytes_to_each_worker": self._rows.bytes_to_worker,
-                "bytes_from_each_worker": self._rows.bytes_from_worker,
-                "rows_were_dealt": self._is_redealt,
-            }
-            self._workers.client.log_event(_EVENT_TOPIC, traffic)
+        rows = ClusterRows(
+            workers, Layout(Team(1), n_features, n_columns, loss.is_joint), data, steps
+        )
+        self._traffic.append(rows.traffic)
+        return rows, allowance
 
     def _map(self, name: str, task: Callable[[Any], Any], futures: list[Any]) -> list[Any]:
         return [self._workers.submit(worker, name, task, one) for worker, one in enumerate(futures)]

@@ -3,12 +3,14 @@
 from contextlib import nullcontext
 from typing import Any
 
+import dask.array as da
 from dask.delayed import delayed
 from distributed import Client
 
-from .._checks.tables import column_names
+from .._checks.targets import check_targets
 from .._problem.options import Options
 from .._reporting import train_models
+from .._sparse import is_sparse
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from ..model import Model
@@ -42,27 +44,34 @@ def fit(
     init : Model, optional
         An earlier model to start from.
     **options
-        Those of `mmlr_fast.fit`, except `calibrate`. `n_jobs` counts the threads of each worker,
-        by default those that Dask gave it.
+        Those of `mmlr_fast.fit`, except those that cross-validate. `n_jobs` counts the threads of
+        each worker, by default those that Dask gave it.
     """
     checked = Options(**options)
     if checked.calibrate:
         raise ValueError("calibrate=True is not available on Dask; loss='logistic' needs none")
+    if checked.chooses_C or checked.tune_thresholds is not None:
+        name = "C='auto'" if checked.chooses_C else "tune_thresholds"
+        raise ValueError(f"{name} is not available on Dask, which does not cross-validate")
     check_row_blocks(X)
     client = current_client(client)
     with nullcontext() if client is None else client.as_current():
         X = with_known_shape(X)
         if 0 in X.shape:
             raise ValueError(f"X has the shape {X.shape}, but needs a row and a feature at least")
-        blocks = delayed_partitions(X, y, sample_weight)
+        given = None if isinstance(y, da.Array) else check_targets(y, X.shape[0])
+        blocks = delayed_partitions(X, y if given is None else given.as_given(), sample_weight)
     data: LocalSet | ClusterSet
     if client is None:
         whole = delayed(join, pure=False)(*blocks).compute()
         data = LocalSet(whole.X, whole.y, whole.sample_weight, checked.n_jobs)
     else:
         data = ClusterSet(Workers(client, len(blocks)), blocks, X.shape[1], checked.n_jobs)
-    if data.is_multilabel and (tags := column_names(y)) is not None:  # blocks travel without them
-        data.classes = tags.astype(str)
+    # Label sets travel as sparse blocks, without their names.
+    if given is not None and given.is_multilabel:
+        data.classes = given.classes
+    is_given_sparse = is_sparse(y._meta) if given is None else given.is_sparse
+    data.has_sparse_labels = data.is_multilabel and is_given_sparse
     (model,) = train_models(Trainer(data, checked), [checked], init)
     if isinstance(data, ClusterSet):
         data.log_traffic()

@@ -41,6 +41,7 @@ class Survey(NamedTuple):
     work: int
     classes: Array
     is_multilabel: bool
+    has_unlabelled_rows: bool
     totals: ClassTotals
     total_weight: float
 
@@ -88,6 +89,7 @@ def survey(partition: Partition) -> Survey:
         work_of(partition.csr),
         targets.classes,
         targets.is_multilabel,
+        targets.has_unlabelled_rows(weights),
         ClassTotals.of(targets, weights),
         float(weights.sum()),
     )

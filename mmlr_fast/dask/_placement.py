@@ -20,8 +20,10 @@ class Placement(NamedTuple):
     partitions: list[Any]  # futures
     classes: Array
     is_multilabel: bool
+    has_unlabelled_rows: bool
     totals: ClassTotals
     n_values: int
+    n_rows: int
     is_redealt: bool
 
 
@@ -45,8 +47,10 @@ def place(workers: Workers, blocks: list[Any]) -> Placement:
         _redeal(workers, partitions, surveys) if is_redealt else partitions,
         classes,
         surveys[0].is_multilabel,
+        any(found.has_unlabelled_rows for found in surveys),
         ClassTotals(on.sum(axis=0), off.sum(axis=0)),
         sum(found.n_values for found in surveys),
+        sum(found.n_rows for found in surveys),
         is_redealt,
     )
 

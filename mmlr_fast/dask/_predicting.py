@@ -6,7 +6,7 @@ import dask.array as da
 import scipy.sparse
 from dask.delayed import delayed
 
-from .._types import Array, Matrix
+from .._types import Matrix
 from ..model import Model
 from ._blocks import check_row_blocks
 
@@ -30,7 +30,7 @@ def predict(model: Model, X: Any, *, method: str = "predict") -> Any:
         raise ValueError(f"method is {method!r}, but must be one of {_METHODS}")
     check_row_blocks(X)
     # An empty batch shows the answer's form, and any error that every block would give.
-    width = X.shape[1] if X.shape[1] >= 0 else model.coef_.shape[1]  # NaN if unknown
+    width = X.shape[1] if X.shape[1] >= 0 else model._fitted.weights.n_features  # NaN if unknown
     empty = _apply(scipy.sparse.csr_array((0, width)), model, method)
     return da.map_blocks(
         _apply,
@@ -43,6 +43,5 @@ def predict(model: Model, X: Any, *, method: str = "predict") -> Any:
     )
 
 
-def _apply(block: Matrix, model: Model, method: str) -> Array:
-    answer: Array = getattr(model, method)(block)
-    return answer
+def _apply(block: Matrix, model: Model, method: str) -> Matrix:
+    return getattr(model, method)(block)

@@ -1,5 +1,6 @@
 """The `Rows` interface over a cluster: a call that needs an answer is one round of tasks."""
 
+from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -19,18 +20,20 @@ _FAN_IN = 4  # answers that one machine receives and adds up
 _ANY_GRAPH_SIZE = {"distributed.admin.large-graph-warning-threshold": 2**62}
 
 
-class ClusterRows:
-    """Every worker's rows, given as futures of its training fields and of its first `Step`.
+@dataclass
+class Traffic:
+    """The bytes are those of one worker, and the same for each."""
 
-    Attributes
-    ----------
-    n_rounds, bytes_to_worker, bytes_from_worker : int
-        The traffic so far. The bytes are those of one worker, and the same for each.
-    """
+    n_rounds: int = 0
+    bytes_to_worker: int = 0
+    bytes_from_worker: int = 0
+
+
+class ClusterRows:
+    """Every worker's rows, given as futures of its training fields and of its first `Step`."""
 
     def __init__(self, workers: Workers, layout: Layout, data: list[Any], steps: list[Any]) -> None:
-        self.layout = layout
-        self.n_rounds = self.bytes_to_worker = self.bytes_from_worker = 0
+        self.layout, self.traffic = layout, Traffic()
         self._workers, self._data, self._steps = workers, data, steps
         self._queued: list[Call] = []
         self.summary: Summary = self._reduce(steps)
@@ -88,6 +91,10 @@ class ClusterRows:
         measures: Measures = self._ask("measure", weights, repair, negligible_gaps, doubt, True)
         return measures
 
+    def loss_at(self, weights: Floats) -> Floats:
+        loss: Floats = self._ask("loss_at", weights)
+        return loss
+
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
         response, dual_weights = self._ask("begin_stage", weights, gamma)
         return response, dual_weights
@@ -135,7 +142,7 @@ class ClusterRows:
         answer = self._reduce(steps)
         if changes_state(calls):  # other rounds stay out of the chain that a recovery repeats
             self._steps = steps
-        self.bytes_to_worker += size_of(calls)
+        self.traffic.bytes_to_worker += size_of(calls)
         return unpacked_answer(answer, method, self.layout)
 
     def _reduce(self, steps: list[Any]) -> Any:
@@ -152,6 +159,6 @@ class ClusterRows:
             ]
             stride *= _FAN_IN
         answer = combined(*self._workers.client.gather(answers))
-        self.n_rounds += 1
-        self.bytes_from_worker += size_of(answer)
+        self.traffic.n_rounds += 1
+        self.traffic.bytes_from_worker += size_of(answer)
         return answer

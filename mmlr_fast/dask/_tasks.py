@@ -7,7 +7,9 @@ chain again. Matrices and states are plain tuples and dictionaries, whose size D
 from typing import Any, NamedTuple
 
 import numpy as np
+from distributed import get_worker
 
+from .._checks.memory import available_memory
 from .._checks.targets import Targets
 from .._kernels.machine import Team
 from .._problem.losses import Loss
@@ -18,6 +20,7 @@ from .._solvers.problem import Allowance
 from .._threads import thread_count
 from .._training.columns import Columns
 from .._training.footprint import Footprint, Needs
+from .._training.task import Solved, Task
 from ._messages import Call, packed, unpacked_arguments
 from ._partitions import Partition
 
@@ -37,6 +40,24 @@ def training_fields(partition: Partition, columns: Columns) -> dict[str, Any]:
         positions = np.searchsorted(columns.classes, targets.classes).astype(np.int32)
         targets = Targets(columns.classes, positions.take(targets.labels))
     return vars(columns.training_data(partition.matrix, targets, partition.sample_weight))
+
+
+def fields_of_block(fields: dict[str, Any], block: slice) -> dict[str, Any]:
+    return vars(TrainingData(**fields).of_columns(block))
+
+
+def room_beside(_: Partition) -> int:
+    """Give the bytes that the partition's worker may still take."""
+    limit, available = get_worker().memory_manager.memory_limit, available_memory()
+    return min(limit or available, available)
+
+
+def solve_block(fields: dict[str, Any], block: slice, task: Task, needs: Needs) -> Solved:
+    """Solve on one thread, since the worker's others have blocks of their own."""
+    data = TrainingData(**fields).of_columns(block)
+    memory = available_memory() // get_worker().state.nthreads
+    _, allowance = Footprint(data.matrix.stored, data.n_columns, needs).plan(1, memory)
+    return task.run(Shard(Team(1), data, task.loss, task.finite_C), allowance)
 
 
 def allowance_of(fields: dict[str, Any], needs: Needs, n_jobs: int) -> Allowance:

@@ -39,7 +39,10 @@ class Workers:
     def n_threads(self, number: int) -> int:
         return self._threads[self._addresses[number]] if self._addresses else 1
 
-    def submit(self, number: int, name: str, function: Callable[..., Any], *futures: Any) -> Any:
+    def submit(
+        self, number: int | None, name: str, function: Callable[..., Any], *futures: Any
+    ) -> Any:
+        """With no number, any worker of the cluster will do."""
         key = f"mmlr-{name}-{uuid.uuid4().hex}"
         return self.client.submit(function, *futures, key=key, **self._preferring(number))
 
@@ -49,7 +52,7 @@ class Workers:
     def persist(self, number: int, delayed: Sequence[Any]) -> Any:
         return self.client.persist(list(delayed), **self._preferring(number))
 
-    def _preferring(self, number: int) -> dict[str, Any]:
-        if not self._addresses:
+    def _preferring(self, number: int | None) -> dict[str, Any]:
+        if number is None or not self._addresses:
             return {}
         return {"workers": [self._addresses[number]], "allow_other_workers": True}

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._prediction.fitted import Fitted, Report
 from .._prediction.rule import Rule
-from .._prediction.weights import Weights
+from .._prediction.weights import DenseWeights
 from .._problem.options import Options
 from .._threads import available_thread_count
 from .._types import Array, Floats
@@ -100,7 +100,7 @@ def write(fitted: Fitted, file: IO[bytes]) -> None:
     labels = " ".join(str(int(label)) for label in fitted.rule.classes[order])
     file.write(
         f"solver_type {solver.name}\nnr_class {len(order)}\nlabel {labels}\n"
-        f"nr_feature {fitted.weights.coef.shape[1]}\nbias {bias:.17g}\nw\n".encode()
+        f"nr_feature {fitted.weights.n_features}\nbias {bias:.17g}\nw\n".encode()
     )
 
     def spell(rows: Floats) -> bytes:
@@ -109,14 +109,17 @@ def write(fitted: Fitted, file: IO[bytes]) -> None:
         first = rows if order[0] == 1 else -rows
         return _format_table(first * [0.5, -0.5] if solver is CRAMMER_SINGER else first)
 
-    weights = fitted.weights.coef.T
-    size = max(1, _BLOCK_WEIGHTS // weights.shape[1])
-    blocks = [weights[start : start + size] for start in range(0, len(weights), size)]
-    if bias >= 0:
-        blocks.append(intercepts[None] / (bias or 1))
-    n_threads = available_thread_count(fitted.options.n_jobs, len(blocks))
-    with closing(map_in_order(spell, blocks, n_threads)) as texts:
+    def spell_features(start: int) -> bytes:
+        return spell(weights.of_features(np.arange(start, min(start + size, weights.n_features))))
+
+    weights = fitted.weights
+    size = max(1, _BLOCK_WEIGHTS // weights.n_columns)
+    starts = range(0, weights.n_features, size)
+    n_threads = available_thread_count(fitted.options.n_jobs, len(starts))
+    with closing(map_in_order(spell_features, starts, n_threads)) as texts:
         file.writelines(texts)
+    if bias >= 0:
+        file.write(spell(intercepts[None] / (bias or 1)))
     if fitted.zero_based:
         file.write(_ZERO_BASED_MARK + b"\n")
 
@@ -160,7 +163,7 @@ def _read_text(file: IO[str]) -> Fitted:
     options = Options(loss=solver.loss, multi_class=solver.multi_class, fit_intercept=bias > 0)
     rule = Rule.of(options, classes, solver is CRAMMER_SINGER and n_classes > 2, False)
     return Fitted(
-        Weights(rows[:n_features].T, bias * rows[-1] if bias > 0 else np.zeros(rows.shape[1])),
+        DenseWeights(rows[:n_features], bias * rows[-1] if bias > 0 else np.zeros(rows.shape[1])),
         rule._replace(label_order=order),
         options,
         Report(solver=name, history=[]),
@@ -170,14 +173,15 @@ def _read_text(file: IO[str]) -> Fitted:
 
 
 def _deciding_intercepts(fitted: Fitted) -> Floats:
-    """Fold a two-class calibration's decision into the intercept."""
-    calibration, intercepts = fitted.rule.calibration, fitted.weights.intercept
-    if calibration is None or calibration.log_class_weights is None:
-        return intercepts
-    check_calibration(len(fitted.rule.classes))
-    if not fitted.weights.coef.any():  # the one score may lie on no side of a threshold
-        return calibration.decisions(intercepts)
-    return intercepts - calibration.thresholds()
+    """Fold a two-class model's threshold and calibration into the intercept."""
+    rule, intercepts = fitted.rule, fitted.weights.intercept
+    cut = 0.0 if rule.thresholds is None else rule.thresholds
+    if rule.calibration is None or rule.calibration.log_class_weights is None:
+        return intercepts - cut
+    check_calibration(len(rule.classes))
+    if not fitted.weights.stored_values.any():  # the one score may lie on no side of a threshold
+        return rule.decisions(intercepts) - cut
+    return intercepts - rule.calibration.scores_for(cut)
 
 
 def _solver_for(fitted: Fitted) -> Solver:
@@ -186,7 +190,8 @@ def _solver_for(fitted: Fitted) -> Solver:
     if fitted.rule.is_joint:
         return CRAMMER_SINGER
     # A logistic name promises that -b 1, a plain sigmoid of each score, gives the probabilities.
-    if fitted.rule.logit_factor == 1 and fitted.rule.calibration is None:
+    rule = fitted.rule
+    if rule.logit_factor == 1 and rule.calibration is None and rule.thresholds is None:
         return SOLVERS[0]
     svms = {solver.loss: solver for solver in (SOLVERS[1], SOLVERS[3])}
     return svms.get(fitted.options.loss, SOLVERS[3])

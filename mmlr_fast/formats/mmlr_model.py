@@ -9,7 +9,7 @@ import numpy as np
 from .._prediction.calibration import Calibration
 from .._prediction.fitted import Fitted, Report
 from .._prediction.rule import Rule
-from .._prediction.weights import Weights
+from .._prediction.sparse_weights import SparseWeights
 from .._problem.options import OPTIONS, Options
 from .._solvers.monitor import Progress
 from .._wording import brief
@@ -26,8 +26,11 @@ _CHECKSUM = struct.Struct("<I")
 _FIELDS: dict[str, dict[str, Any]] = {
     "model": {
         "n_features": int,
+        "has_sparse_weights": bool,
         "is_joint": bool,
         "is_multilabel": bool,
+        "min_labels": int,
+        "gives_sparse": bool,
         "logit_factor": float | int | None,
         "zero_based": bool | None,
         "intercept_scaling": float | int | None,
@@ -39,13 +42,15 @@ _FIELDS: dict[str, dict[str, Any]] = {
         "n_iter": int,
         "solver": str,
         "history": list,
+        "short_columns": list,
     },
     "classes": {"type": str, "values": list},
 }
+_OF_RULE = ("is_joint", "is_multilabel", "min_labels", "gives_sparse", "logit_factor")
 _CALIBRATION = [f"calibration.{name}" for name in Calibration._fields]
 _SECTIONS = [
     *_FIELDS,
-    *("options", "feature_names", "label_order", "intercepts"),
+    *("options", "feature_names", "label_order", "intercepts", "thresholds"),
     *_CALIBRATION,
     *weight_sections.NAMES,
 ]
@@ -113,9 +118,8 @@ def _to_sections(fitted: Fitted) -> dict[str, Section]:
     sections = {
         "model": {
             "n_features": weights.n_features,
-            "is_joint": rule.is_joint,
-            "is_multilabel": rule.is_multilabel,
-            "logit_factor": rule.logit_factor,
+            "has_sparse_weights": isinstance(weights, SparseWeights),
+            **{name: getattr(rule, name) for name in _OF_RULE},
             "zero_based": fitted.zero_based,
             "intercept_scaling": fitted.intercept_scaling,
         },
@@ -130,7 +134,8 @@ def _to_sections(fitted: Fitted) -> dict[str, Section]:
         "label_order": None if rule.label_order is None else rule.label_order.astype(np.int64),
         **dict(zip(_CALIBRATION, rule.calibration or (), strict=False)),
         "intercepts": weights.intercept.astype(np.float64),
-        **weight_sections.to_sections(weights.coef.T),
+        "thresholds": None if rule.thresholds is None else rule.thresholds.astype(np.float64),
+        **weight_sections.to_sections(weights),
     }
     return {name: section for name, section in sections.items() if section is not None}
 
@@ -151,7 +156,9 @@ def _from_sections(sections: dict[str, Any]) -> Fitted:
     options = Options(**sections["options"])
 
     labels = np.array(classes["values"], classes["type"])
-    rule = Rule(labels, model["is_joint"], model["is_multilabel"], model["logit_factor"])
+    rule = Rule(labels, **{name: model[name] for name in _OF_RULE})
+    if "thresholds" in sections:
+        rule = rule._replace(thresholds=sections["thresholds"].astype(np.float64))
     if "label_order" in sections:
         rule = rule._replace(label_order=sections["label_order"].astype(np.int64, casting="safe"))
     if not sections.keys().isdisjoint(_CALIBRATION):
@@ -161,10 +168,10 @@ def _from_sections(sections: dict[str, Any]) -> Fitted:
             parts.append(sections[log_class_weights].astype(np.float64))
         rule = rule._replace(calibration=Calibration(*parts))
     intercepts = sections["intercepts"].astype(np.float64)
-    coef = weight_sections.from_sections(sections, model["n_features"], len(intercepts)).T
+    is_sparse = model["has_sparse_weights"]
     names = sections.get("feature_names")
     return Fitted(
-        Weights(coef, intercepts),
+        weight_sections.from_sections(sections, model["n_features"], intercepts, is_sparse),
         rule,
         options,
         Report(**report | {"history": [Progress(*entry) for entry in report["history"]]}),

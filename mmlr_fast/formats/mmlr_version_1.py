@@ -24,6 +24,8 @@ def sections_of(text: bytes, arrays: memoryview) -> dict[str, Any]:
     sections["options"] = dict(header["options"].items())
     loss = Options(**sections["options"]).loss_function()
     sections["model"]["logit_factor"] = loss.gamma if loss.is_likelihood else None
+    sections["model"] |= {"has_sparse_weights": False, "min_labels": 0, "gives_sparse": False}
+    sections["report"]["short_columns"] = []
     sections["classes"] = {"type": header["class_type"], "values": header["classes"]}
     if header["feature_names"] is not None:
         sections["feature_names"] = Texts.of(header["feature_names"])

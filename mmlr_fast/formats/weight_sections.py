@@ -1,102 +1,96 @@
 """A model's weights as sections, in the smallest form that is exact."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from .._checks.memory import check_weights_fit
-from .._kernels.memory import lazy_zeros
-from .._types import Array, Floats
+from .._prediction.sparse_weights import SparseWeights, densified, narrowed, pruned, zeros_for
+from .._prediction.weights import DenseWeights, Weights
+from .._types import Array
 
 NAMES = ("weights.values", "weights.features", "weights.counts", "weights.columns")
-_FEATURES_PER_SCATTERED = 8  # with fewer for each that has weights, huge pages score faster
 _WEIGHTS_PER_PIECE = 1 << 18  # a hashed model may have billions, nearly all zero
 
 
-def to_sections(weights: Floats) -> dict[str, Array]:
-    """Take weights of shape (features, columns)."""
-    n_features, n_columns = weights.shape
-    features, counts, value_type = _survey(weights)
-    features = features.astype(np.uint32 if n_features <= 2**32 else np.int64)
-    counts = counts.astype(np.min_scalar_type(n_columns))
-    value_size = value_type.itemsize
-    dense = weights.size * value_size
-    listed = features.nbytes + len(features) * n_columns * value_size
-    sparse = features.nbytes + counts.nbytes + int(counts.sum()) * (counts.itemsize + value_size)
+def to_sections(weights: Weights) -> dict[str, Array]:
+    n_columns, n_features = weights.shape
+    features, n_stored, value_type = survey(weights)
+    feature_type = np.dtype(np.uint32 if n_features <= 2**32 else np.int64)
+    column_type, value_size = np.min_scalar_type(n_columns), value_type.itemsize
+    dense = n_features * n_columns * value_size
+    listed = len(features) * (feature_type.itemsize + n_columns * value_size)
+    sparse = len(features) * (feature_type.itemsize + column_type.itemsize)
+    sparse += n_stored * (column_type.itemsize + value_size)
     if dense <= min(listed, sparse):
-        return {"weights.values": weights.astype(value_type, copy=False)}
+        return {"weights.values": densified(weights).by_feature.astype(value_type, copy=False)}
     if listed <= sparse:
-        values = np.concatenate([rows.astype(value_type) for rows in _rows(weights, features)])
-        return {"weights.values": values, "weights.features": features}
-    pieces = [
-        (rows[rows != 0].astype(value_type), np.nonzero(rows)[1].astype(counts.dtype))
-        for rows in _rows(weights, features)
-    ]
-    values, columns = map(np.concatenate, zip(*pieces, strict=True))
-    return dict(zip(NAMES, (values, features, counts, columns), strict=True))
+        pieces = np.array_split(features, 1 + len(features) * n_columns // _WEIGHTS_PER_PIECE)
+        values = np.concatenate([weights.of_features(some).astype(value_type) for some in pieces])
+        return {"weights.values": values, "weights.features": features.astype(feature_type)}
+    kept = pruned(weights)
+    counts, columns = kept.counts.astype(column_type), kept.columns.astype(column_type)
+    arrays = kept.values, features.astype(feature_type), counts, columns
+    return dict(zip(NAMES, arrays, strict=True))
 
 
-def from_sections(sections: Mapping[str, Any], n_features: int, n_columns: int) -> Floats:
-    values: Floats = sections["weights.values"]
+def from_sections(
+    sections: Mapping[str, Any], n_features: int, intercept: Array, is_sparse: bool
+) -> Weights:
+    """Give dense or sparse weights as asked, whatever form stores them."""
+    values, n_columns = sections["weights.values"], len(intercept)
     features, counts, columns = map(sections.get, NAMES[1:])
-    if (counts is None) != (columns is None):
-        raise ValueError("the weights have counts or columns, but not both")
+    if (counts is None) != (columns is None) or values.dtype.kind != "f":
+        raise ValueError("the weights have counts or columns but not both, or are not floats")
     if features is not None:
         features = _indices(features, n_features)
         if (np.diff(features) <= 0).any():
             raise ValueError("the listed features are out of order")
-    if columns is None and values.shape != (
-        n_features if features is None else len(features),
-        n_columns,
-    ):
-        raise ValueError("the weights do not have the stated sizes")
-    if features is None and values.dtype == np.float64:
-        return values
-    check_weights_fit(n_features, n_columns)
-    shape = n_features, n_columns
-    is_scattered = features is not None and _FEATURES_PER_SCATTERED * len(features) < n_features
-    weights = lazy_zeros(shape) if is_scattered else np.zeros(shape)
     if columns is None:
-        weights[slice(None) if features is None else features] = values
-        return weights
-    counts = _indices(counts, n_columns + 1)
+        if values.shape != (n_features if features is None else len(features), n_columns):
+            raise ValueError("the weights do not have the stated sizes")
+        if is_sparse:
+            kept = pruned(DenseWeights(values, intercept))
+            return kept if features is None else kept.among_features(features, n_features)
+        if features is None:
+            return DenseWeights(values.astype(np.float64, copy=False), intercept)
+        by_feature = zeros_for(n_columns, n_features, len(features))
+        by_feature[features] = values
+        return DenseWeights(by_feature, intercept)
+    counts, columns = _indices(counts, n_columns + 1), _indices(columns, n_columns, np.int32)
     if (
         features is None
         or counts.shape != features.shape
+        or not counts.all()
         or {values.shape, columns.shape} != {(counts.sum(),)}
     ):
         raise ValueError("the weights do not have the stated counts")
-    weights[np.repeat(features, counts), _indices(columns, n_columns)] = values
-    return weights
+    is_rising = np.diff(columns) > 0
+    is_rising[np.cumsum(counts[:-1]) - 1] = True
+    if not is_rising.all():
+        raise ValueError("the columns of a feature's weights are out of order")
+    kept = SparseWeights(n_features, features, counts, columns, values.copy(), intercept)
+    return kept if is_sparse else densified(kept)
 
 
-def _survey(weights: Floats) -> tuple[Array, Array, np.dtype[Any]]:
-    """Find the features that have a weight, how many each has, and the type that holds them all."""
-    size = max(1, _WEIGHTS_PER_PIECE // weights.shape[1])
-    features, counts, is_float32 = [np.empty(0, np.intp)], [np.empty(0, np.intp)], True
-    for start in range(0, len(weights), size):
-        piece = weights[start : start + size]
-        if not (is_stored := piece != 0).any():
-            continue
-        by_feature = is_stored.sum(axis=1)
-        used = np.flatnonzero(by_feature)
-        features.append(start + used)
-        counts.append(by_feature[used])
-        with np.errstate(over="ignore", under="ignore"):
-            is_float32 = is_float32 and bool((piece.astype(np.float32) == piece).all())
-    value_type = np.dtype(np.float32 if is_float32 else np.float64)
-    return np.concatenate(features), np.concatenate(counts), value_type
+def survey(weights: Weights) -> tuple[Array, int, np.dtype[Any]]:
+    """Find the features that have a weight, the number of non-zeros, and a type for them all."""
+    if isinstance(weights, SparseWeights):
+        return weights.features, len(weights.values), weights.values.dtype
+    by_feature, size = weights.stored_values, max(1, _WEIGHTS_PER_PIECE // weights.n_columns)
+    features, n_stored, value_type = [np.empty(0, np.intp)], 0, np.dtype(np.float32)
+    for start in range(0, len(by_feature), size):
+        piece = by_feature[start : start + size]
+        if count := int(np.count_nonzero(is_stored := piece != 0)):
+            n_stored += count
+            features.append(start + np.flatnonzero(is_stored.any(axis=1)))
+            value_type = narrowed(piece).dtype if value_type == np.float32 else value_type
+    return np.concatenate(features), n_stored, value_type
 
 
-def _rows(weights: Floats, features: Array) -> Iterator[Floats]:
-    size = max(1, _WEIGHTS_PER_PIECE // weights.shape[1])
-    for start in range(0, len(features) + 1, size):
-        yield weights[features[start : start + size]]
-
-
-def _indices(array: Any, limit: int) -> Array:
-    if array.ndim != 1 or array.dtype.kind not in "iu" or ((array < 0) | (array >= limit)).any():
+def _indices(array: Any, limit: int, dtype: type = np.int64) -> Array:
+    is_flat = array.ndim == 1 and array.dtype.kind in "iu"
+    if not is_flat or (len(array) and not 0 <= array.min() <= array.max() < limit):
         raise ValueError("an index of the weights is out of range")
-    indices: Array = array.astype(np.int64)
+    indices: Array = array.astype(dtype)
     return indices

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _reporting
 from .._checks.tables import column_labels
+from .._prediction.sparse_weights import densified, pruned
 from .._problem.losses import LOSSES
 from .._problem.options import OPTIONS, Options
 from .._training.local_set import LocalSet
@@ -67,9 +68,13 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
         """Score each row: shape (rows,) for two classes, else (rows, classes)."""
         return self._model_for(X).decision_function(X)
 
-    def predict(self, X: Matrix) -> Array:
+    def predict(self, X: Matrix) -> Matrix:
         """Return each row's label or, after a multi-label fit, a matrix of 0 and 1."""
         return self._model_for(X).predict(X)
+
+    def predict_top_k(self, X: Matrix, k: int) -> tuple[Array, Floats]:
+        """Return each row's k best labels and their scores, best first, as (rows, k) arrays."""
+        return self._model_for(X).predict_top_k(X, k)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Matrix) -> Floats:
@@ -86,6 +91,16 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
     def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose label, or whole label set, is predicted right."""
         return self._model_for(X).score(X, y, sample_weight)
+
+    def sparsify(self: Estimator) -> Estimator:
+        """Store `coef_` as a CSR array of its non-zeros. No weight changes; `prune` drops some."""
+        self._fitted_model()._store_weights_as(pruned)
+        return self
+
+    def densify(self: Estimator) -> Estimator:
+        """Store `coef_` as a dense array."""
+        self._fitted_model()._store_weights_as(densified)
+        return self
 
     def set_params(self: Estimator, **params: Any) -> Estimator:
         """Set parameters. Only `n_jobs` also reaches a model that is already fitted."""
@@ -123,7 +138,7 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model
-        self.n_features_in_ = model.coef_.shape[1]
+        self.n_features_in_ = model._fitted.weights.n_features
         if model.feature_names_in_ is not None:
             self.feature_names_in_ = model.feature_names_in_
         elif hasattr(self, "feature_names_in_"):

@@ -29,7 +29,7 @@ class MMLRClassifier(ModelEstimator):
     Attributes
     ----------
     model_ : Model
-        The fitted model, with `save`, `top_features`, `predict_top_k` and the fit's history.
+        The fitted model, with `save`, `top_features` and the fit's history.
     coef_, intercept_, classes_, n_iter_, duality_gap_
         Those of `model_`.
     n_features_in_ : int
@@ -41,7 +41,7 @@ class MMLRClassifier(ModelEstimator):
         self,
         *,
         loss: str = "mmlr",
-        C: float = 1.0,
+        C: float | str = 1.0,
         gamma: float | None = None,
         multi_class: str = "auto",
         solver: str = "auto",
@@ -50,6 +50,9 @@ class MMLRClassifier(ModelEstimator):
         tol: float = 1e-4,
         max_iter: int | None = None,
         calibrate: bool = False,
+        prune: float = 0.0,
+        min_labels: int | str = "auto",
+        tune_thresholds: str | None = None,
         warm_start: bool = False,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
@@ -65,6 +68,9 @@ class MMLRClassifier(ModelEstimator):
         self.tol = tol
         self.max_iter = max_iter
         self.calibrate = calibrate
+        self.prune = prune
+        self.min_labels = min_labels
+        self.tune_thresholds = tune_thresholds
         self.warm_start = warm_start
         self.n_jobs = n_jobs
         self.random_state = random_state
@@ -80,7 +86,7 @@ class MMLRClassifier(ModelEstimator):
         return estimator
 
     def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "MMLRClassifier":
-        """Train on labels of shape (rows,), or on a 0/1 matrix of shape (rows, labels)."""
+        """Train on a label for each row, a set of labels for each, or a 0/1 matrix of those."""
         if self.warm_start not in (False, True):
             raise ValueError(f"warm_start is {self.warm_start!r}, but must be True or False")
         init = getattr(self, "model_", None) if self.warm_start else None

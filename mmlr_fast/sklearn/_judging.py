@@ -4,27 +4,20 @@ import contextlib
 import dataclasses
 import inspect
 import warnings
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
 from sklearn.metrics import get_scorer
 from sklearn.utils import _safe_indexing
 
-from .._training.cross_validation import HeldOut
-from .._training.evidence import Evidence
+from .._training.held_out import HeldOut
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Array, Matrix
 from .._wording import brief
 from ..model import Model
 from ._classifier import MMLRClassifier
-
-
-class Verdict(NamedTuple):
-    score: float
-    has_converged: bool
-    evidence: Evidence | None
 
 
 class Judge:
@@ -43,10 +36,7 @@ class Judge:
         self._takes_weights = self._scorer is not None and _takes_weights(self._scorer, is_weighted)
         self._is_weighted = is_weighted and self._takes_weights
 
-    def __call__(self, held_out: HeldOut, evidence: Evidence | None) -> Verdict:
-        return Verdict(self._score(held_out), held_out.fitted.report.converged, evidence)
-
-    def _score(self, held_out: HeldOut) -> float:
+    def __call__(self, held_out: HeldOut) -> float:
         rows, fitted, weights = held_out.rows, held_out.fitted, self._data.sample_weight
         if self._scorer is None:
             return float(np.average(held_out.are_right(self._data.targets), weights=weights[rows]))

@@ -1,11 +1,10 @@
 """An estimator that picks C and gamma by cross-validation."""
 
 import dataclasses
-import math
 import numbers
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import scipy.stats
@@ -14,18 +13,14 @@ from sklearn.utils import indexable
 
 from .._problem.options import Options
 from .._reporting import train_models
-from .._training.calibration import validate
 from .._training.cross_validation import Fold
-from .._training.local_set import LocalSet
-from .._training.trainer import Trainer
+from .._training.search import Search, Verdict
 from .._types import Floats, Matrix
 from .._wording import brief
 from ._base import ConvergenceWarning, ModelEstimator
-from ._judging import Judge, Verdict
+from ._judging import Judge
 
 _C_RANGE = (0.01, 100.0)
-_WIDENING = 10.0  # the factor by which an end of that grid moves at a time
-_WIDEST_C_RANGE = (1e-12, 1e12)
 
 
 class MMLRClassifierCV(ModelEstimator):
@@ -78,6 +73,9 @@ class MMLRClassifierCV(ModelEstimator):
         tol: float = 1e-4,
         max_iter: int | None = None,
         calibrate: bool = False,
+        prune: float = 0.0,
+        min_labels: int | str = "auto",
+        tune_thresholds: str | None = None,
         n_jobs: int | None = None,
         random_state: int | np.random.RandomState | None = 0,
         verbose: bool | None = None,
@@ -95,6 +93,9 @@ class MMLRClassifierCV(ModelEstimator):
         self.tol = tol
         self.max_iter = max_iter
         self.calibrate = calibrate
+        self.prune = prune
+        self.min_labels = min_labels
+        self.tune_thresholds = tune_thresholds
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
@@ -104,93 +105,36 @@ class MMLRClassifierCV(ModelEstimator):
     ) -> "MMLRClassifierCV":
         """Search, then train on every row. `sample_weight` weighs the folds' scores too."""
         trainer = self._trainer(X, y, sample_weight)
-        Cs: Any = self.Cs
+        targets, Cs = trainer.data.targets, self.Cs
         is_count = isinstance(Cs, int | np.integer) and Cs > 1
-        paths = self._paths(trainer.options, np.geomspace(*_C_RANGE, Cs) if is_count else Cs)
+        grid = np.geomspace(*_C_RANGE, cast(int, Cs)) if is_count else Cs
+        bases, rising = (
+            self._bases(trainer.options),
+            _rising("Cs", grid, ", or a count of 2 or more"),
+        )
+        if targets.has_tags or not targets.is_multilabel:
+            y = targets.as_given()
         X, y = indexable(X, y)
-        if not trainer.data.targets.is_multilabel:
-            y = trainer.data.targets.as_given()
         judge = Judge(trainer, X, y, self.scoring, is_weighted=sample_weight is not None)
-        search = _Search(trainer, _split(self.cv, X, y, groups, trainer.data.sample_weight), judge)
-        search.run(paths)
-        while is_count and (Cs := search.further_Cs()):
-            search.run(self._paths(trainer.options, Cs))
+        search = Search(trainer, _split(self.cv, X, y, groups, trainer.data.sample_weight), judge)
+        search.run(bases, rising, widens=bool(is_count))
 
-        settings, verdicts, results = search.settings, search.verdicts, search.results()
-        best = int(results["rank_test_score"].argmin())
-        evidence = [v.evidence for v in verdicts[best] if v.evidence is not None]
-        refit = dataclasses.replace(settings[best], tol=self.tol)
+        refit, evidence = search.outcome(self.tol)
         (model,) = train_models(trainer, [refit], evidence=[evidence], category=ConvergenceWarning)
 
         self._adopt(model)
-        self.cv_results_ = results
-        self.best_score_ = float(results["mean_test_score"][best])
+        self.cv_results_ = _tabulate(search)
+        self.best_score_ = float(self.cv_results_["mean_test_score"][search.best()])
         self.C_, self.gamma_ = model.options.C, model.options.effective_gamma
-        _warn_of_short_folds(settings, verdicts)
+        _warn_of_short_folds(search.settings, search.verdicts)
         return self
 
-    def _paths(self, options: Options, Cs: Any) -> list[list[Options]]:
-        """List the settings: for each gamma, the Cs in rising order."""
+    def _bases(self, options: Options) -> list[Options]:
+        """Give the folds' options for each gamma."""
         if not (isinstance(self.cv_tol, numbers.Real) and 0 <= self.cv_tol < 1):
             raise ValueError(f"cv_tol is {self.cv_tol!r}, but must be at least 0 and below 1")
         gammas = [None] if self.gammas is None else _rising("gammas", self.gammas)
-        return [
-            [
-                dataclasses.replace(options, C=C, gamma=gamma, tol=self.cv_tol)
-                for C in _rising("Cs", Cs, ", or a count of 2 or more")
-            ]
-            for gamma in gammas
-        ]
-
-
-class _Search:
-    """The verdicts on each setting that has been tried, by fold."""
-
-    def __init__(self, trainer: Trainer[LocalSet], folds: list[Fold], judge: Judge) -> None:
-        self._trainer, self._folds, self._judge = trainer, folds, judge
-        self._tried: list[tuple[Options, Sequence[Verdict]]] = []
-
-    @property
-    def settings(self) -> list[Options]:
-        """For each gamma, the Cs in rising order."""
-        return [setting for setting, _ in self._tried]
-
-    @property
-    def verdicts(self) -> list[Sequence[Verdict]]:
-        return [by_fold for _, by_fold in self._tried]
-
-    def run(self, paths: list[list[Options]]) -> None:
-        for path in paths:
-            by_fold = validate(self._trainer, self._folds, path, self._judge)
-            self._tried += zip(path, zip(*by_fold, strict=True), strict=True)
-        self._tried.sort(key=lambda tried: (tried[0].gamma or 0, tried[0].C))
-
-    def results(self) -> dict[str, Any]:
-        scores = np.array([[verdict.score for verdict in row] for row in self.verdicts])
-        return _tabulate(self.settings, scores)
-
-    def further_Cs(self) -> list[float]:
-        """Continue the grid at an end where the score still rises, if there is one."""
-        results = self.results()
-        Cs, means = (
-            np.unique(results["param_C"]),
-            np.nan_to_num(results["mean_test_score"], nan=-np.inf),
-        )
-        best = np.array([means[results["param_C"] == C].max() for C in Cs])
-        ratio = min(Cs[1] / Cs[0], _WIDENING)
-        factors = ratio ** np.arange(1, round(math.log(_WIDENING, ratio)) + 1)
-        # With tiny features every C so far may have been too small to change a prediction.
-        data = self._trainer.data
-        mean_squared_norm = (data.matrix.squared_norms * data.sample_weight).mean()
-        is_flat = best[-1] == best.max() and Cs[-1] * mean_squared_norm < 1
-        if best[-1] > best[:-1].max() or is_flat:
-            further = Cs[-1] * factors
-        elif best[0] > best[1:].max():
-            further = Cs[0] / factors
-        else:
-            return []
-        low, high = _WIDEST_C_RANGE
-        return [C for C in further.tolist() if low <= C <= high]
+        return [dataclasses.replace(options, gamma=gamma, tol=self.cv_tol) for gamma in gammas]
 
 
 def _rising(name: str, values: Any, alternative: str = "") -> list[Any]:
@@ -211,14 +155,10 @@ def _split(cv: Any, X: Matrix, y: Any, groups: Any, sample_weight: Floats) -> li
     return folds
 
 
-def _tabulate(settings: Sequence[Options], scores: Floats) -> dict[str, Any]:
-    """Lay out scores of shape (settings, folds) as ``GridSearchCV`` does."""
-    is_scored = ~np.isnan(scores).all(axis=0)  # a fold may lack a class that the metric needs
-    if not is_scored.any() or np.isnan(means := scores[:, is_scored].mean(axis=1)).all():
-        raise ValueError(
-            "every setting scored NaN on some fold, as when a fold lacks a class that the "
-            "scoring needs: choose another scoring, or fewer folds"
-        )
+def _tabulate(search: Search) -> dict[str, Any]:
+    """Lay out the scores as ``GridSearchCV`` does."""
+    settings, scores, usable = search.settings, search.scores(), search.usable_scores()
+    means = usable.mean(axis=1)
     ranks = scipy.stats.rankdata(np.where(np.isnan(means), np.inf, -means), method="min")
     return {
         "params": [{"C": setting.C, "gamma": setting.effective_gamma} for setting in settings],
@@ -226,7 +166,7 @@ def _tabulate(settings: Sequence[Options], scores: Floats) -> dict[str, Any]:
         "param_gamma": np.array([setting.effective_gamma for setting in settings]),
         **{f"split{fold}_test_score": column for fold, column in enumerate(scores.T)},
         "mean_test_score": means,
-        "std_test_score": scores[:, is_scored].std(axis=1),
+        "std_test_score": usable.std(axis=1),
         "rank_test_score": ranks.astype(np.int32),
     }
 

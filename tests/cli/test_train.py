@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from problems import tagged
 
 import mmlr_fast
 
@@ -152,3 +153,20 @@ def test_an_error_is_one_line_and_changes_no_file(mmlr, make_files, line, messag
 def test_advice_is_given_in_flags(mmlr, text, flags, status, advice):
     Path("train").write_text(text)
     assert advice in mmlr(f"train {flags} train model", status=status).err
+
+
+def test_a_pruned_model_of_label_sets_with_C_chosen(mmlr):
+    X, Y = tagged()
+    mmlr_fast.write_libsvm("train", X, Y)
+    flags = "--multilabel -c auto --prune 0.3 --min-labels 2 --tune-thresholds f1_macro"
+    trained = mmlr(f"train {flags} train model")
+    options = {"C": "auto", "prune": 0.3, "min_labels": 2, "tune_thresholds": "f1_macro"}
+    model = mmlr_fast.fit(X, Y, **options)
+    assert f"Best C = {model.options.C:g}" in trained.out
+    assert f"{model.coef_.nnz:,}, pruned at 0.3" in mmlr("info model").out
+    assert f"= {100 * model.score(X, Y):g}%" in mmlr("predict train model out").out
+    lines = [",".join(map(str, np.flatnonzero(row))) for row in model.predict(X)]
+    assert Path("out").read_text().splitlines() == lines
+    for others in "-s 1", "-v 3":
+        assert "-c auto cannot go" in mmlr(f"train -c auto {others} train", status=1).err
+    assert "invalid float value" in mmlr("train -c best train", status=1).err

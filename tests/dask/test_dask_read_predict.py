@@ -33,7 +33,7 @@ def test_a_list_of_files_with_label_sets(tmp_path, maybe_client):
     assert (X.shape, Y.shape) == ((2, 7), (2, 3))
     model = mmlr_fast.dask.fit(X, Y, client=maybe_client)
     predicted = mmlr_fast.dask.predict(model, X).compute(scheduler=maybe_client)
-    assert predicted.tolist() == [[1, 0, 0], [0, 1, 1]]
+    assert predicted.toarray().tolist() == [[1, 0, 0], [0, 1, 1]]
 
 
 def test_a_bad_or_missing_file_is_named(tmp_path, maybe_client):

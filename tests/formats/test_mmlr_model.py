@@ -64,7 +64,12 @@ def test_the_version_1_sample_opens_whole():
 @pytest.mark.parametrize("is_multilabel", [False, True])
 def test_every_field_survives(path, is_multilabel):
     model = sample_model()
-    model.is_multilabel = is_multilabel
+    model.is_multilabel, model.min_labels_ = is_multilabel, 2
+    model.thresholds_ = np.linspace(-1, 1, len(model.intercept_))
+    _, rule, _, report = model._fitted[:4]
+    model._fitted = model._fitted._replace(
+        rule=rule._replace(gives_sparse=True), report=report._replace(short_columns=[1])
+    )
     model.save(path)
     assert_same(mmlr_fast.load(path), model)
     # A new field must be given a value here, or this test would pass without its being saved.
@@ -138,7 +143,7 @@ def save_with(path, monkeypatch, change):
 @pytest.mark.parametrize(
     ("change", "name"),
     [
-        ({"thresholds": np.zeros(3)}, "section 'thresholds'"),
+        ({"priors": np.zeros(3)}, "section 'priors'"),
         ({"vocabulary": sections.Texts.of(["a", "b"])}, "section 'vocabulary'"),
         ({"options": {"l9_ratio": 1}}, "option 'l9_ratio'"),
         ({"options": {"loss": "huber"}}, "loss 'huber'"),

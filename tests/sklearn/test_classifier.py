@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from problems import tagged
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
@@ -124,3 +125,18 @@ def test_sparse_label_matrix():
     Y = np.column_stack([y == 0, y < 2, y < 0])
     estimator = MMLRClassifier(random_state=None).fit(X, scipy.sparse.csr_array(Y))
     assert estimator.score(X, Y) == (estimator.predict(X) == Y).all(axis=1).mean() > 0.5
+
+
+def test_weights_are_pruned_and_stored_either_way():
+    X, Y = tagged()
+    estimator = MMLRClassifier(prune=0.3).fit(X, Y)
+    coef, gap, top = (
+        estimator.coef_.toarray(),
+        estimator.duality_gap_,
+        estimator.predict_top_k(X, 2),
+    )
+    np.testing.assert_array_equal(estimator.densify().densify().coef_, coef)
+    np.testing.assert_array_equal(estimator.sparsify().sparsify().coef_.toarray(), coef)
+    np.testing.assert_array_equal(estimator.predict_top_k(X, 2), top)
+    assert estimator.duality_gap_ == gap
+    assert (estimator.coef_.nnz, estimator.n_features_in_) == (np.count_nonzero(coef), 30)

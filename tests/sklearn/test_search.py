@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from problems import tagged
 from sklearn import config_context
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
@@ -206,3 +207,14 @@ def test_two_named_tags_are_not_two_classes():
     named = search.fit(X, pd.DataFrame(Y[:, :2], columns=["t", "b"])).best_score_
     assert search.classes_.tolist() == ["t", "b"]
     assert named == search.fit(X, Y[:, :2]).best_score_
+
+
+def test_folds_of_tags_are_judged_with_their_thresholds():
+    X, Y = tagged(600, 30, 12)
+    tags = [set(np.flatnonzero(row).tolist()) for row in Y]
+    plain, tuned = (
+        MMLRClassifierCV(Cs=[0.1], scoring="f1_macro", tune_thresholds=score).fit(X, tags)
+        for score in (None, "f1_macro")
+    )
+    assert tuned.best_score_ > plain.best_score_ + 0.03
+    assert tuned.model_.thresholds_.shape == (12,)

@@ -16,13 +16,14 @@ from sklearn.datasets import load_breast_cancer
 import mmlr_fast
 from mmlr_fast._checks.matrix import as_csr
 from mmlr_fast._solvers.cd import CoordinateAscent
-from mmlr_fast._training import cross_validation, footprint
+from mmlr_fast._training import footprint
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
 
 WIDE, TALL = (8_000, 100_000, 60), (150_000, 2_000, 5)  # rows, features, values in a row
 HASHED = (300, 1 << 21, 10)
 MIB = 1 << 20
+MANY_LABELS = {"n_classes": 1000, "is_multilabel": True, "prune": 0.1, "loss": "squared_hinge"}
 
 
 def rows_of(shape, n_classes=48):
@@ -43,7 +44,9 @@ def status(field):
 
 def measure(shape, budget, options):
     """Return a fit's peak in MiB, and its last solver or its error. It needs a new process."""
-    X, y = rows_of(shape)
+    X, y = rows_of(shape, options.pop("n_classes", 48))
+    if options.pop("is_multilabel", False):
+        y = [{label} for label in y.tolist()]
     if options.pop("init", False):
         options["init"] = mmlr_fast.fit(X, y[::-1], tol=0.5)
     if options.pop("turns_to_newton", False):
@@ -53,8 +56,7 @@ def measure(shape, budget, options):
         trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = status("VmRSS")
-    for module in footprint, cross_validation:
-        module.available_memory = lambda: budget * MIB - (status("VmRSS") - before)
+    footprint.available_memory = lambda: budget * MIB - (status("VmRSS") - before)
     warnings.simplefilter("ignore", mmlr_fast.ConvergenceWarning)
     try:
         fit = mmlr_fast.fit_path if "Cs" in options else mmlr_fast.fit
@@ -83,6 +85,11 @@ def in_a_new_process(*arguments, monkeypatch):
         (TALL, 120, {"calibrate": True}, "cd"),
         (TALL, 400, {"turns_to_newton": True, "loss": "hinge", "C": 99, "max_iter": 6}, "newton"),
         (TALL, 160, {"turns_to_newton": True, "loss": "hinge", "C": 99, "max_iter": 6}, "cd"),
+        (WIDE, 150, {"prune": 0.3}, "cd"),
+        # Dense, these labels' weights would take 760 MiB.
+        (WIDE, 140, MANY_LABELS, "cd"),
+        (WIDE, 260, MANY_LABELS | {"tune_thresholds": "f1_macro", "calibrate": True}, "cd"),
+        (WIDE, 420, MANY_LABELS | {"n_classes": 300, "prune": 0}, "cd"),
     ],
     ids=str,
 )
@@ -99,6 +106,9 @@ def test_the_peak_is_within_the_budget(shape, budget, options, solver, monkeypat
         (110, {"calibrate": True}, "fewer features"),
         (110, {"tol": 1e-6}, "fewer features"),
         (300, {"solver": "gd"}, "solver='auto'"),
+        (500, {"n_classes": 2000}, "multi_class='ovr' and prune="),
+        (2000, {"n_classes": 2000}, "multi_class='ovr' and prune="),
+        (500, {"n_classes": 2000, "multi_class": "ovr"}, "Pass prune="),
     ],
     ids=str,
 )

@@ -1,0 +1,200 @@
+"""Weights of which only the non-zeros are stored."""
+
+import dataclasses
+import functools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._checks.matrix import as_csr, check_rows
+from .._checks.memory import check_weights_fit
+from .._kernels.machine import Team
+from .._kernels.memory import lazy_zeros
+from .._sparse import csr_array, is_sparse
+from .._types import Array, Floats, Matrix
+from .weights import DenseWeights, Operand, Weights
+
+_WEIGHTS_PER_PIECE = 1 << 18  # a hashed model may have billions, nearly all zero
+_FEATURES_PER_SCATTERED = 8  # with fewer for each that has weights, huge pages score faster
+# Scoring may build a table with this many entries for each stored weight, and a few more.
+_ENTRIES_PER_WEIGHT, _SPARE_ENTRIES = 4, 1 << 20
+
+
+@dataclass(frozen=True, eq=False)
+class SparseWeights(Weights):
+    """Kept feature by feature, since that is how a row is scored. Never changed in place."""
+
+    width: int  # the number of features
+    features: Array  # int64 and rising: those that have weights,
+    counts: Array  # and how many each has
+    columns: Array  # int32, and rising within a feature
+    values: Floats  # float32 if that is exact
+    intercept: Floats
+
+    @classmethod
+    def from_coef(cls, coef: Matrix, intercept: Floats) -> "SparseWeights":
+        """Copy a sparse matrix of shape (columns, features)."""
+        csr = as_csr(coef, "coef_")
+        check_rows(csr, Team(1), "coef_")
+        if np.shape(intercept) != csr.shape[:1]:
+            raise ValueError(f"coef_ has {csr.shape[0]} rows, but intercept_ {np.size(intercept)}")
+        used, positions = np.unique(csr.indices, return_inverse=True)
+        packed = csr_array((csr.data, positions, csr.indptr), (csr.shape[0], len(used))).tocsc()
+        packed.sum_duplicates()
+        counts, columns = np.diff(packed.indptr), packed.indices.astype(np.int32)
+        weights = cls(csr.shape[1], used.astype(np.int64), counts, columns, packed.data, intercept)
+        return weights._without(packed.data == 0)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["SparseWeights"]) -> "SparseWeights":
+        """Join the columns of weights for the same features, which must be few enough to count."""
+        if len(parts) == 1:
+            return parts[0]
+        counts = np.zeros(parts[0].width, np.int64)
+        for part in parts:
+            counts[part.features] += part.counts
+        free, first_column = np.cumsum(counts) - counts, 0
+        columns = np.empty(counts.sum(), np.int32)
+        values = np.empty(len(columns), np.result_type(*{part.values.dtype for part in parts}))
+        for part in parts:
+            places = _runs(free[part.features], part.counts)
+            columns[places], values[places] = first_column + part.columns, part.values
+            free[part.features] += part.counts
+            first_column += part.n_columns
+        features, intercept = np.flatnonzero(counts), np.concatenate([p.intercept for p in parts])
+        return cls(len(counts), features, counts[features], columns, values, intercept)
+
+    @functools.cached_property
+    def coef(self) -> Matrix:
+        """Read-only, since scoring would not see a change."""
+        starts = self._starts.astype(np.int32 if len(self.values) < 2**31 else np.int64)
+        shape = len(self.features), self.n_columns
+        packed = csr_array((self.values, self.columns, starts), shape).tocsc()
+        features = self.features.astype(starts.dtype if self.width < 2**31 else np.int64)
+        arrays = packed.data.astype(np.float64), features[packed.indices], packed.indptr
+        coef = csr_array(arrays, self.shape)
+        coef.has_canonical_format = True
+        for array in coef.data, coef.indices, coef.indptr:
+            array.flags.writeable = False
+        return coef
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return len(self.intercept), self.width
+
+    @property
+    def stored_values(self) -> Floats:
+        return self.values
+
+    def with_intercept(self, intercept: Floats) -> "SparseWeights":
+        intercept = np.asarray(intercept)
+        if intercept.shape != self.intercept.shape:
+            raise ValueError(f"intercept_ must have the shape {self.intercept.shape}")
+        return super().with_intercept(intercept)
+
+    def of_columns(self, columns: slice | Array) -> "SparseWeights":
+        return self.from_coef(self.coef[columns], self.intercept[columns])
+
+    def of_features(self, features: Array) -> Floats:
+        _, wanted, found = np.intersect1d(features, self.features, True, return_indices=True)
+        counts, rows = self.counts[found], np.zeros((len(features), self.n_columns))
+        entries = _runs(self._starts[found], counts)
+        rows[np.repeat(wanted, counts), self.columns[entries]] = self.values[entries]
+        return rows
+
+    def among_features(self, features: Array, n_features: int) -> "SparseWeights":
+        """Renumber the features as these, which must rise."""
+        return dataclasses.replace(self, width=n_features, features=features[self.features])
+
+    def among_columns(self, columns: Array, intercept: Floats) -> "SparseWeights":
+        """Renumber the columns as these, which must rise, of as many as there are intercepts."""
+        renumbered = columns.astype(np.int32)[self.columns]
+        return dataclasses.replace(self, columns=renumbered, intercept=intercept)
+
+    def fill(self, by_feature: Floats) -> None:
+        """Write the non-zeros into an array of at least the shape (features, columns)."""
+        by_feature[np.repeat(self.features, self.counts), self.columns] = self.values
+
+    def _without(self, is_dropped: Array) -> "SparseWeights":
+        n_dropped = np.append(0, np.cumsum(is_dropped))[self._starts]
+        counts = self.counts - np.diff(n_dropped)
+        columns, values = self.columns[~is_dropped], narrowed(self.values[~is_dropped])
+        features, counts = self.features[counts > 0], counts[counts > 0]
+        return SparseWeights(self.width, features, counts, columns, values, self.intercept)
+
+    @functools.cached_property
+    def _starts(self) -> Array:
+        return np.append(0, np.cumsum(self.counts, dtype=np.int64))
+
+    def _operand(self) -> Operand:
+        return self._index
+
+    @functools.cached_property
+    def _index(self) -> Operand:
+        """Take the fastest form that is not much larger than the weights themselves."""
+        room = _ENTRIES_PER_WEIGHT * len(self.values) + _SPARE_ENTRIES
+        if self.width * self.n_columns <= room:
+            return densified(self).by_feature
+        if self.width > room:
+            return self.features, self._starts, self.columns, self.values
+        counts = np.zeros(self.width + 1, np.int64)
+        counts[self.features + 1] = self.counts
+        return None, np.cumsum(counts), self.columns, self.values
+
+
+def weights_of(coef: Matrix, intercept: Floats) -> Weights:
+    """Take a `coef_` of either kind from a user."""
+    if is_sparse(coef):
+        return SparseWeights.from_coef(coef, intercept)
+    return DenseWeights(np.asarray(coef).T, intercept)
+
+
+def pruned(weights: Weights, threshold: float = 0.0) -> SparseWeights:
+    """Keep the weights that are not zero, and at least as large as the threshold."""
+    least = np.float64(max(threshold, np.finfo(np.float64).smallest_subnormal))
+    if isinstance(weights, SparseWeights):
+        return weights._without(np.abs(weights.values) < least) if threshold else weights
+    assert isinstance(weights, DenseWeights)
+    (n_columns, n_features), pieces = weights.shape, []
+    size = max(1, _WEIGHTS_PER_PIECE // max(n_columns, 1))
+    for start in range(0, n_features + 1, size):
+        piece = weights.by_feature[start : start + size].ravel()
+        is_dropped = (piece < least) & (piece > -least)  # a NaN stays, for the checks to find
+        kept = np.flatnonzero(~is_dropped)
+        features, columns = np.divmod(kept, n_columns)
+        counts = np.bincount(features)
+        used = np.flatnonzero(counts)
+        pieces.append((start + used, counts[used], columns.astype(np.int32), narrowed(piece[kept])))
+    features, counts, columns, values = map(np.concatenate, zip(*pieces, strict=True))
+    return SparseWeights(n_features, features, counts, columns, values, weights.intercept)
+
+
+def densified(weights: Weights) -> DenseWeights:
+    if isinstance(weights, DenseWeights):
+        return weights
+    assert isinstance(weights, SparseWeights)
+    by_feature = zeros_for(*weights.shape, len(weights.features))
+    weights.fill(by_feature)
+    return DenseWeights(by_feature, weights.intercept)
+
+
+def zeros_for(n_columns: int, n_features: int, n_used_features: int) -> Floats:
+    """Make room for dense weights, of which a hashed model's unused ones take no memory."""
+    check_weights_fit(n_features, n_columns)
+    is_scattered = _FEATURES_PER_SCATTERED * n_used_features < n_features
+    shape = n_features, n_columns
+    return lazy_zeros(shape) if is_scattered else np.zeros(shape)
+
+
+def narrowed(values: Floats) -> Floats:
+    """Give float32 if that is exact, and else float64."""
+    with np.errstate(over="ignore", under="ignore"):
+        narrow = values.astype(np.float32)
+    return narrow if (narrow == values).all() else values.astype(np.float64, copy=False)
+
+
+def _runs(starts: Array, lengths: Array) -> Array:
+    """List the numbers of each run in turn."""
+    ends = np.cumsum(lengths)
+    return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)

@@ -1,0 +1,131 @@
+"""Chooses among settings by cross-validation."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._problem.options import Options
+from .._types import Floats
+from .calibration import FOLD_TOL, N_FOLDS, validate
+from .cross_validation import Fold, stratified_folds
+from .evidence import Evidence
+from .held_out import HeldOut
+from .local_set import LocalSet
+from .trainer import Trainer
+
+_FIRST_CS = (0.1, 10**-0.5, 1.0, 10**0.5, 10.0)  # of C="auto"
+_WIDENING = 10.0  # the factor by which an end of a grid moves at a time
+_WIDEST_C_RANGE = (1e-12, 1e12)
+
+
+class Verdict(NamedTuple):
+    score: float
+    has_converged: bool
+    evidence: Evidence | None
+
+
+class Search:
+    """The verdicts on each setting that has been tried, by fold.
+
+    `score` judges a fold's model, on that fold's thread.
+    """
+
+    def __init__(
+        self, trainer: Trainer[LocalSet], folds: Sequence[Fold], score: Callable[[HeldOut], float]
+    ) -> None:
+        self._trainer, self._folds, self._score = trainer, folds, score
+        self._tried: list[tuple[Options, Sequence[Verdict]]] = []
+
+    @property
+    def settings(self) -> list[Options]:
+        """For each gamma, the Cs in rising order."""
+        return [setting for setting, _ in self._tried]
+
+    @property
+    def verdicts(self) -> list[Sequence[Verdict]]:
+        return [by_fold for _, by_fold in self._tried]
+
+    def run(self, bases: Sequence[Options], Cs: Sequence[float], widens: bool) -> None:
+        """Try each base at each C and, if it `widens`, beyond an end where the score rises."""
+        while Cs:
+            for base in bases:
+                path = [dataclasses.replace(base, C=C) for C in sorted(Cs)]
+                by_fold = validate(self._trainer, self._folds, path, self._judge)
+                self._tried += zip(path, zip(*by_fold, strict=True), strict=True)
+            self._tried.sort(key=lambda tried: (tried[0].gamma or 0, tried[0].C))
+            Cs = self._further_Cs() if widens else []
+
+    def scores(self) -> Floats:
+        """Give the shape (settings, folds)."""
+        return np.array([[verdict.score for verdict in row] for row in self.verdicts])
+
+    def usable_scores(self) -> Floats:
+        """Leave out the folds that lack a class which the metric needs."""
+        scores = self.scores()
+        usable: Floats = scores[:, ~np.isnan(scores).all(axis=0)]
+        if not usable.size or np.isnan(usable).any(axis=1).all():
+            raise ValueError(
+                "every setting scored NaN on some fold, as when a fold lacks a class that the "
+                "scoring needs: choose another scoring, or fewer folds"
+            )
+        return usable
+
+    def best(self) -> int:
+        """Of equal settings, find the first."""
+        return int(self._means().argmax())
+
+    def outcome(self, tol: float) -> tuple[Options, list[Evidence]]:
+        """Give the best setting at this `tol`, and its folds' evidence."""
+        setting, verdicts = self._tried[self.best()]
+        evidence = [verdict.evidence for verdict in verdicts if verdict.evidence is not None]
+        return dataclasses.replace(setting, tol=tol), evidence
+
+    def _judge(self, held_out: HeldOut, evidence: Evidence | None) -> Verdict:
+        return Verdict(self._score(held_out), held_out.fitted.report.converged, evidence)
+
+    def _means(self) -> Floats:
+        means = self.usable_scores().mean(axis=1)
+        return np.where(np.isnan(means), -np.inf, means)
+
+    def _further_Cs(self) -> list[float]:
+        tried, means = np.array([setting.C for setting in self.settings]), self._means()
+        Cs = np.unique(tried)
+        best = np.array([means[tried == C].max() for C in Cs])
+        ratio = min(Cs[1] / Cs[0], _WIDENING)
+        factors = ratio ** np.arange(1, round(math.log(_WIDENING, ratio)) + 1)
+        # With tiny features every C so far may have been too small to change a prediction.
+        data = self._trainer.data
+        mean_squared_norm = (data.matrix.squared_norms * data.sample_weight).mean()
+        is_flat = best[-1] == best.max() and Cs[-1] * mean_squared_norm < 1
+        if best[-1] > best[:-1].max() or is_flat:
+            further = Cs[-1] * factors
+        elif best[0] > best[1:].max():
+            further = Cs[0] / factors
+        else:
+            return []
+        low, high = _WIDEST_C_RANGE
+        return [C for C in further.tolist() if low <= C <= high]
+
+
+def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, list[Evidence]]:
+    """Settle ``C="auto"`` by accuracy or, for multi-label rows, by precision at 1."""
+    data = trainer.data
+    targets, weights = data.targets, data.sample_weight
+    rows = np.flatnonzero(weights)
+    folds = stratified_folds(targets, max(2, min(N_FOLDS, len(rows))), setting.random_state, rows)
+
+    def score(held_out: HeldOut) -> float:
+        judge = held_out.have_right_first_label if data.is_multilabel else held_out.are_right
+        return float(weights[held_out.rows][judge(targets)].sum())
+
+    # The problem at C depends on C times a row's squared length, so the grid starts from that.
+    length = float(np.average(data.matrix.squared_norms, weights=weights))
+    low, high = _WIDEST_C_RANGE
+    centre = 10.0 ** -round(math.log10(min(max(length, 100 / high), 0.01 / low)))
+    search = Search(trainer, folds, score)
+    base = dataclasses.replace(setting, tol=max(setting.tol, FOLD_TOL))
+    search.run([base], [centre * C for C in _FIRST_CS], widens=True)
+    return search.outcome(setting.tol)

@@ -1,0 +1,102 @@
+"""One solve, from open rows to the weights that are kept. It can be sent to another process."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from .._checks.limits import check_scale
+from .._kernels.memory import aligned_empty
+from .._prediction.fitted import Report
+from .._prediction.sparse_weights import SparseWeights, pruned
+from .._prediction.weights import DenseWeights, Weights
+from .._problem.losses import Loss
+from .._problem.options import Options
+from .._rows.interface import Rows
+from .._solvers.cd import FLOAT32_GAP
+from .._solvers.certificate import ROUNDING
+from .._solvers.problem import ABSENT, Allowance, Problem, Start
+from .._solvers.solve import Solution, solve
+from .._types import Floats
+from .origin import Origin
+
+# Kept weights may be rounded to float32 while they are at most this many thresholds large.
+_FLOAT32_SPAN = 1e4
+_FLOAT32_THRESHOLDS = (1e-30, 1e30)
+
+
+class Solved(NamedTuple):
+    weights: Weights
+    report: Report
+
+
+@dataclass(frozen=True)
+class Task:
+    """`threshold` is the option `prune`, in the scale of the solved columns."""
+
+    options: Options
+    loss: Loss
+    intercept_penalty: float
+    origin: Origin
+    threshold: float
+    start: Floats | None = None
+
+    @property
+    def finite_C(self) -> float:
+        """What to open the rows with."""
+        C = float(self.options.C)
+        return C if math.isfinite(C) else 1.0
+
+    def run(self, rows: Rows, allowance: Allowance) -> Solved:
+        """Solve from `start`, or from zero."""
+        problem = self.problem(rows, allowance)
+        start = None if self.start is None else Start(self.origin.to_solved(self.start), None)
+        return self.finish(problem, solve(problem, self.options, start, None))
+
+    def problem(self, rows: Rows, allowance: Allowance) -> Problem:
+        summary, C = rows.summary, float(self.options.C)
+        check_scale(self.finite_C * summary.largest_cost, summary.largest_squared_norm)
+        return Problem(rows, self.loss, C, self.intercept_penalty, allowance, self.origin.point)
+
+    def finish(self, problem: Problem, solution: Solution) -> Solved:
+        table = self.origin.to_model(solution.weights, self.loss.is_joint)
+        weights = DenseWeights.from_table(table)
+        report = Report(*(getattr(solution, name) for name in Report._fields))
+        if not self.threshold:
+            return Solved(weights, report)
+        kept = pruned(weights, self.threshold)
+        if math.isinf(problem.C) and len(kept.values) == np.count_nonzero(weights.by_feature):
+            return Solved(kept, report)  # measuring again could find a margin short by a bit
+        kept = self._rounded(kept)
+        objectives = self._objectives_of(kept, problem)
+        gap = max(float((1 - solution.bounds / objectives).max()) + ROUNDING, report.duality_gap)
+        report = report._replace(objective=float(objectives.sum()), duality_gap=min(gap, 1.0))
+        return Solved(kept, report)
+
+    def _rounded(self, kept: SparseWeights) -> SparseWeights:
+        """One block that turned to float64 would otherwise double the size of all."""
+        low, high = _FLOAT32_THRESHOLDS
+        is_coarse = self.options.tol >= FLOAT32_GAP and low < self.threshold < high
+        if not is_coarse or np.abs(kept.values).max(initial=0) > _FLOAT32_SPAN * self.threshold:
+            return kept
+        return pruned(
+            dataclasses.replace(kept, values=kept.values.astype(np.float32)), self.threshold
+        )
+
+    def _objectives_of(self, kept: SparseWeights, problem: Problem) -> Floats:
+        """Measure each problem's objective at these weights."""
+        layout, intercept = problem.rows.layout, kept.intercept
+        is_float32 = self.origin.point is None and (intercept.astype(np.float32) == intercept).all()
+        table = aligned_empty(layout.shape, kept.values.dtype if is_float32 else intercept.dtype)
+        table.fill(0)
+        kept.fill(table)
+        table[-1, : layout.n_columns] = intercept
+        losses = layout.by_problem(problem.rows.loss_at(self.origin.to_solved(table)))
+        squares = np.bincount(kept.columns, np.square(kept.values, dtype=float), layout.n_columns)
+        if self.intercept_penalty != ABSENT:
+            squares = squares + self.intercept_penalty * intercept**2
+        if math.isinf(problem.C):
+            losses = np.where(losses > 0, np.inf, 0)
+        return losses + 0.5 * layout.by_problem(squares.astype(float))
