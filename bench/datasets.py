@@ -90,6 +90,15 @@ class Corpus:
         X, labels = self._vectorised("test")
         return X, self._encode(labels, self._vectorised("train")[1])
 
+    def load_label_sets(self, split: str) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
+        """Read labels that commas separate as a 0/1 matrix with the training set's columns."""
+        from sklearn.preprocessing import MultiLabelBinarizer
+
+        X, labels = self._vectorised(split)
+        binariser = MultiLabelBinarizer(sparse_output=True)
+        binariser.fit(row.split(",") for row in self._vectorised("train")[1])
+        return X, sparse.csr_matrix(binariser.transform(row.split(",") for row in labels))
+
     def _encode(self, labels: np.ndarray, training_labels: np.ndarray) -> np.ndarray:
         """Number the labels; one that training never saw becomes -1, and so counts as an error."""
         classes = np.unique(training_labels)

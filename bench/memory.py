@@ -2,6 +2,7 @@
 
 import ctypes
 import multiprocessing
+import pickle
 import re
 import sys
 from collections.abc import Callable
@@ -19,6 +20,7 @@ SUPPORTED = sys.platform == "linux"  # elsewhere the peak that loading left cann
 
 
 class Footprint(NamedTuple):
+    peak_bytes: int
     extra_bytes: int
     matrix_bytes: int
     model_bytes: int
@@ -40,10 +42,12 @@ def _measure(load: Callable[[], Labelled], options: dict[str, Any]) -> Footprint
         trim(0)
     before = reset_peak()
     seconds, model = timed(lambda: mmlr_fast.fit(X, y, **options))
+    peak, coef = status_bytes("VmHWM"), model.coef_
     return Footprint(
-        extra_bytes=status_bytes("VmHWM") - before,
+        peak_bytes=peak,
+        extra_bytes=peak - before,
         matrix_bytes=X.data.nbytes + X.indices.nbytes + X.indptr.nbytes,
-        model_bytes=model.coef_.nbytes,
+        model_bytes=len(pickle.dumps(model)) if options.get("prune") else coef.nbytes,
         seconds=seconds,
         passes=int(np.max(model.n_iter_)),
         converged=bool(model.converged_),

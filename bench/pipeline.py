@@ -1,7 +1,5 @@
 """Measure a text classifier's whole job against scikit-learn, each figure beside its target."""
 
-import argparse
-import inspect
 import pickle
 from collections.abc import Iterator
 from functools import partial
@@ -13,12 +11,11 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 from bench.datasets import Corpus
-from bench.ours import describe_setup
-from bench.report import Measurement, duration, speed_up, table
+from bench.measuring import run_measurements
+from bench.report import Measurement, duration, speed_up
 from bench.timing import median_seconds, timed
 from mmlr_fast.demo import read_tsv
 from mmlr_fast.sklearn import MMLRClassifier, MMLRClassifierCV
@@ -46,11 +43,8 @@ def search(folder: Path) -> Iterator[Measurement]:
 
 def multilabel(folder: Path) -> Iterator[Measurement]:
     """MMLRClassifier() against OneVsRestClassifier(LinearSVC(), n_jobs=2) on reuters."""
-    (texts, labels), (test_texts, test_labels) = _texts(folder, "reuters")
-    vectoriser, binariser = _vectoriser(), MultiLabelBinarizer()
-    X, X_test = vectoriser.fit_transform(texts), vectoriser.transform(test_texts)
-    Y = binariser.fit_transform(row.split(",") for row in labels)
-    Y_test = binariser.transform(row.split(",") for row in test_labels)
+    corpus = Corpus(folder, "reuters", "many", "unigrams")
+    (X, Y), (X_test, Y_test) = corpus.load_label_sets("train"), corpus.load_label_sets("test")
     peer = OneVsRestClassifier(LinearSVC(), n_jobs=2)
     ours = {loss: MMLRClassifier(loss=loss) for loss in ("mmlr", "squared_hinge")}
     _start_workers()
@@ -80,9 +74,6 @@ def tutorial(folder: Path) -> Iterator[Measurement]:
     yield Measurement("test accuracy", f"{accuracy:.2%}")
 
 
-MEASUREMENTS = {f.__name__: f for f in (search, multilabel, tutorial)}
-
-
 def _texts(folder: Path, name: str) -> list[tuple[list[str], list[str]]]:
     corpus = Corpus(folder, name, "many", "unigrams")
     return [read_tsv(corpus.file(split)) for split in ("train", "test")]
@@ -97,21 +88,5 @@ def _start_workers() -> None:
     GridSearchCV(LinearSVC(), {"C": GRID}, n_jobs=2).fit(np.eye(10), np.arange(10) % 2)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.pipeline", description=__doc__)
-    parser.add_argument("corpora", type=Path, help="a folder with imdb, 20news and reuters")
-    parser.add_argument("--only", choices=MEASUREMENTS, action="append", help="may be repeated")
-    args = parser.parse_args()
-
-    print(describe_setup())
-    for name in args.only or MEASUREMENTS:
-        measure = MEASUREMENTS[name]
-        print(f"\n### {name}\n\n{inspect.getdoc(measure)}\n", flush=True)
-        try:
-            print(table(("Case", "Measured", "Target"), measure(args.corpora)), flush=True)
-        except FileNotFoundError as error:
-            print(f"Not measured: there is no {error.filename}")
-
-
 if __name__ == "__main__":
-    main()
+    run_measurements("pipeline", __doc__, "imdb, 20news and reuters", search, multilabel, tutorial)

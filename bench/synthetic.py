@@ -37,6 +37,25 @@ def topical_documents(n_rows: int, n_words: int, n_topics: int, mean_length: flo
     return _tf_idf(sparse.csr_matrix(sparse.vstack(blocks))), topics
 
 
+def tagged_documents(n_labels: int) -> tuple[sparse.csr_matrix, sparse.csr_matrix]:
+    """Return 50,000 rows, which are always the same, and the first of their 100,000 labels.
+
+    Every label has five rows, each of which holds two of its three keywords among common words.
+    """
+    n_rows, n_words, n_in_all, labels_per_row = 50_000, 50_000, 100_000, 10
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(n_rows * labels_per_row).reshape(n_rows, -1) % n_in_all
+    keywords = _zipf_ranks(rng, n_words, 100 * STOP_WORDS, (n_in_all, 3))
+    chosen = (rng.integers(3, size=(*labels.shape, 1)) + np.arange(2)) % 3
+    common = _zipf_ranks(rng, n_words, STOP_WORDS, (n_rows, 15))
+    words = np.hstack([keywords[labels[..., None], chosen].reshape(n_rows, -1), common])
+    X, Y = (
+        sparse.csr_matrix((np.ones(ids.size), (np.arange(ids.size) // ids.shape[1], ids.ravel())))
+        for ids in (words, labels)
+    )
+    return _tf_idf(X), Y[:, :n_labels].sign()
+
+
 def _zipf_ranks(
     rng: np.random.Generator, n_ranks: int, offset: int, shape: tuple[int, ...]
 ) -> np.ndarray:
