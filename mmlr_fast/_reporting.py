@@ -38,6 +38,9 @@ def train_models(
     models = [Model(fitted) for fitted in fits]
     for model in models:
         _warn_if_short(model, category)
+        if model.options.prune and model.n_iter_ and not model._fitted.weights.stored_values.size:
+            message = f"prune={model.options.prune:g} dropped every weight: lower it."
+            warnings.warn(message, stacklevel=3)
     return models
 
 

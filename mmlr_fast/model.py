@@ -142,7 +142,7 @@ class Model:
 
     @coef_.setter
     def coef_(self, coef: Matrix) -> None:
-        self._fitted = self._fitted._replace(weights=weights_of(coef, self.intercept_))
+        self._store_weights_as(lambda weights: weights_of(coef, weights.intercept))
 
     @property
     def intercept_(self) -> Floats:
@@ -150,7 +150,7 @@ class Model:
 
     @intercept_.setter
     def intercept_(self, intercept: Floats) -> None:
-        self._fitted = self._fitted._replace(weights=self._fitted.weights.with_intercept(intercept))
+        self._store_weights_as(lambda weights: weights.with_intercept(np.asarray(intercept)))
 
     def __repr__(self) -> str:
         options, weights = self.options, self._fitted.weights

@@ -127,9 +127,10 @@ def top_features(
     ticks: dict[int, str] = {}
     row = 0
     for label in shown:  # a heading, then the bars
-        features, weights = zip(*top[label], strict=True)
+        features, weights = ([pair[side] for pair in top[label]] for side in (0, 1))
         rows = range(row + 1, row + 1 + len(weights))
-        colour = ax.barh(rows, weights)[0].get_facecolor()
+        bars = ax.barh(rows, weights)
+        colour = bars[0].get_facecolor() if bars else "grey"  # pruning may have left none
         place = ax.get_yaxis_transform()
         ax.text(
             0.01,

@@ -47,12 +47,19 @@ def test_tags_are_the_columns_of_a_matrix(y):
     assert model.score(X, y) == plain.score(X, Y) == (plain.predict(X) == Y).all(axis=1).mean()
 
 
+def test_a_column_of_rows_of_0_and_1_is_a_matrix_and_numbered_columns_are_names():
+    for y in pd.Series(Y.tolist()), pd.Series(list(Y == 1)), pd.DataFrame({"y": Y.tolist()}):
+        assert_same_bits(mmlr_fast.fit(X, y), mmlr_fast.fit(X, Y))
+    table = pd.DataFrame(Y, columns=range(60, 0, -10))
+    assert mmlr_fast.fit(X, table).classes_.tolist() == [60, 50, 40, 30, 20, 10]
+
+
 def test_test_rows_may_lack_tags_or_have_new_ones():
     model = mmlr_fast.fit(np.eye(3), [{10}, {20, 30}, set()], C=10)
     assert model.classes_.tolist() == [10, 20, 30]
     assert model.score(np.eye(3), [{10}, {20}, set()]) == 2 / 3
     assert model.score(np.eye(3), [{10, 99}, {30, 20}, {99}]) == 1 / 3
-    assert model.score(np.eye(3), [set()] * 3) == 1 / 3
+    assert model.score(np.eye(3), [set()] * 3) == model.score(np.eye(3), [[]] * 3) == 1 / 3
     with pytest.raises(ValueError, match="the model predicts"):
         model.score(np.eye(3), [["10"]] * 3)
 
@@ -135,11 +142,22 @@ def test_the_search_for_C_follows_the_scale_and_widens(scale):
     assert_same_bits(model, mmlr_fast.fit(X, y, C=model.options.C))
 
 
+def test_a_small_C_that_only_ranks_as_well_is_not_chosen():
+    labels = (np.random.default_rng(0).random((300, 10)) < 0.25).astype(int)
+    model = mmlr_fast.fit(0.45 * labels, labels, C="auto")
+    assert model.score(0.45 * labels, labels) == 1
+
+
 def test_the_search_shares_its_folds_with_calibration_and_thresholds(monkeypatch):
     fit, tolerances = Trainer.fit, []
     monkeypatch.setattr(
         Trainer, "fit", lambda *arguments: tolerances.append(arguments[1].tol) or fit(*arguments)
     )
+    mmlr_fast.fit(X, TAGS, C="auto")
+    n_fits = len(tolerances)
+    mmlr_fast.fit(X, TAGS, C="auto", tune_thresholds="f1_micro")
+    assert len(tolerances) == 2 * n_fits
+    tolerances.clear()
     model = mmlr_fast.fit(X, TAGS, C="auto", calibrate=True, tune_thresholds="f1_micro")
     assert tolerances[-1] == 1e-4
     assert set(tolerances[:-1]) == {1e-2}

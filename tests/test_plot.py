@@ -96,3 +96,9 @@ def test_bad_input_opens_no_figure():
         with pytest.raises(ValueError, match=message):
             call()
     assert not pyplot.get_fignums()
+
+
+def test_a_class_with_no_weight_left_has_only_its_heading():
+    model = mmlr_fast.fit([[1, 0], [0, 1], [0, 0]], ["a", "b", "c"], multi_class="ovr", prune=0.9)
+    assert model.top_features()["c"] == []
+    assert [text.get_text() for text in plot.top_features(model).texts] == ["a", "b", "c"]

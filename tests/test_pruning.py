@@ -51,7 +51,8 @@ def test_the_objective_and_gap_are_those_of_what_is_kept(
 
 def test_pruning_everything_leaves_the_intercepts():
     X, y = documents(80, 12, 3)
-    model = mmlr_fast.fit(X, y, prune=1e9)
+    with pytest.warns(UserWarning, match="dropped every weight"):
+        model = mmlr_fast.fit(X, y, prune=1e9)
     assert model.coef_.nnz == 0
     assert_honest(model, problem_of(X, y))
     assert_array_equal(model.decision_function(X[:1]), [model.intercept_])
@@ -72,7 +73,11 @@ def test_a_hard_margin_that_pruning_breaks_has_no_finite_objective():
     X, y = separable()
     options = {"loss": "hinge", "C": math.inf}
     whole = mmlr_fast.fit(X, y, **options)
-    assert_same_bits(mmlr_fast.fit(X, y, prune=1e-12, **options), whole)
+    for scale in 1, 3, 1e-3, 700:
+        padded = scipy.sparse.hstack([scale * X, np.full((60, 1), 1e-20)])
+        model = mmlr_fast.fit(padded, y, prune=1e-12, **options)
+        assert model.objective_ * scale**2 == pytest.approx(whole.objective_, rel=2e-4)
+        assert model.duality_gap_ <= 1e-4
     broken = mmlr_fast.fit(X, y, prune=np.abs(whole.coef_).max(), **options)
     assert (broken.objective_, broken.duality_gap_) == (math.inf, 1)
 
@@ -108,6 +113,18 @@ def test_a_fitted_model_is_pruned_in_place(n_classes, tmp_path):
     assert model.top_features(k=1) == whole.top_features(k=1)
     model.save(tmp_path / "model", "liblinear")
     assert_array_equal(mmlr_fast.load(tmp_path / "model").coef_, whole.coef_)
+
+
+def test_weights_and_intercepts_that_disagree_are_not_made_sparse():
+    model = mmlr_fast.fit(*documents(80, 12, 3))
+    sparse = copy.copy(model).prune(0.1)
+    model.intercept_ = [0.0, 0.0]
+    with pytest.raises(ValueError, match="but intercept_"):
+        model.prune(0.1)
+    with pytest.raises(ValueError, match="but intercept_"):
+        model.coef_ = sparse.coef_
+    with pytest.raises(ValueError, match="but intercept_"):
+        sparse.intercept_ = [0.0, 0.0]
 
 
 def test_a_pruned_model_is_a_start_and_a_path_is_pruned():

@@ -17,11 +17,23 @@ _MOST_STORED = 0.85  # of a sparse matrix's entries; fewer gaps are likelier to 
 
 def column_labels(table: Any) -> list[Any] | None:
     """Return the labels of a pandas, polars or Arrow table's columns, unless they are numbers."""
+    labels = _any_labels(table)
+    return None if all(isinstance(label, numbers.Number) for label in labels) else labels
+
+
+def label_names(table: Any) -> Array | None:
+    """Return the names of a table of labels: its columns' whole numbers, or else their text."""
+    if not (labels := _any_labels(table)):
+        return None
+    is_whole = all(isinstance(label, numbers.Integral) for label in labels)
+    return np.array(labels if is_whole else [str(label) for label in labels])
+
+
+def _any_labels(table: Any) -> list[Any]:
     for attribute in "column_names", "columns":  # Arrow's `columns` are the data
         if hasattr(type(table), attribute):
-            labels = list(getattr(table, attribute))
-            return None if all(isinstance(label, numbers.Number) for label in labels) else labels
-    return None
+            return list(getattr(table, attribute))
+    return []
 
 
 def column_names(table: Any) -> Array | None:

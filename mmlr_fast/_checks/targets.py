@@ -14,7 +14,7 @@ from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats
 from .._wording import brief
 from .matrix import as_csr, check_rows
-from .tables import as_array, as_floats, column_names
+from .tables import as_array, as_floats, label_names
 
 # Each costs memory though it teaches nothing, and so many mean that the numbers are identifiers.
 _MOST_UNUSED_LABELS = 1 << 20
@@ -88,9 +88,9 @@ class Targets(NamedTuple):
 def check_targets(y: Any, n_rows: int) -> Targets:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
-    names = column_names(y)
+    names = label_names(y)
     if not is_sparse(y):
-        y = np.fromiter(y, object, len(y)) if _lists_tags(y) else _label_array(y)
+        y = _label_array(y)
     elif y.ndim == 1 or y.shape[1] == 1:
         y = y.toarray()
     if y.ndim not in (1, 2) or 0 in y.shape[1:]:
@@ -141,8 +141,13 @@ def class_factors(class_weight: Mapping[Any, float] | None, classes: Array) -> F
 
 
 def _label_array(y: Any) -> Array:
+    if _lists_tags(y):
+        return np.fromiter(y, object, len(y))
     try:
         array = as_array(y)
+        column = array[:, 0] if array.shape[1:] == (1,) else array
+        if _holds_objects(column) and len(column) and _is_collection(column[0]):
+            array = column if _lists_tags(column) else as_array(column.tolist())
     except ValueError as error:
         raise ValueError(
             "y has rows of different lengths. Give each row's labels as a set or a list of "
@@ -153,22 +158,31 @@ def _label_array(y: Any) -> Array:
     return array.astype(object) if array.dtype.kind == "T" else array
 
 
+def _holds_objects(y: Any) -> bool:
+    return isinstance(y, np.ndarray) and y.dtype.kind == "O" and y.ndim == 1
+
+
+def _is_collection(row: Any) -> bool:
+    return isinstance(row, Set | list | tuple | np.ndarray) and getattr(row, "ndim", 1) == 1
+
+
 def _lists_tags(y: Any) -> bool:
-    """Tell sets, and lists of strings, from the rows of a 0/1 matrix."""
-    is_flat = isinstance(y, np.ndarray) and y.dtype.kind == "O" and y.ndim == 1
-    for row in y if is_flat or isinstance(y, list | tuple) else ():
-        if isinstance(row, Set):
-            return True
-        if not isinstance(row, list | tuple | np.ndarray) or getattr(row, "ndim", 1) != 1:
+    """Tell sets, and lists of strings, from plain labels and from the rows of a 0/1 matrix."""
+    has_empty_rows = False
+    for row in y if _holds_objects(y) or isinstance(y, list | tuple) else ():
+        if not _is_collection(row):
+            if row is None or (isinstance(row, float) and row != row):  # missing, so no clue
+                continue
             return False
-        if len(row):
-            return is_flat or isinstance(row[0], str | bytes)  # no matrix is an array of lists
-    return is_flat and len(y) > 0
+        if isinstance(row, Set) or len(row):
+            return isinstance(row, Set) or isinstance(row[0], str | bytes)
+        has_empty_rows = True
+    return has_empty_rows
 
 
 def _tag_targets(y: Array) -> Targets:
     for row, tags in enumerate(y):
-        if not isinstance(tags, Set | list | tuple | np.ndarray) or getattr(tags, "ndim", 1) != 1:
+        if not _is_collection(tags):
             raise ValueError(f"y gives sets of labels, but row {row} is {brief(tags)}")
     rows = np.repeat(np.arange(len(y)), np.fromiter(map(len, y), np.intp, len(y)))
     flat = _single_targets(np.fromiter(chain.from_iterable(y), object, len(rows)), rows)
@@ -239,12 +253,12 @@ def _indicator_targets(y: Any, names: Array | None) -> Targets:
             f"the labels are numbered up to {n_labels - 1:,}, and over {_MOST_UNUSED_LABELS:,} of "
             "those numbers belong to no row. Number the labels from 0, without gaps"
         )
-    if names is None:
+    if names is None or len(names) != n_labels:  # a table's one column may hold whole rows
         return Targets(np.arange(n_labels), labels, starts)
     distinct, counts = np.unique(names, return_counts=True)
     if counts.max() > 1:
         raise ValueError(f"y has several columns named {brief(distinct[counts.argmax()])}")
-    return Targets(names.astype(str), labels, starts)
+    return Targets(names, labels, starts)
 
 
 def _unknown_type(found: str) -> str:

@@ -1,4 +1,5 @@
 """Finds the distinct labels in one pass. Sorting them all would rival a whole fit."""
+cimport cython
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
@@ -66,6 +67,7 @@ def group_objects(list items):
     return codes_array, np.array(firsts, np.intp)
 
 
+@cython.boundscheck(True)
 def totals_by_code(const int32_t[::1] codes, const double[::1] weights, Py_ssize_t n_codes):
     """As `np.bincount`, for codes from -1 up, whose total comes first."""
     # Neighbours often share a code, and one total for both would make each wait for the last.

@@ -45,7 +45,7 @@ def squared_norms(Team team, matrix, feature_scales=None):
 @cython.final
 cdef class Score(RowJob):
     cdef Weights[Real] weights
-    cdef PrunedWeights pruned  # if the weights have no features
+    cdef PrunedWeights pruned  # in their place, if it has starts
     cdef Span[Real] scores
     cdef Span[int64_t] rows  # all, if null
     cdef bint is_checked, failed

@@ -94,11 +94,9 @@ class Fitted(NamedTuple):
         for name, array, shape, is_real in parts:
             if array is None:
                 continue
-            if array.shape != shape:
-                raise ValueError(
-                    f"the model's {name} has the shape {array.shape}, but needs {shape}"
-                )
-            values = array.stored_values if isinstance(array, Weights) else array
+            values = array.stored_values if isinstance(array, Weights) else np.asarray(array)
+            if (found := getattr(array, "shape", values.shape)) != shape:
+                raise ValueError(f"the model's {name} has the shape {found}, but needs {shape}")
             if is_real and not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
                 raise ValueError(f"the model's {name} holds NaN or infinity")
         order = rule.label_order

@@ -15,7 +15,6 @@ from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats, Matrix
 from .weights import DenseWeights, Operand, Weights
 
-_WEIGHTS_PER_PIECE = 1 << 18  # a hashed model may have billions, nearly all zero
 _FEATURES_PER_SCATTERED = 8  # with fewer for each that has weights, huge pages score faster
 # Scoring may build a table with this many entries for each stored weight, and a few more.
 _ENTRIES_PER_WEIGHT, _SPARE_ENTRIES = 4, 1 << 20
@@ -37,8 +36,7 @@ class SparseWeights(Weights):
         """Copy a sparse matrix of shape (columns, features)."""
         csr = as_csr(coef, "coef_")
         check_rows(csr, Team(1), "coef_")
-        if np.shape(intercept) != csr.shape[:1]:
-            raise ValueError(f"coef_ has {csr.shape[0]} rows, but intercept_ {np.size(intercept)}")
+        _check_intercept(csr.shape, intercept)
         used, positions = np.unique(csr.indices, return_inverse=True)
         packed = csr_array((csr.data, positions, csr.indptr), (csr.shape[0], len(used))).tocsc()
         packed.sum_duplicates()
@@ -47,7 +45,7 @@ class SparseWeights(Weights):
         return weights._without(packed.data == 0)
 
     @classmethod
-    def side_by_side(cls, parts: Sequence["SparseWeights"]) -> "SparseWeights":
+    def joined(cls, parts: Sequence["SparseWeights"]) -> "SparseWeights":
         """Join the columns of weights for the same features, which must be few enough to count."""
         if len(parts) == 1:
             return parts[0]
@@ -88,9 +86,7 @@ class SparseWeights(Weights):
         return self.values
 
     def with_intercept(self, intercept: Floats) -> "SparseWeights":
-        intercept = np.asarray(intercept)
-        if intercept.shape != self.intercept.shape:
-            raise ValueError(f"intercept_ must have the shape {self.intercept.shape}")
+        _check_intercept(self.shape, intercept)
         return super().with_intercept(intercept)
 
     def of_columns(self, columns: slice | Array) -> "SparseWeights":
@@ -156,10 +152,10 @@ def pruned(weights: Weights, threshold: float = 0.0) -> SparseWeights:
     if isinstance(weights, SparseWeights):
         return weights._without(np.abs(weights.values) < least) if threshold else weights
     assert isinstance(weights, DenseWeights)
+    _check_intercept(weights.shape, weights.intercept)
     (n_columns, n_features), pieces = weights.shape, []
-    size = max(1, _WEIGHTS_PER_PIECE // max(n_columns, 1))
-    for start in range(0, n_features + 1, size):
-        piece = weights.by_feature[start : start + size].ravel()
+    for start, rows in weights.pieces():
+        piece = rows.ravel()
         is_dropped = (piece < least) & (piece > -least)  # a NaN stays, for the checks to find
         kept = np.flatnonzero(~is_dropped)
         features, columns = np.divmod(kept, n_columns)
@@ -192,6 +188,12 @@ def narrowed(values: Floats) -> Floats:
     with np.errstate(over="ignore", under="ignore"):
         narrow = values.astype(np.float32)
     return narrow if (narrow == values).all() else values.astype(np.float64, copy=False)
+
+
+def _check_intercept(shape: tuple[int, ...], intercept: Floats) -> None:
+    """The kernel trusts that sparse weights have as many columns as intercepts."""
+    if len(shape) != 2 or intercept.shape != shape[:1]:
+        raise ValueError(f"coef_ has the shape {shape}, but intercept_ {intercept.shape}")
 
 
 def _runs(starts: Array, lengths: Array) -> Array:

@@ -16,6 +16,7 @@ from .._types import Array, Floats, Matrix
 
 SCORES_PER_BATCH = 1 << 20
 FEWEST_COLUMNS_PER_BATCH = 16
+WEIGHTS_PER_PIECE = 1 << 18  # a hashed model may have billions, nearly all zero
 _Kind = TypeVar("_Kind", bound="Weights")
 Operand = Floats | tuple[Array | None, Array, Array, Floats]
 
@@ -63,6 +64,35 @@ class Weights(ABC):
 
     def scores(self, stored: Stored, team: Team, rows: Array | None = None) -> Floats:
         """Score all rows, or those listed as int64, giving the shape (rows, columns)."""
+        return self._scores(self._operand(), stored, team, rows)
+
+    def batches_of_scores(
+        self, stored: Stored, team: Team, rows: Array | None = None
+    ) -> Iterator[Floats]:
+        """Score a batch of rows at a time, so that many columns need no (rows, columns) array."""
+        n_rows, operand = stored.shape[0] if rows is None else len(rows), self._operand()
+        size = max(team.size, SCORES_PER_BATCH // max(self.n_columns, 1))
+        if n_rows <= size:
+            yield self._scores(operand, stored, team, rows)
+            return
+        for start in range(0, n_rows, size):
+            batch = np.arange(start, min(start + size, n_rows), dtype=np.int64)
+            yield self._scores(operand, stored, team, batch if rows is None else rows[batch])
+
+    def scores_by_column(
+        self, stored: Stored, team: Team, rows: Array, columns: Array
+    ) -> Iterator[tuple[Array, Floats]]:
+        """Score all these rows in a batch of the rising columns at a time; yield those too."""
+        size = SCORES_PER_BATCH // max(len(rows), 1)
+        if size < self.n_columns or len(columns) < self.n_columns:  # their weights are copied
+            size = min(size, SCORES_PER_BATCH * self.n_columns // (self.stored_values.size + 1))
+        size = max(size, FEWEST_COLUMNS_PER_BATCH)
+        for start in range(0, len(columns), size):
+            some = columns[start : start + size]
+            weights = self if len(some) == self.n_columns else self.of_columns(as_slice(some))
+            yield some, weights.scores(stored, team, rows)
+
+    def _scores(self, operand: Operand, stored: Stored, team: Team, rows: Array | None) -> Floats:
         intercepts = np.require(self.intercept, np.float64, ("C", "A"))
         if intercepts.ndim != 1 or self.shape != (len(intercepts), stored.shape[1]):
             raise ValueError(
@@ -70,32 +100,9 @@ class Weights(ABC):
                 f"{self.shape} and intercept_ of shape {intercepts.shape}"
             )
         scores = np.empty((stored.shape[0] if rows is None else len(rows), len(intercepts)))
-        if not load_kernels().score(team, stored, self._operand(), intercepts, scores, False, rows):
+        if not load_kernels().score(team, stored, operand, intercepts, scores, False, rows):
             refuse_rows(stored, team)
         return scores
-
-    def batches_of_scores(
-        self, stored: Stored, team: Team, rows: Array | None = None
-    ) -> Iterator[Floats]:
-        """Score a batch of rows at a time, so that many columns need no (rows, columns) array."""
-        n_rows = stored.shape[0] if rows is None else len(rows)
-        size = max(team.size, SCORES_PER_BATCH // max(self.n_columns, 1))
-        if n_rows <= size:
-            yield self.scores(stored, team, rows)
-            return
-        for start in range(0, n_rows, size):
-            batch = np.arange(start, min(start + size, n_rows), dtype=np.int64)
-            yield self.scores(stored, team, batch if rows is None else rows[batch])
-
-    def scores_by_column(
-        self, stored: Stored, team: Team, rows: Array, columns: Array
-    ) -> Iterator[tuple[Array, Floats]]:
-        """Score all these rows in a batch of the rising columns at a time; yield those too."""
-        size = max(FEWEST_COLUMNS_PER_BATCH, SCORES_PER_BATCH // max(len(rows), 1))
-        for start in range(0, len(columns), size):
-            some = columns[start : start + size]
-            weights = self if len(some) == self.n_columns else self.of_columns(as_slice(some))
-            yield some, weights.scores(stored, team, rows)
 
 
 def as_slice(rising: Array) -> slice | Array:
@@ -131,6 +138,12 @@ class DenseWeights(Weights):
 
     def of_features(self, features: Array) -> Floats:
         return self.by_feature[features]
+
+    def pieces(self) -> Iterator[tuple[int, Floats]]:
+        """Yield views of a few features at a time, after the first one's number; at least one."""
+        size = max(1, WEIGHTS_PER_PIECE // max(self.n_columns, 1))
+        for start in range(0, max(self.n_features, 1), size):
+            yield start, self.by_feature[start : start + size]
 
     def _operand(self) -> Floats:
         return np.require(self.by_feature, np.float64, ("C", "A"))

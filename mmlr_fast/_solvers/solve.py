@@ -56,7 +56,7 @@ def solve(
         monitor.n_iter,
         monitor.solver,
         monitor.history,
-        monitor.short_problems if len(monitor.objective) > 1 else [],
+        monitor.short_problems,
         monitor.problem.C,
         monitor.bound,
     )

@@ -1,5 +1,7 @@
 """Between the solvers' weights, for some columns and the used features, and a model's."""
 
+import threading
+
 import numpy as np
 
 from .._checks.memory import check_fits
@@ -31,7 +33,7 @@ class Assembly:
         self._columns, self._features, self._is_sparse = columns, features, is_sparse
         self._live, self._intercept = columns.live_model_columns, columns.fixed_intercepts()
         self._parts: dict[int, SparseWeights] = {}
-        self._n_kept = 0
+        self._n_kept, self._lock = 0, threading.Lock()
         self._by_feature: Floats | None = None
 
     def make_room(self) -> None:
@@ -61,7 +63,7 @@ class Assembly:
         if not self._is_sparse:
             assert self._by_feature is not None
             return DenseWeights(self._by_feature, self._intercept)
-        whole = SparseWeights.side_by_side([self._parts[start] for start in sorted(self._parts)])
+        whole = SparseWeights.joined([self._parts[start] for start in sorted(self._parts)])
         self._parts.clear()
         if len(self._live) < len(self._intercept):
             whole = whole.among_columns(self._live, self._intercept)
@@ -69,7 +71,8 @@ class Assembly:
         return whole if listed is None else whole.among_features(listed, self._features.n_features)
 
     def _keep(self, some: slice, weights: SparseWeights) -> None:
-        self._parts[some.start] = weights
-        self._n_kept += len(weights.values)
+        with self._lock:
+            self._parts[some.start] = weights
+            self._n_kept += len(weights.values)
         what = f"the {self._n_kept:,} weights that are kept so far"
         check_fits(what, _BYTES_PER_KEPT_WEIGHT * self._n_kept, "Give prune a larger value")

@@ -45,13 +45,21 @@ def validate(
     folds: Sequence[Fold],
     settings: Sequence[Options],
     judge: Callable[[HeldOut, Evidence | None], Result],
+    judges_ranks_only: bool = False,
 ) -> list[list[Result]]:
     """As `cross_validate`, but calibrate the folds' models if the options ask for that."""
-    if trainer.options.needs_evidence:
-        return cross_validate(
-            trainer, folds, settings, Calibrator(trainer).judging(folds, settings, judge)
-        )
-    return cross_validate(trainer, folds, settings, lambda held_out: judge(held_out, None))
+    if not trainer.options.needs_evidence:
+        return cross_validate(trainer, folds, settings, lambda held_out: judge(held_out, None))
+    calibrator = Calibrator(trainer)
+    if trainer.options.calibrate or not judges_ranks_only:
+        return cross_validate(trainer, folds, settings, calibrator.judging(folds, settings, judge))
+    # Thresholds change no rank, so the folds' models need none.
+    return cross_validate(
+        trainer,
+        folds,
+        settings,
+        lambda held_out: judge(held_out, calibrator.evidence_from(held_out)),
+    )
 
 
 class _Findings(NamedTuple):
@@ -93,7 +101,10 @@ class Calibrator:
         )
 
     def calibrate(self, fitted: Fitted, evidence: Sequence[Evidence]) -> Fitted:
-        return self._calibrated(fitted, self._moments_of(fitted), self._findings(evidence))
+        return self._calibrated(fitted, self._moments_of(fitted, Team(1)), self._findings(evidence))
+
+    def evidence_from(self, held_out: HeldOut) -> Evidence:
+        return self._gather(held_out, self._moments_of(held_out.fitted, held_out.team))
 
     def judging(
         self,
@@ -111,7 +122,7 @@ class Calibrator:
 
         def judge_calibrated(held_out: HeldOut) -> Result:
             fitted = held_out.fitted
-            moments = self._moments_of(fitted)
+            moments = self._moments_of(fitted, held_out.team)
             calibrated = self._calibrated(fitted, moments, findings[settings.index(fitted.options)])
             return judge(held_out._replace(fitted=calibrated), self._gather(held_out, moments))
 
@@ -132,10 +143,8 @@ class Calibrator:
     def _evidence(
         self, folds: Sequence[Fold], settings: Sequence[Options]
     ) -> list[Sequence[Evidence]]:
-        def judge(held_out: HeldOut) -> Evidence:
-            return self._gather(held_out, self._moments_of(held_out.fitted))
-
-        return list(zip(*cross_validate(self._trainer, folds, settings, judge), strict=True))
+        by_fold = cross_validate(self._trainer, folds, settings, self.evidence_from)
+        return list(zip(*by_fold, strict=True))
 
     def _gather(self, held_out: HeldOut, moments: Moments) -> Evidence:
         rows = held_out.rows[self._is_counted[held_out.rows]]
@@ -171,10 +180,10 @@ class Calibrator:
         thresholds[live] = fitted.rule.decisions(scores)[live]
         return fitted._replace(rule=fitted.rule._replace(thresholds=thresholds))
 
-    def _moments_of(self, fitted: Fitted) -> Moments:
+    def _moments_of(self, fitted: Fitted, team: Team) -> Moments:
         weights, columns = self._weights[self._sample], np.arange(fitted.weights.n_columns)
         batches = fitted.weights.scores_by_column(
-            self._trainer.data.stored, Team(1), self._sample, columns
+            self._trainer.data.stored, team, self._sample, columns
         )
         parts = [Moments.of(scores, weights) for _, scores in batches]
         return Moments(*map(np.concatenate, zip(*parts, strict=True)))

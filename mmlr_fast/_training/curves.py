@@ -24,7 +24,6 @@ _SHARED_MEANS = np.array([1.2, 0.0, 0.0, 1.0])
 _SHARED_DEVIATIONS = np.array([1.5, 1.5, 10.0, 1.0])
 _SHARED_INFORMATION = np.array([0.5, 0.05, 0.1, 0.05])  # roughly, in one row of the rarer side
 _OWN_DEVIATIONS = np.array([[0.2], [0.4], [0.7]])  # of a class's own, around the shared ones
-_HIGHEST = 50.0  # of asinh: beyond any score
 _LOG_RANGE = 12.0  # keeps a wild trial of the optimiser finite
 # How near the best value is near enough, in standard errors, which are rough for the shared fit.
 _SHARED_TOLERANCE, _OWN_TOLERANCE = 0.01, 0.1
@@ -36,18 +35,6 @@ class Curves(NamedTuple):
     knees: Floats
     slopes: Floats
     offsets: Floats
-
-    def probabilities(self, scores: Floats) -> Floats:
-        """Give each column's own sigmoid, in float32, for scores of shape (columns, rows)."""
-        knees, slopes, offsets = np.array(self, np.float32)[..., None]
-        logits = slopes * np.arcsinh(scores / knees) + offsets
-        probabilities: Floats = 1 / (1 + np.exp(-np.maximum(logits, -60)))
-        return probabilities
-
-    def scores_for(self, logits: Floats) -> Floats:
-        heights = np.clip((logits - self.offsets) / self.slopes, -_HIGHEST, _HIGHEST)
-        scores: Floats = self.knees * np.sinh(heights)
-        return scores
 
 
 def fit_curves(evidence: Sequence[Evidence], is_shared: bool = False) -> Curves:

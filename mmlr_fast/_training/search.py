@@ -1,6 +1,7 @@
 """Chooses among settings by cross-validation."""
 
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -34,8 +35,13 @@ class Search:
     """
 
     def __init__(
-        self, trainer: Trainer[LocalSet], folds: Sequence[Fold], score: Callable[[HeldOut], float]
+        self,
+        trainer: Trainer[LocalSet],
+        folds: Sequence[Fold],
+        score: Callable[[HeldOut], float],
+        judges_ranks_only: bool = False,
     ) -> None:
+        self._validate = functools.partial(validate, judges_ranks_only=judges_ranks_only)
         self._trainer, self._folds, self._score = trainer, folds, score
         self._tried: list[tuple[Options, Sequence[Verdict]]] = []
 
@@ -53,7 +59,7 @@ class Search:
         while Cs:
             for base in bases:
                 path = [dataclasses.replace(base, C=C) for C in sorted(Cs)]
-                by_fold = validate(self._trainer, self._folds, path, self._judge)
+                by_fold = self._validate(self._trainer, self._folds, path, self._judge)
                 self._tried += zip(path, zip(*by_fold, strict=True), strict=True)
             self._tried.sort(key=lambda tried: (tried[0].gamma or 0, tried[0].C))
             Cs = self._further_Cs() if widens else []
@@ -77,9 +83,9 @@ class Search:
         """Of equal settings, find the first."""
         return int(self._means().argmax())
 
-    def outcome(self, tol: float) -> tuple[Options, list[Evidence]]:
-        """Give the best setting at this `tol`, and its folds' evidence."""
-        setting, verdicts = self._tried[self.best()]
+    def outcome(self, chosen: int, tol: float) -> tuple[Options, list[Evidence]]:
+        """Give a setting at this `tol`, and its folds' evidence."""
+        setting, verdicts = self._tried[chosen]
         evidence = [verdict.evidence for verdict in verdicts if verdict.evidence is not None]
         return dataclasses.replace(setting, tol=tol), evidence
 
@@ -115,7 +121,9 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
     data = trainer.data
     targets, weights = data.targets, data.sample_weight
     rows = np.flatnonzero(weights)
-    folds = stratified_folds(targets, max(2, min(N_FOLDS, len(rows))), setting.random_state, rows)
+    if len(rows) < 2:
+        raise ValueError("C='auto' needs at least 2 rows whose weight is above zero")
+    folds = stratified_folds(targets, min(N_FOLDS, len(rows)), setting.random_state, rows)
 
     def score(held_out: HeldOut) -> float:
         judge = held_out.have_right_first_label if data.is_multilabel else held_out.are_right
@@ -125,7 +133,15 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
     length = float(np.average(data.matrix.squared_norms, weights=weights))
     low, high = _WIDEST_C_RANGE
     centre = 10.0 ** -round(math.log10(min(max(length, 100 / high), 0.01 / low)))
-    search = Search(trainer, folds, score)
+    search = Search(trainer, folds, score, judges_ranks_only=data.is_multilabel)
     base = dataclasses.replace(setting, tol=max(setting.tol, FOLD_TOL))
     search.run([base], [centre * C for C in _FIRST_CS], widens=True)
-    return search.outcome(setting.tol)
+    chosen = search.best()
+    if data.is_multilabel:
+        # A small C ranks about as well, but few of its scores pass zero. So it must be better by
+        # more than a standard error.
+        hits, unit = search.scores().sum(axis=1), (weights**2).sum() / weights.sum()
+        doubt = math.sqrt(unit * (unit + max(weights.sum() - hits[chosen], 0)))
+        is_central = np.array([tried.C for tried in search.settings]) <= centre
+        chosen = max([chosen, *np.flatnonzero(is_central & (hits >= hits[chosen] - doubt))])
+    return search.outcome(chosen, setting.tol)

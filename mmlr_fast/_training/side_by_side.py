@@ -1,7 +1,7 @@
 """Runs folds, or blocks of labels, on threads that all stop when their caller does."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, as_completed
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -24,9 +24,14 @@ def side_by_side(
     n_at_once: int,
     parent: Cancellation | None,
 ) -> list[Result]:
+    """Return the results in order, or raise the first error as soon as it happens."""
     cancellation = Cancellation(parent)
-    with ThreadPoolExecutor(n_at_once) as pool:
-        try:
-            return list(pool.map(lambda item: run(item, cancellation), items))
-        finally:
-            cancellation.is_cancelled = True
+    pool = ThreadPoolExecutor(n_at_once)
+    try:
+        futures = [pool.submit(run, item, cancellation) for item in items]
+        for future in as_completed(futures):
+            future.result()
+        return [future.result() for future in futures]
+    finally:
+        cancellation.is_cancelled = True
+        pool.shutdown(cancel_futures=True)

@@ -25,6 +25,7 @@ from .origin import Origin
 # Kept weights may be rounded to float32 while they are at most this many thresholds large.
 _FLOAT32_SPAN = 1e4
 _FLOAT32_THRESHOLDS = (1e-30, 1e30)
+_MARGIN_ROUNDING = 1e-8  # of the objective: the loss that rounding leaves on a hard margin
 
 
 class Solved(NamedTuple):
@@ -67,9 +68,8 @@ class Task:
         if not self.threshold:
             return Solved(weights, report)
         kept = pruned(weights, self.threshold)
-        if math.isinf(problem.C) and len(kept.values) == np.count_nonzero(weights.by_feature):
-            return Solved(kept, report)  # measuring again could find a margin short by a bit
-        kept = self._rounded(kept)
+        if math.isfinite(problem.C):  # a hard margin would not survive it
+            kept = self._rounded(kept)
         objectives = self._objectives_of(kept, problem)
         gap = max(float((1 - solution.bounds / objectives).max()) + ROUNDING, report.duality_gap)
         report = report._replace(objective=float(objectives.sum()), duality_gap=min(gap, 1.0))
@@ -97,6 +97,7 @@ class Task:
         squares = np.bincount(kept.columns, np.square(kept.values, dtype=float), layout.n_columns)
         if self.intercept_penalty != ABSENT:
             squares = squares + self.intercept_penalty * intercept**2
+        penalties = 0.5 * layout.by_problem(squares.astype(float))
         if math.isinf(problem.C):
-            losses = np.where(losses > 0, np.inf, 0)
-        return losses + 0.5 * layout.by_problem(squares.astype(float))
+            losses = np.where(losses > _MARGIN_ROUNDING * penalties, np.inf, 0)
+        return losses + penalties

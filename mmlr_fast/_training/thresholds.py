@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._prediction.calibration import Calibration
 from .._types import Floats
 from .curves import Curves
 from .evidence import Evidence
@@ -23,7 +24,9 @@ def best_cuts(
     evidence: Sequence[Evidence], curves: Curves, score: str, is_multilabel: bool
 ) -> Floats:
     """Give each column's threshold, as a standardised score."""
-    counts = _Counts(evidence, curves)
+    zeros = np.zeros_like(curves.knees)
+    calibration = Calibration(zeros, *curves, log_class_weights=zeros)
+    counts = _Counts(evidence, calibration)
     least = np.full(len(curves.knees), 0.5)
     if is_multilabel:
         for _ in range(_ROUNDS):
@@ -34,15 +37,18 @@ def best_cuts(
         for _ in range(_ROUNDS):
             least = np.maximum(floor, _break_even(counts, least, not is_multilabel))
     least = np.clip(least, _SUREST, 1 - _SUREST)
-    return curves.scores_for(np.log(least / (1 - least)))
+    return calibration.scores_for(np.log(least / (1 - least)))
 
 
 class _Counts:
     """The rows that each label is expected to be on, by weight."""
 
-    def __init__(self, evidence: Sequence[Evidence], curves: Curves) -> None:
-        self._parts = [(curves.probabilities(part.scores), part.weights) for part in evidence]
-        self.n_on, self.n_rows = self.above(np.full(len(curves.knees), -1.0))
+    def __init__(self, evidence: Sequence[Evidence], calibration: Calibration) -> None:
+        self._parts = []
+        for part in evidence:
+            logits = np.maximum(calibration.logits(part.scores.T).T, -60)
+            self._parts.append((1 / (1 + np.exp(-logits, dtype=np.float32)), part.weights))
+        self.n_on, self.n_rows = self.above(np.full(len(calibration.knees), -1.0))
 
     def above(self, least: Floats) -> Floats:
         """Count those among the rows with a larger probability, and all such rows."""

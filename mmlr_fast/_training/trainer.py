@@ -111,7 +111,8 @@ class Trainer(Generic[Data]):
         else:
             weights, report = self._solve_whole(task, needs, init)
             assembly.add(slice(0, columns.n_solved), weights)
-        short = columns.live_model_columns[list(report.short_columns)]
+        is_one_problem = columns.is_joint or columns.n_solved == 1
+        short = columns.live_model_columns[[] if is_one_problem else list(report.short_columns)]
         report = report._replace(short_columns=short.tolist())
         rule = Rule.of(options, columns.classes, columns.is_model_joint, columns.is_multilabel)
         rule = rule._replace(min_labels=self._min_labels, gives_sparse=data.has_sparse_labels)
@@ -144,11 +145,10 @@ class Trainer(Generic[Data]):
     def _remedy(self) -> str:
         if self.columns.n_solved < _MANY_CLASSES:
             return SMALLER_PROBLEM
+        pruning = "prune=0.1 (for rows of length 1), so that memory follows the weights kept"
         if self.columns.is_joint:
-            return "Pass multi_class='ovr' and prune=0.1, so that memory follows the weights kept"
-        if not self.options.prune:
-            return "Pass prune=0.1, so that memory follows the weights kept"
-        return SMALLER_PROBLEM
+            return f"Pass multi_class='ovr' and {pruning}"
+        return SMALLER_PROBLEM if self.options.prune else f"Pass {pruning}"
 
     def _task(self, options: Options) -> Task:
         loss, signs = options.loss_function(self.columns.is_joint), self.columns.pair_signs

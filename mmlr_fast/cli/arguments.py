@@ -101,7 +101,9 @@ def _settings_of(about: About, default: Any) -> dict[str, Any]:
     def number(text: str) -> Any:
         return text if text in about.choices else about.plain_type(text)
 
-    number.__name__ = about.plain_type.__name__  # for argparse's messages
+    number.__name__ = " or ".join(
+        [about.plain_type.__name__, *about.choices]
+    )  # for argparse's messages
     return {"help": help, "type": number}
 
 

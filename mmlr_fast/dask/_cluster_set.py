@@ -1,6 +1,7 @@
 """A training set whose rows stay on a cluster's workers."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable
 from functools import partial
@@ -34,6 +35,7 @@ from ._tasks import (
 from ._workers import Workers
 
 _EVENT_TOPIC = "mmlr_fast"
+_TASKS_PER_THREAD = 3
 _BYTES_PER_VALUE, _BYTES_PER_ROW = 16, 64
 _COPIES_TO_JOIN = 4  # the pieces and the whole, within the half of its memory that Dask keeps calm
 
@@ -114,16 +116,21 @@ class ClusterSet:
 
     def _solve_as_tasks(self, data: Any, blocks: LabelBlocks, needs: Needs) -> None:
         client, needs = self._workers.client, needs._replace(result_bytes=0)
-        block_of = {}
-        waiting = as_completed(loop=client.loop)
-        for block in blocks.blocks:
-            solve = partial(solve_block, block=block, task=blocks.task_for(block), needs=needs)
-            future = self._workers.submit(None, "labels", solve, data)
-            block_of[future.key] = block
-            waiting.add(future)
+        due, block_of, waiting = iter(blocks.blocks), {}, as_completed(loop=client.loop)
+
+        def submit(n_blocks: int) -> None:
+            for block in itertools.islice(due, n_blocks):
+                solve = partial(solve_block, block=block, task=blocks.task_for(block), needs=needs)
+                future = self._workers.submit(None, "labels", solve, data)
+                block_of[future.key] = block
+                waiting.add(future)
+
+        # Only a few at a time, since each may carry a dense start.
+        submit(_TASKS_PER_THREAD * max(1, sum(client.nthreads().values())))
         for future in waiting:
             blocks.take(block_of[future.key], future.result())
             future.release()
+            submit(1)
         self._n_label_tasks = len(block_of)
 
     def _open(

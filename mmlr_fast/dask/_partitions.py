@@ -52,7 +52,10 @@ def checked_block(number: int, n_features: int, X: Matrix, y: Any, sample_weight
         n_rows, width = csr.shape
         if width != n_features:
             raise ValueError(f"it has {width} columns, but the Dask array has {n_features}")
-        labels = check_targets(y, n_rows).as_given()
+        targets = check_targets(y, n_rows)
+        if targets.has_tags:  # which each block would number in its own way
+            raise ValueError("a Dask array of tags is not supported: pass y.compute()")
+        labels = targets.as_given()
         return Partition(
             check_rows(csr, Team(1)), labels, check_sample_weight(sample_weight, n_rows)
         )

@@ -134,7 +134,7 @@ def _to_sections(fitted: Fitted) -> dict[str, Section]:
         "label_order": None if rule.label_order is None else rule.label_order.astype(np.int64),
         **dict(zip(_CALIBRATION, rule.calibration or (), strict=False)),
         "intercepts": weights.intercept.astype(np.float64),
-        "thresholds": None if rule.thresholds is None else rule.thresholds.astype(np.float64),
+        "thresholds": None if rule.thresholds is None else np.array(rule.thresholds, float),
         **weight_sections.to_sections(weights),
     }
     return {name: section for name, section in sections.items() if section is not None}

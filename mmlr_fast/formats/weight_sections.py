@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._prediction.sparse_weights import SparseWeights, densified, narrowed, pruned, zeros_for
-from .._prediction.weights import DenseWeights, Weights
+from .._prediction.weights import WEIGHTS_PER_PIECE, DenseWeights, Weights
 from .._types import Array
 
 NAMES = ("weights.values", "weights.features", "weights.counts", "weights.columns")
-_WEIGHTS_PER_PIECE = 1 << 18  # a hashed model may have billions, nearly all zero
 
 
 def to_sections(weights: Weights) -> dict[str, Array]:
@@ -25,7 +24,7 @@ def to_sections(weights: Weights) -> dict[str, Array]:
     if dense <= min(listed, sparse):
         return {"weights.values": densified(weights).by_feature.astype(value_type, copy=False)}
     if listed <= sparse:
-        pieces = np.array_split(features, 1 + len(features) * n_columns // _WEIGHTS_PER_PIECE)
+        pieces = np.array_split(features, 1 + len(features) * n_columns // WEIGHTS_PER_PIECE)
         values = np.concatenate([weights.of_features(some).astype(value_type) for some in pieces])
         return {"weights.values": values, "weights.features": features.astype(feature_type)}
     kept = pruned(weights)
@@ -77,10 +76,8 @@ def survey(weights: Weights) -> tuple[Array, int, np.dtype[Any]]:
     """Find the features that have a weight, the number of non-zeros, and a type for them all."""
     if isinstance(weights, SparseWeights):
         return weights.features, len(weights.values), weights.values.dtype
-    by_feature, size = weights.stored_values, max(1, _WEIGHTS_PER_PIECE // weights.n_columns)
     features, n_stored, value_type = [np.empty(0, np.intp)], 0, np.dtype(np.float32)
-    for start in range(0, len(by_feature), size):
-        piece = by_feature[start : start + size]
+    for start, piece in densified(weights).pieces():
         if count := int(np.count_nonzero(is_stored := piece != 0)):
             n_stored += count
             features.append(start + np.flatnonzero(is_stored.any(axis=1)))

@@ -60,6 +60,8 @@ class Judge:
 
     def _apply(self, estimator: MMLRClassifier, rows: Array, weights: Array | None) -> float:
         X, y = _safe_indexing(self._X, rows), _safe_indexing(self._y, rows)
+        if self._data.targets.has_tags:  # as the predictions are; some metrics take no other
+            y = y.toarray()
         weighting = {} if weights is None else {"sample_weight": weights}
         try:
             with config_context(**self._config):

@@ -119,7 +119,7 @@ class MMLRClassifierCV(ModelEstimator):
         search = Search(trainer, _split(self.cv, X, y, groups, trainer.data.sample_weight), judge)
         search.run(bases, rising, widens=bool(is_count))
 
-        refit, evidence = search.outcome(self.tol)
+        refit, evidence = search.outcome(search.best(), self.tol)
         (model,) = train_models(trainer, [refit], evidence=[evidence], category=ConvergenceWarning)
 
         self._adopt(model)

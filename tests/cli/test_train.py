@@ -169,4 +169,4 @@ def test_a_pruned_model_of_label_sets_with_C_chosen(mmlr):
     assert Path("out").read_text().splitlines() == lines
     for others in "-s 1", "-v 3":
         assert "-c auto cannot go" in mmlr(f"train -c auto {others} train", status=1).err
-    assert "invalid float value" in mmlr("train -c best train", status=1).err
+    assert "invalid float or auto value" in mmlr("train -c best train", status=1).err

@@ -44,6 +44,8 @@ def test_tags_and_a_row_with_none(client, in_blocks):
     model = mmlr_dask.fit(in_blocks(X), tags, client=client, tol=1e-2)
     assert model.classes_.tolist() == mmlr_fast.fit(X, tags).classes_.tolist()
     assert model.min_labels_ == 0
+    with pytest.raises(ValueError, match="Dask array of tags"):
+        mmlr_dask.fit(in_blocks(X), in_blocks(np.fromiter(tags, object)), client=client)
 
 
 def test_a_joint_model_is_pruned(client, in_blocks):

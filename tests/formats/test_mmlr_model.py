@@ -119,7 +119,8 @@ def test_unused_columns_take_no_room(path, used):
 def test_weights_take_their_smallest_exact_form(
     path, n_columns, value_type, share_of_features, share_of_weights, monkeypatch
 ):
-    monkeypatch.setattr("mmlr_fast.formats.weight_sections._WEIGHTS_PER_PIECE", 1000)
+    for module in "formats.weight_sections", "_prediction.weights":
+        monkeypatch.setattr(f"mmlr_fast.{module}.WEIGHTS_PER_PIECE", 1000)
     rng = np.random.default_rng(0)
     coef = rng.normal(size=(n_columns, 2000)).astype(value_type).astype(float)
     coef *= (rng.random(2000) < share_of_features) & (rng.random(coef.shape) < share_of_weights)

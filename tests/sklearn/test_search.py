@@ -218,3 +218,4 @@ def test_folds_of_tags_are_judged_with_their_thresholds():
     )
     assert tuned.best_score_ > plain.best_score_ + 0.03
     assert tuned.model_.thresholds_.shape == (12,)
+    assert MMLRClassifierCV(Cs=[0.1], scoring="roc_auc").fit(X, tags).best_score_ > 0.7

@@ -1,6 +1,7 @@
 """Many one-vs-rest problems, solved in blocks."""
 
 import math
+import time
 
 import numpy as np
 import pytest
@@ -24,7 +25,8 @@ from problems import (
 import mmlr_fast
 from mmlr_fast._checks import memory
 from mmlr_fast._rows import schedule
-from mmlr_fast._training import label_blocks, local_set
+from mmlr_fast._training import label_blocks
+from mmlr_fast._training.side_by_side import side_by_side
 from mmlr_fast.formats.dataset import convert
 
 X, Y = tagged(120, 14, 11)
@@ -123,17 +125,19 @@ def test_the_bar_counts_labels(small_blocks, capsys):
     assert "5/5" in shown
 
 
-def test_a_failure_stops_the_other_blocks(small_blocks, monkeypatch):
-    opened = []
+def test_a_failure_stops_the_other_blocks_at_once():
+    started = []
 
-    def fail(*arguments):
-        opened.append(1)
-        raise KeyboardInterrupt
+    def run(item, cancellation):
+        started.append(item)
+        if item == 1:
+            raise MemoryError
+        while not cancellation.is_set():  # even the first, which is never done
+            time.sleep(0.001)
 
-    monkeypatch.setattr(local_set, "Shard", fail)
-    with pytest.raises(KeyboardInterrupt):
-        mmlr_fast.fit(*tagged(2000, 14, 1000), n_jobs=2)
-    assert len(opened) < 200
+    with pytest.raises(MemoryError):
+        side_by_side(run, range(1000), 2, None)
+    assert len(started) < 1000
 
 
 def test_too_many_kept_weights_are_refused(small_blocks, monkeypatch):
