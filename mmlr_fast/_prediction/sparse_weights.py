@@ -45,22 +45,28 @@ class SparseWeights(Weights):
         return weights._without(packed.data == 0)
 
     @classmethod
-    def joined(cls, parts: Sequence["SparseWeights"]) -> "SparseWeights":
-        """Join the columns of weights for the same features, which must be few enough to count."""
-        if len(parts) == 1:
-            return parts[0]
-        counts = np.zeros(parts[0].width, np.int64)
-        for part in parts:
+    def joined(
+        cls, parts: Sequence[tuple[Array, "SparseWeights"]], intercept: Floats
+    ) -> "SparseWeights":
+        """Put each part in its columns. All have the same features, few enough to count."""
+        counts = np.zeros(parts[0][1].width, np.int64)
+        for _, part in parts:
             counts[part.features] += part.counts
-        free, first_column = np.cumsum(counts) - counts, 0
-        columns = np.empty(counts.sum(), np.int32)
-        values = np.empty(len(columns), np.result_type(*{part.values.dtype for part in parts}))
-        for part in parts:
+        starts = np.append(0, np.cumsum(counts))
+        columns, free = np.empty(starts[-1], np.int32), starts.copy()
+        values = np.empty(starts[-1], np.result_type(*{part.values.dtype for _, part in parts}))
+        for own_columns, part in parts:
             places = _runs(free[part.features], part.counts)
-            columns[places], values[places] = first_column + part.columns, part.values
+            columns[places], values[places] = own_columns[part.columns], part.values
             free[part.features] += part.counts
-            first_column += part.n_columns
-        features, intercept = np.flatnonzero(counts), np.concatenate([p.intercept for p in parts])
+        if len(parts) > 1:
+            starts = starts.astype(
+                np.int32 if starts[-1] < 2**31 else np.int64
+            )  # or SciPy widens all
+            by_feature = csr_array((values, columns, starts), (len(counts), len(intercept)))
+            by_feature.sort_indices()
+            columns, values = by_feature.indices.astype(np.int32, copy=False), by_feature.data
+        features = np.flatnonzero(counts)
         return cls(len(counts), features, counts[features], columns, values, intercept)
 
     @functools.cached_property
@@ -102,11 +108,6 @@ class SparseWeights(Weights):
     def among_features(self, features: Array, n_features: int) -> "SparseWeights":
         """Renumber the features as these, which must rise."""
         return dataclasses.replace(self, width=n_features, features=features[self.features])
-
-    def among_columns(self, columns: Array, intercept: Floats) -> "SparseWeights":
-        """Renumber the columns as these, which must rise, of as many as there are intercepts."""
-        renumbered = columns.astype(np.int32)[self.columns]
-        return dataclasses.replace(self, columns=renumbered, intercept=intercept)
 
     def fill(self, by_feature: Floats) -> None:
         """Write the non-zeros into an array of at least the shape (features, columns)."""

@@ -105,10 +105,10 @@ class Weights(ABC):
         return scores
 
 
-def as_slice(rising: Array) -> slice | Array:
-    """Give a slice where the numbers are adjacent, since that copies far faster, or not at all."""
-    is_run = len(rising) > 0 and rising[-1] - rising[0] == len(rising) - 1
-    return slice(rising[0], rising[-1] + 1) if is_run else rising
+def as_slice(numbers: Array) -> slice | Array:
+    """Give a slice if the numbers count up, since that copies far faster, or not at all."""
+    is_run = len(numbers) > 0 and (np.diff(numbers) == 1).all()
+    return slice(numbers[0], numbers[-1] + 1) if is_run else numbers
 
 
 @dataclass(frozen=True, eq=False)

@@ -57,6 +57,11 @@ class Loss(ABC):
 
     @property
     @abstractmethod
+    def has_flat_part(self) -> bool:
+        """Whether a row beyond the margin costs nothing at all."""
+
+    @property
+    @abstractmethod
     def is_likelihood(self) -> bool:
         """Whether gamma times a score is a logit."""
 
@@ -103,7 +108,7 @@ class Softplus(Loss):
 
     kernel = "softplus"
     takes_gamma = has_joint_form = True
-    has_hard_margin = False
+    has_hard_margin = has_flat_part = False
 
     @property
     def is_likelihood(self) -> bool:
@@ -142,7 +147,7 @@ class Hinge(Loss):
     """max(0, u)."""
 
     kernel = "hinge"
-    has_joint_form = has_hard_margin = True
+    has_joint_form = has_hard_margin = has_flat_part = True
     takes_gamma = is_likelihood = False
     sharpness = math.inf
     typical_curvature = 2.0
@@ -164,6 +169,7 @@ class SquaredHinge(Loss):
 
     kernel = "squared_hinge"
     takes_gamma = has_joint_form = has_hard_margin = is_likelihood = False
+    has_flat_part = True
     sharpness = typical_curvature = 2.0
     repair_cost = _LEAST_REPAIR_COST
     score_per_log_odds = 0.0

@@ -101,14 +101,13 @@ class TrainingData:
     def largest_cost(self) -> float:
         return float(self.costs.max()) * self.largest_column_weight
 
-    def of_columns(self, columns: slice) -> "TrainingData":
+    def of_columns(self, columns: Array) -> "TrainingData":
         """Give the problems of some columns, of a loss that is not joint."""
-        labels, starts = self.labels - np.int32(columns.start), self.label_starts
-        is_kept = (labels >= 0) & (labels < columns.stop - columns.start)
-        if starts is None:
-            labels[~is_kept] = -1
-        else:
-            kept = np.flatnonzero(is_kept)
+        places = np.full(self.n_columns + 1, -1, np.int32)  # the last is that of -1
+        places[columns] = np.arange(len(columns))
+        labels, starts = places[self.labels], self.label_starts
+        if starts is not None:
+            kept = np.flatnonzero(labels >= 0)
             labels, starts = labels[kept], np.searchsorted(kept, starts)
         weights = self.positive_weights[columns], self.negative_weights[columns]
         return TrainingData(self.matrix, labels, starts, self.costs, *weights)

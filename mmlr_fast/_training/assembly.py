@@ -7,17 +7,17 @@ import numpy as np
 from .._checks.memory import check_fits
 from .._prediction.sparse_weights import SparseWeights, densified, pruned
 from .._prediction.weights import DenseWeights, Weights, as_slice
-from .._types import Floats
+from .._types import Array, Floats
 from .columns import CERTAIN, Columns
 from .features import UsedFeatures
 
 _BYTES_PER_KEPT_WEIGHT = 12  # to join the blocks
 
 
-def solved_table(weights: Weights, columns: Columns, features: UsedFeatures, some: slice) -> Floats:
+def solved_table(weights: Weights, columns: Columns, features: UsedFeatures, some: Array) -> Floats:
     """Give these solved columns of a model, which may have left out other classes, as a start."""
     signs = columns.pair_signs
-    in_model = columns.live_model_columns[some if signs is None else slice(1, 2)]
+    in_model = columns.live_model_columns[some if signs is None else [1]]
     chosen = weights.of_columns(as_slice(in_model))
     table = np.vstack([chosen.of_features(features.all_listed()), chosen.intercept], dtype=float)
     if not np.isfinite(table).all():
@@ -32,7 +32,7 @@ class Assembly:
     def __init__(self, columns: Columns, features: UsedFeatures, is_sparse: bool) -> None:
         self._columns, self._features, self._is_sparse = columns, features, is_sparse
         self._live, self._intercept = columns.live_model_columns, columns.fixed_intercepts()
-        self._parts: dict[int, SparseWeights] = {}
+        self._parts: list[tuple[Array, SparseWeights]] = []
         self._n_kept, self._lock = 0, threading.Lock()
         self._by_feature: Floats | None = None
 
@@ -41,10 +41,10 @@ class Assembly:
         if not self._is_sparse and self._by_feature is None:
             self._by_feature = self._features.unpacked_zeros(self._columns.n_model_columns)
 
-    def add(self, some: slice, weights: Weights) -> None:
+    def add(self, some: Array, weights: Weights) -> None:
         if (signs := self._columns.pair_signs) is not None:
             pair = DenseWeights(densified(weights).by_feature * signs, weights.intercept * signs)
-            some, weights = slice(0, 2), pruned(pair) if self._is_sparse else pair
+            some, weights = np.arange(2), pruned(pair) if self._is_sparse else pair
         in_model, listed = as_slice(self._live[some]), self._features.listed
         self._intercept[in_model] = weights.intercept
         if isinstance(weights, SparseWeights):
@@ -63,16 +63,14 @@ class Assembly:
         if not self._is_sparse:
             assert self._by_feature is not None
             return DenseWeights(self._by_feature, self._intercept)
-        whole = SparseWeights.joined([self._parts[start] for start in sorted(self._parts)])
+        whole = SparseWeights.joined(self._parts, self._intercept)
         self._parts.clear()
-        if len(self._live) < len(self._intercept):
-            whole = whole.among_columns(self._live, self._intercept)
         listed = self._features.listed
         return whole if listed is None else whole.among_features(listed, self._features.n_features)
 
-    def _keep(self, some: slice, weights: SparseWeights) -> None:
+    def _keep(self, some: Array, weights: SparseWeights) -> None:
         with self._lock:
-            self._parts[some.start] = weights
+            self._parts.append((self._live[some], weights))
             self._n_kept += len(weights.values)
         what = f"the {self._n_kept:,} weights that are kept so far"
         check_fits(what, _BYTES_PER_KEPT_WEIGHT * self._n_kept, "Give prune a larger value")

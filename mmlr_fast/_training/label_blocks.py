@@ -9,7 +9,7 @@ import numpy as np
 
 from .._prediction.fitted import Report
 from .._problem.losses import Loss
-from .._types import Floats
+from .._types import Array, Floats
 from .assembly import Assembly
 from .columns import Columns
 from .task import Solved, Task
@@ -32,10 +32,7 @@ def block_width(n_columns: int, n_values: int, n_features: int, loss: Loss) -> i
 class LabelBlocks:
     """Hands out each block's task, and takes its result, on any thread.
 
-    Attributes
-    ----------
-    blocks : list of slices
-        Of the solved columns. Those with the most frequent labels, which take longest, come first.
+    A block is an array of solved columns.
     """
 
     def __init__(
@@ -44,39 +41,42 @@ class LabelBlocks:
         columns: Columns,
         width: int,
         assembly: Assembly,
-        start_of: Callable[[slice], Floats] | None,
+        start_of: Callable[[Array], Floats] | None,
         watcher: Watcher | None,
     ) -> None:
-        self.task, self.width, self._n_columns = task, width, columns.n_solved
+        self.task, self.width, self._totals = task, width, columns.solved_totals
         self._assembly, self._start_of, self._watcher = assembly, start_of, watcher
-        firsts = np.arange(0, columns.n_solved, width)
-        order = np.argsort(-np.maximum.reduceat(columns.solved_totals, firsts), kind="stable")
-        self.blocks = [slice(at, min(at + width, self._n_columns)) for at in firsts[order].tolist()]
         self._reports: dict[int, Report] = {}
         self._n_done, self._lock = 0, threading.Lock()
         assembly.make_room()
 
-    def task_for(self, block: slice) -> Task:
+    def cut(self, order: Array) -> list[Array]:
+        """Make blocks of runs of this order. Frequent labels take longest, so theirs come first."""
+        blocks = np.split(order, range(self.width, len(order), self.width))
+        return sorted(blocks, key=lambda block: -self._totals[block].max())
+
+    def task_for(self, block: Array) -> Task:
         if self._start_of is None:
             return self.task
         return dataclasses.replace(self.task, start=self._start_of(block))
 
-    def take(self, block: slice, solved: Solved) -> None:
-        self._assembly.add(block, solved.weights)
+    def take(self, block: Array, solved: Solved) -> None:
+        weights, report = solved
+        self._assembly.add(block, weights)
+        short = block[list(report.short_columns)].tolist()
         with self._lock:
-            self._reports[block.start] = solved.report
-            self._n_done += block.stop - block.start
+            self._reports[block[0]] = report._replace(short_columns=short)
+            self._n_done += len(block)
             if self._watcher is not None:
-                self._watcher(Count(self._n_done, self._n_columns, "labels"))
+                self._watcher(Count(self._n_done, len(self._totals), "labels"))
 
     def report(self) -> Report:
         """Sum the objectives. The solver and the history are those of the least finished block."""
-        starts = sorted(self._reports)
-        reports = [self._reports[start] for start in starts]
+        reports = [self._reports[first] for first in sorted(self._reports)]
         return max(reports, key=lambda report: report.history[-1].gap)._replace(
             objective=math.fsum(report.objective for report in reports),
             duality_gap=max(report.duality_gap for report in reports),
             converged=all(report.converged for report in reports),
             n_iter=max(report.n_iter for report in reports),
-            short_columns=[at + k for at in starts for k in self._reports[at].short_columns],
+            short_columns=sorted(k for report in reports for k in report.short_columns),
         )

@@ -19,6 +19,7 @@ from .columns import ClassTotals, Columns
 from .features import UsedFeatures, features_in
 from .footprint import Footprint, Needs
 from .label_blocks import LabelBlocks
+from .label_order import related_first
 from .origin import Origin, typical_row
 from .side_by_side import Cancellation, side_by_side
 
@@ -86,19 +87,20 @@ class LocalSet:
         data = columns.training_data(self.matrix, self.targets, self.sample_weight)
         footprint = Footprint(self.matrix.stored, blocks.width, needs._replace(result_bytes=0))
         n_threads = self.n_threads(columns.n_solved)
-        most_at_once = min(n_threads, len(blocks.blocks))
+        due = blocks.cut(related_first(data, blocks.task.loss, blocks.width))
+        most_at_once = min(n_threads, len(due))
         n_at_once, memory = footprint.share(
             most_at_once, n_threads, needs.result_bytes, self._memory
         )
         useful = min(n_threads // n_at_once, threads_that_pay(self.stored, blocks.width))
         n_each, allowance = footprint.plan(useful, memory)
 
-        def run(block: slice, cancellation: Cancellation) -> None:
+        def run(block: Array, cancellation: Cancellation) -> None:
             task, team = blocks.task_for(block), Team(n_each, cancellation)
             rows = Shard(team, data.of_columns(block), task.loss, task.finite_C)
             blocks.take(block, task.run(rows, allowance))
 
-        side_by_side(run, blocks.blocks, n_at_once, self._cancellation)
+        side_by_side(run, due, n_at_once, self._cancellation)
 
     def n_threads(self, n_columns: int) -> int:
         return thread_count(self._n_jobs, threads_that_pay(self.stored, n_columns))

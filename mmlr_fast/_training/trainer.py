@@ -110,7 +110,7 @@ class Trainer(Generic[Data]):
             report = blocks.report()
         else:
             weights, report = self._solve_whole(task, needs, init)
-            assembly.add(slice(0, columns.n_solved), weights)
+            assembly.add(np.arange(columns.n_solved), weights)
         is_one_problem = columns.is_joint or columns.n_solved == 1
         short = columns.live_model_columns[[] if is_one_problem else list(report.short_columns)]
         report = report._replace(short_columns=short.tolist())
@@ -174,7 +174,8 @@ class Trainer(Generic[Data]):
         return task.finish(problem, solution)
 
     def _start_from(self, init: Fitted, problem: Problem) -> Start:
-        table = solved_table(init.weights, self.columns, self._features, slice(None))
+        every_column = np.arange(self.columns.n_solved)
+        table = solved_table(init.weights, self.columns, self._features, every_column)
         weights, rows = self._origin.to_solved(table), problem.rows
         old_loss = init.options.loss_function(init.rule.is_joint and self.columns.n_solved > 1)
         is_same_loss = old_loss.with_gamma(problem.loss.gamma) == problem.loss

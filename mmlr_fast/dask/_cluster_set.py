@@ -28,6 +28,7 @@ from ._tasks import (
     allowance_of,
     fields_of_block,
     first_step,
+    order_of_labels,
     room_beside,
     solve_block,
     training_fields,
@@ -92,9 +93,9 @@ class ClusterSet:
             self._solve_as_tasks(self._training_fields(columns)[0], blocks, needs)
             return
         data = self._training_fields(columns)
-        for block in blocks.blocks:
+        for block in blocks.cut(np.arange(columns.n_solved)):
             own = self._map("block", partial(fields_of_block, block=block), data)
-            opened = self._open(own, block.stop - block.start, task.loss, task.finite_C, needs)
+            opened = self._open(own, len(block), task.loss, task.finite_C, needs)
             blocks.take(block, blocks.task_for(block).run(*opened))
 
     def log_traffic(self) -> None:
@@ -116,7 +117,9 @@ class ClusterSet:
 
     def _solve_as_tasks(self, data: Any, blocks: LabelBlocks, needs: Needs) -> None:
         client, needs = self._workers.client, needs._replace(result_bytes=0)
-        due, block_of, waiting = iter(blocks.blocks), {}, as_completed(loop=client.loop)
+        ordering = partial(order_of_labels, loss=blocks.task.loss, width=blocks.width)
+        due = iter(blocks.cut(self._workers.submit(0, "order", ordering, data).result()))
+        block_of, waiting = {}, as_completed(loop=client.loop)
 
         def submit(n_blocks: int) -> None:
             for block in itertools.islice(due, n_blocks):

@@ -20,7 +20,9 @@ from .._solvers.problem import Allowance
 from .._threads import thread_count
 from .._training.columns import Columns
 from .._training.footprint import Footprint, Needs
+from .._training.label_order import related_first
 from .._training.task import Solved, Task
+from .._types import Array
 from ._messages import Call, packed, unpacked_arguments
 from ._partitions import Partition
 
@@ -42,8 +44,12 @@ def training_fields(partition: Partition, columns: Columns) -> dict[str, Any]:
     return vars(columns.training_data(partition.matrix, targets, partition.sample_weight))
 
 
-def fields_of_block(fields: dict[str, Any], block: slice) -> dict[str, Any]:
+def fields_of_block(fields: dict[str, Any], block: Array) -> dict[str, Any]:
     return vars(TrainingData(**fields).of_columns(block))
+
+
+def order_of_labels(fields: dict[str, Any], loss: Loss, width: int) -> Array:
+    return related_first(TrainingData(**fields), loss, width)
 
 
 def room_beside(_: Partition) -> int:
@@ -52,7 +58,7 @@ def room_beside(_: Partition) -> int:
     return min(limit or available, available)
 
 
-def solve_block(fields: dict[str, Any], block: slice, task: Task, needs: Needs) -> Solved:
+def solve_block(fields: dict[str, Any], block: Array, task: Task, needs: Needs) -> Solved:
     """Solve on one thread, since the worker's others have blocks of their own."""
     data = TrainingData(**fields).of_columns(block)
     memory = available_memory() // get_worker().state.nthreads

@@ -19,13 +19,17 @@ from problems import (
     problem_of,
     separable,
     tagged,
+    trainer_of,
     uneven_weights,
 )
 
 import mmlr_fast
 from mmlr_fast._checks import memory
+from mmlr_fast._problem.losses import LOSSES
+from mmlr_fast._problem.options import Options
 from mmlr_fast._rows import schedule
 from mmlr_fast._training import label_blocks
+from mmlr_fast._training.label_order import related_first
 from mmlr_fast._training.side_by_side import side_by_side
 from mmlr_fast.formats.dataset import convert
 
@@ -36,6 +40,7 @@ X, Y = tagged(120, 14, 11)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(label_blocks, "_MOST_UNBLOCKED", 2)
     monkeypatch.setattr(label_blocks, "_WIDE", 5)
+    monkeypatch.setattr("mmlr_fast._training.label_order._LEAF", 2)
     monkeypatch.setattr(schedule, "_WORK_PER_THREAD", 100)
 
 
@@ -67,14 +72,26 @@ def test_rare_labels_start_on_samples_of_the_rows():
         assert model.n_iter_ > 2
 
 
+def test_labels_that_share_rows_share_a_block():
+    rng = np.random.default_rng(0)
+    groups = rng.permutation(128) // 32
+    Y = (groups == rng.integers(4, size=(3000, 1))) & (rng.random((3000, 128)) < 0.1)
+    trainer = trainer_of(np.ones((3000, 1)), Y, Options())
+    data = trainer.columns.training_data(trainer.data.matrix, trainer.data.targets, np.ones(3000))
+    order = related_first(data, LOSSES["hinge"], 32)
+    assert sorted(order) == list(range(128))
+    assert not np.ptp(groups[order].reshape(4, 32), axis=1).any()
+
+
 def test_the_threads_change_no_bit_while_there_are_blocks_for_all(small_blocks):
     assert_same_bits(*(mmlr_fast.fit(X, Y, n_jobs=n_jobs) for n_jobs in (1, 3)))
     fit_and_verify(X, Y, n_jobs=7)
 
 
 @pytest.mark.parametrize("prune", [0, 0.1])
-def test_unused_labels_and_features_keep_their_places(small_blocks, prune):
-    options = {"class_weight": "balanced", "prune": prune}
+@pytest.mark.parametrize("loss", ["mmlr", "squared_hinge"])
+def test_unused_labels_and_features_keep_their_places(small_blocks, loss, prune):
+    options = {"loss": loss, "class_weight": "balanced", "prune": prune}
     model = mmlr_fast.fit(X, Y, **options)
     spaced = np.insert(Y, [0, 3, 3, 11], [0, 1, 0, 0], axis=1)
     wide = scipy.sparse.csr_array((X.data, 1000 * X.indices, X.indptr), (120, 14_000))
