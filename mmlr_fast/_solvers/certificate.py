@@ -16,6 +16,7 @@ from .problem import ABSENT, FREE, Problem
 
 # The gap's own terms are rounded, so no smaller relative gap is ever claimed.
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
+_SCORE_ROUNDING = 1e-13  # of the largest that a score could be
 _STEEPEST = 2.0  # the most that a smooth loss's slope changes across so small a shift
 
 
@@ -83,6 +84,25 @@ def certify(
         row_gap,
         0.5 * squared_distance,
         worst.max(keepdims=True) if layout.is_joint else worst,
+    )
+
+
+def stretched(problem: Problem, found: Certificate) -> tuple[Floats, Certificate]:
+    """Give each problem the factor on its weights that leaves no loss, where that pays; else 1.
+
+    On separable rows the hinge charges C for each violation, however slight, while lengthening
+    the weights past them all costs next to nothing. The gap's parts are not those of the result.
+    """
+    loss, longest = problem.loss, problem.rows.summary.largest_squared_norm
+    largest_score = np.sqrt(2 * found.half_squared_norm * longest)
+    lead = loss.margin - found.worst_violation - _SCORE_ROUNDING * (1 + largest_score)
+    factors = loss.margin / np.maximum(lead, 0)
+    penalty = factors**2 * found.half_squared_norm
+    pays = (penalty < found.objective) & loss.has_corner
+    return np.where(pays, factors, 1), found._replace(
+        objective=np.where(pays, penalty, found.objective),
+        half_squared_norm=np.where(pays, penalty, found.half_squared_norm),
+        worst_violation=np.where(pays, 0, found.worst_violation),
     )
 
 

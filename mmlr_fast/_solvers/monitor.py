@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Array, Floats
-from .certificate import ROUNDING, Certificate, certify
+from .certificate import ROUNDING, Certificate, certify, stretched
 from .problem import Problem
 
 # A gap of this part of ½‖W‖² puts W within a tenth of its length of the optimum.
@@ -119,12 +119,13 @@ class Monitor:
         """Certify the weights against the rows' duals, and keep whatever is the best so far."""
         found = certify(self.problem, weights, self.negligible_gaps(self.target), distance)
         self.bound = np.fmax(self.bound, found.objective - found.gap * _GAP_ALLOWANCE)
-        is_better = (found.objective <= self.objective) & np.isfinite(found.gap)
+        factors, best = stretched(self.problem, found)
+        is_better = (best.objective <= self.objective) & np.isfinite(found.gap)
         if is_better.any():
-            self._keep(weights, is_better)
-        np.copyto(self.objective, found.objective, where=is_better)
-        np.copyto(self.half_squared_norm, found.half_squared_norm, where=is_better)
-        np.copyto(self.worst_violation, found.worst_violation, where=is_better)
+            self._keep(weights, is_better, factors)
+        np.copyto(self.objective, best.objective, where=is_better)
+        np.copyto(self.half_squared_norm, best.half_squared_norm, where=is_better)
+        np.copyto(self.worst_violation, best.worst_violation, where=is_better)
         self.gap = np.maximum(self.objective - self.bound, ROUNDING * self.objective)
         weight_target = _WEIGHT_TOLERANCE * self.half_squared_norm
         self.target = np.minimum(
@@ -140,12 +141,14 @@ class Monitor:
         self._record(self.relative_gap, is_proven=True)
         return found
 
-    def _keep(self, weights: Floats, is_better: Array) -> None:
+    def _keep(self, weights: Floats, is_better: Array, factors: Floats) -> None:
         layout = self.problem.rows.layout
         if self.weights is None or is_better.all():
             self.weights = layout.exported(weights, self.weights)
         else:
             np.copyto(self.weights, weights[:, : layout.n_columns], where=is_better)
+        if (factors != 1).any():
+            self.weights *= np.where(is_better, factors, 1)
 
     def _record(self, gap: float, is_proven: bool) -> None:
         seconds = time.perf_counter() - self._started

@@ -17,7 +17,8 @@ from .problem import ABSENT, FREE, TINY, Problem
 _INTERCEPT_SHARE = 0.01  # of a row's squared norm; more would slow every other feature
 _INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the intercept's proximal term
 # A rare label's few rows can mimic its intercept with their features, which slows it. So it gets
-# up to this share, at this many times that speed.
+# up to this share, at this many times that speed; but only if all columns are rare, since batches
+# are sized by the heaviest and would be too large for it.
 _RARE_SHARE, _RARE_HASTE = 0.15, 8.0
 # The part of an imbalance that outlasts a pass, and the factor that this puts on the scale.
 _BOOST_BY_RATE = ((0.1, 0.3, 0.6), (0.8, 2.0, 4.0))
@@ -44,12 +45,11 @@ class ProximalIntercept:
         if not self.is_absent:
             summary, n_columns = problem.rows.summary, self._layout.n_columns
             self._most_mass = problem.C * summary.total_cost / 2
-            mass: Floats = np.full(1, self._most_mass)
+            mass = self._most_mass
             if not self._layout.is_joint:  # the rarer side's duals, and as much to balance them
-                mass = np.minimum(
-                    mass, 2 * problem.C * np.minimum(summary.own_costs, summary.other_costs)
-                )
-            self.scales = self._scales_for(mass)
+                rarer = np.minimum(summary.own_costs, summary.other_costs)
+                mass = min(mass, 2 * problem.C * float(rarer.max()))
+            self.scales = self._scales_for(np.full(1, mass))
             if centre is None:
                 centre = _featureless_intercept(problem)
             self._centre[:n_columns] = centre[:n_columns]
@@ -93,11 +93,9 @@ class ProximalIntercept:
         least = _INTERCEPT_SPEED / (
             problem.loss.typical_curvature * np.maximum(mass, 1e-9 * self._most_mass)
         )
-        free: Floats | float = self._share * self._squared_norm
+        free = self._share * self._squared_norm
         if not layout.is_joint:
-            free = np.maximum(
-                free, np.minimum(_RARE_SHARE * self._squared_norm, _RARE_HASTE * least)
-            )
+            free = max(free, min(_RARE_SHARE * self._squared_norm, _RARE_HASTE * least.min()))
         usual = np.maximum(free, least)
         self._boost = np.maximum(self._boost, np.maximum(free / usual, 1 / _MOST_BOOST))
         scales = self._boost * usual

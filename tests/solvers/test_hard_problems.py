@@ -148,6 +148,19 @@ def test_features_far_from_zero(loss, n_shifted):
     fit_and_verify(X, y, loss=loss)
 
 
+@pytest.mark.parametrize("multi_class", ["auto", "ovr"])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_separable_rows_need_not_be_met_to_the_last_bit(n_classes, multi_class):
+    X, y = separable(60, 6, n_classes)
+    options = {"loss": "hinge", "multi_class": multi_class}
+    model = mmlr_fast.fit(1e4 * X, y, solver="cd", max_iter=400, **options)
+    problem = problem_of(1e4 * X, y, **options)
+    assert problem.margins(model.coef_, model.intercept_).min() >= 1
+    assert model.objective_ == pytest.approx(0.5 * (model.coef_**2).sum(), rel=1e-12)
+    hard = mmlr_fast.fit(X, y, C=math.inf, tol=1e-8, **options).objective_
+    assert 0 <= 1 - hard * (1 - 1e-8) / (1e8 * model.objective_) <= model.duality_gap_ + 2e-8
+
+
 def test_the_hard_margin_counts_a_penalised_intercept():
     options = Options(loss="hinge", C=math.inf)
     trainer = trainer_of([[1], [2], [4], [5]], [0, 0, 1, 1], options, intercept_penalty=1.0)
