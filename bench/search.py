@@ -84,7 +84,7 @@ class Case:
 
 
 def run_tightly(case: Case, algorithms: list[Algorithm]) -> None:
-    """Let a peer have its say on the optimum, so that it never shrunk_for on our word alone."""
+    """Let a peer have its say on the optimum, so that it never rests on our word alone."""
     for algorithm in algorithms:
         if algorithm.tight is not None:
             case.trial(algorithm.solvers[0], algorithm.tight)

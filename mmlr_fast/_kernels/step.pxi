@@ -20,7 +20,7 @@ cdef class Step:
     cdef Examples examples
     cdef Span[Real] duals
     cdef Span[uint8_t] shrunk_for
-    cdef Span[double] norms, intercept_scales, negligible_gaps, stubborn_squares
+    cdef Span[double] norms, intercepts, intercept_scales, negligible_gaps, stubborn_squares
     cdef double boost, damping, reach, typical_norm, longest_shrink, least_negligible_gap
     cdef bint needs_scores
 
@@ -28,6 +28,7 @@ cdef class Step:
         self.examples, self.duals, self.needs_scores = examples, reals_of(duals), True
         self.shrunk_for = uint8s_of(shrunk_for)
         self.norms = examples.norms if norms is None else float64s_of(norms)
+        self.intercepts = float64s_of(plan.intercept)
         self.intercept_scales = float64s_of(plan.intercept_scales)
         self.negligible_gaps = float64s_of(plan.negligible_gaps)
         self.stubborn_squares = float64s_of(plan.stubborn_squares)
@@ -75,8 +76,15 @@ cdef class Step:
         return (norms + self.intercept_scales[problem]) * self.damping
 
     cdef void propose(self, Tile* tile) noexcept nogil:
-        read_columns(self.duals, tile.rows, tile.width, tile.duals)
+        # The swept weights hold only the intercepts' change, or float32 would swallow small steps.
+        cdef Lanes* scores = tile.scores
+        cdef int k
+        for k in range(tile.n_columns):
+            tile.spare[k] = scores[k] + self.intercepts[k]
+        tile.scores = tile.spare
         self.examples.find_violations(tile)
+        tile.scores = scores
+        read_columns(self.duals, tile.rows, tile.width, tile.duals)
         self.examples.loss.step(tile)
 
     cdef inline Lanes adopt(self, Tile* tile, int problem, Lanes gap, Lanes norms, Lanes length,

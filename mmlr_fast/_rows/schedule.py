@@ -6,6 +6,7 @@ import mmap
 import numpy as np
 
 from .._kernels.machine import row_work
+from .._problem.losses import Loss
 from .._types import Array
 from .data import Csr, Dense, Stored, TrainingData
 
@@ -23,6 +24,7 @@ _FIRST_SAMPLE = 2.0  # times the rows that have a label,
 _FEWEST_SAMPLED = 100  # or this many
 _SAMPLE_GROWTH = 5.0
 _LARGEST_SAMPLE = 0.35  # of the rows
+_MOST_SAMPLE_BIAS = 0.2  # an intercept that follows the odds more would be led far astray
 
 # Batches.
 FIRST_BATCH_ROWS = 16.0
@@ -137,14 +139,14 @@ class Schedule:
             self.window_runs = min(self.window_runs, _WINDOW_RUNS)
 
 
-def first_shrinking(data: TrainingData, seed: int) -> Array | int:
+def first_shrinking(data: TrainingData, loss: Loss, seed: int) -> Array | int:
     """Count the sweeps that each row sits out at the start.
 
     Where labels are rare, the first sweeps take the rows that have one and a growing sample of the
     others. The first whole sweep then meets fair weights, and leaves most rows as they are.
     """
     n_rows, starts = len(data.costs), data.label_starts
-    if data.n_columns == 1:
+    if data.n_columns == 1 or loss.score_per_log_odds > _MOST_SAMPLE_BIAS:
         return 0
     is_labelled = data.labels >= 0 if starts is None else starts[1:] > starts[:-1]
     share = _FIRST_SAMPLE * max(int(is_labelled.sum()), _FEWEST_SAMPLED) / n_rows

@@ -148,9 +148,9 @@ class Shard:
 
     def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
         replicas = self._replicas_from(weights)[: plan.most_replicas]
-        replicas[0, -1] = plan.intercept
+        replicas[0, -1] = 0  # the pass gathers the change in `plan.intercept` here
         if weights is None and plan.n_workers == 1:  # on a cluster a pass costs a round
-            self._shrunk_for[:] = first_shrinking(self.data, plan.seed)
+            self._shrunk_for[:] = first_shrinking(self.data, self.loss, plan.seed)
         if self._schedule.may_be_on_disk:  # each replayed row could cost a seek
             plan = plan._replace(replay_share=0.0)
         norms = None if plan.feature_scales is None else self._scaled_norms
@@ -164,6 +164,7 @@ class Shard:
             self._schedule,
             self._batch_rows,
         )
+        replicas[0, -1] += plan.intercept
         report = SweepReport(*fields)
         self._batch_rows = report.batch_rows
         return replicas[0], report

@@ -28,7 +28,7 @@ _MOST_BOOST = 1e4
 class ProximalIntercept:
     """The intercept's scale and centre, and the duals' pull on it, by column.
 
-    The pull is kept here, since a float32 intercept swallows the steps of many small duals.
+    The pull is kept here, in float64, since the swept intercept is rounded after each pass.
     """
 
     def __init__(self, problem: Problem, squared_norm: float, centre: Floats | None) -> None:

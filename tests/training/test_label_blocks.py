@@ -72,6 +72,12 @@ def test_rare_labels_start_on_samples_of_the_rows():
         assert model.n_iter_ > 2
 
 
+def test_the_intercept_of_a_rare_label_feels_the_smallest_steps():
+    # In float32 an intercept near -9 would swallow them, and then swing from pass to pass.
+    X, y = documents(60_000, 200, 8000, length=25)
+    assert mmlr_fast.fit(X, y[:, None] == np.arange(32), loss="logistic", solver="cd").n_iter_ < 15
+
+
 def test_labels_that_share_rows_share_a_block():
     rng = np.random.default_rng(0)
     groups = rng.permutation(128) // 32
