@@ -37,6 +37,7 @@ _LONGEST_BATCH = 4  # times the entries of as many typical rows
 # Replicas.
 _MOST_REPLICAS = 4  # more add passes nearly as fast as speed
 _MERGE_COST = 4.0  # the work that one merge is worth, for each feature
+_LEAST_MERGE_SHARE = 0.25  # of that, however many threads share it
 _MERGES_PER_REPLICA = 8
 
 # Owners. Their work is counted in cache lines of weights.
@@ -101,7 +102,9 @@ class Schedule:
         (n_rows, n_features), work = stored.shape, work_of(stored)
         self._choose_runs(data)
         self.n_replicas = replicas_that_pay(stored, n_columns, n_threads)
-        self._work_per_merge = _MERGE_COST * n_features + _WORK_PER_THREAD
+        # Threads that have no replica still help to merge.
+        merge_cost = _MERGE_COST * max(self.n_replicas / n_threads, _LEAST_MERGE_SHARE)
+        self._work_per_merge = merge_cost * n_features + _WORK_PER_THREAD
 
         lines_per_feature = -(-n_columns // _COLUMNS_PER_LINE)
         lines_per_row = lines_per_feature * work / n_rows
