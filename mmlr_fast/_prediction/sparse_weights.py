@@ -149,7 +149,8 @@ def weights_of(coef: Matrix, intercept: Floats) -> Weights:
 
 def pruned(weights: Weights, threshold: float = 0.0) -> SparseWeights:
     """Keep the weights that are not zero, and at least as large as the threshold."""
-    least = np.float64(max(threshold, np.finfo(np.float64).smallest_subnormal))
+    # An array, since NumPy 1 would round a scalar to the weights' type.
+    least = np.full(1, max(threshold, np.finfo(np.float64).smallest_subnormal))
     if isinstance(weights, SparseWeights):
         return weights._without(np.abs(weights.values) < least) if threshold else weights
     assert isinstance(weights, DenseWeights)

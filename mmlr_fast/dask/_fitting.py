@@ -70,8 +70,10 @@ def fit(
     # Label sets travel as sparse blocks, without their names.
     if given is not None and given.is_multilabel:
         data.classes = given.classes
-    is_given_sparse = is_sparse(y._meta) if given is None else given.is_sparse
-    data.has_sparse_labels = data.is_multilabel and is_given_sparse
+        data.has_sparse_labels = given.is_sparse
+    elif data.is_multilabel:  # Dask's own record of its blocks' type can be wrong
+        first_block = y.to_delayed().ravel()[0]
+        data.has_sparse_labels = delayed(is_sparse)(first_block).compute(scheduler=client)
     (model,) = train_models(Trainer(data, checked), [checked], init)
     if isinstance(data, ClusterSet):
         data.log_traffic()
