@@ -55,9 +55,9 @@ def _warn_if_short(model: Model, category: type[Warning]) -> None:
     else:
         advice = "Progress stopped: rescale the features, lower C or gamma, or raise tol"
     short = model.classes_[list(model._fitted.report.short_columns)]
-    which = f" for {len(short):,} of {len(model.classes_):,} labels, {brief(short)}" * bool(
-        len(short)
-    )
+    which = ""
+    if len(short):
+        which = f" for {len(short):,} of {len(model.classes_):,} labels, {brief(short)}"
     warnings.warn(
         f"The fit stopped at a relative duality gap of {model.history_[-1].gap:.3g}, above "
         f"tol={options.tol:g}{which}. {advice}.",

@@ -11,6 +11,7 @@ from .._checks.matrix import as_csr, check_rows
 from .._checks.memory import check_weights_fit
 from .._kernels.machine import Team
 from .._kernels.memory import lazy_zeros
+from .._rows.data import numbers_in_runs
 from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats, Matrix
 from .weights import DenseWeights, Operand, Weights
@@ -56,13 +57,11 @@ class SparseWeights(Weights):
         columns, free = np.empty(starts[-1], np.int32), starts.copy()
         values = np.empty(starts[-1], np.result_type(*{part.values.dtype for _, part in parts}))
         for own_columns, part in parts:
-            places = _runs(free[part.features], part.counts)
+            places = numbers_in_runs(free[part.features], part.counts)
             columns[places], values[places] = own_columns[part.columns], part.values
             free[part.features] += part.counts
         if len(parts) > 1:
-            starts = starts.astype(
-                np.int32 if starts[-1] < 2**31 else np.int64
-            )  # or SciPy widens all
+            starts = starts.astype(_index_type(len(values)))
             by_feature = csr_array((values, columns, starts), (len(counts), len(intercept)))
             by_feature.sort_indices()
             columns, values = by_feature.indices.astype(np.int32, copy=False), by_feature.data
@@ -72,10 +71,10 @@ class SparseWeights(Weights):
     @functools.cached_property
     def coef(self) -> Matrix:
         """Read-only, since scoring would not see a change."""
-        starts = self._starts.astype(np.int32 if len(self.values) < 2**31 else np.int64)
+        starts: Array = self._starts.astype(_index_type(len(self.values)))
         shape = len(self.features), self.n_columns
         packed = csr_array((self.values, self.columns, starts), shape).tocsc()
-        features = self.features.astype(starts.dtype if self.width < 2**31 else np.int64)
+        features: Array = self.features.astype(_index_type(max(self.width, len(self.values))))
         arrays = packed.data.astype(np.float64), features[packed.indices], packed.indptr
         coef = csr_array(arrays, self.shape)
         coef.has_canonical_format = True
@@ -101,7 +100,7 @@ class SparseWeights(Weights):
     def of_features(self, features: Array) -> Floats:
         _, wanted, found = np.intersect1d(features, self.features, True, return_indices=True)
         counts, rows = self.counts[found], np.zeros((len(features), self.n_columns))
-        entries = _runs(self._starts[found], counts)
+        entries = numbers_in_runs(self._starts[found], counts)
         rows[np.repeat(wanted, counts), self.columns[entries]] = self.values[entries]
         return rows
 
@@ -198,7 +197,6 @@ def _check_intercept(shape: tuple[int, ...], intercept: Floats) -> None:
         raise ValueError(f"coef_ has the shape {shape}, but intercept_ {intercept.shape}")
 
 
-def _runs(starts: Array, lengths: Array) -> Array:
-    """List the numbers of each run in turn."""
-    ends = np.cumsum(lengths)
-    return np.repeat(starts - ends + lengths, lengths) + np.arange(ends[-1] if len(ends) else 0)
+def _index_type(limit: int) -> type:
+    """SciPy widens all of a matrix's indices to the widest that it is given."""
+    return np.int32 if limit < 2**31 else np.int64

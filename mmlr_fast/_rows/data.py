@@ -33,6 +33,11 @@ class Csr(NamedTuple):
         return Csr(self.data[entries], self.indices[entries], starts - entries.start, shape)
 
 
+def numbers_in_runs(starts: Array, lengths: Array) -> Array:
+    """List the numbers of each run in turn, such as the positions of some rows' entries."""
+    return np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+
+
 class Dense(NamedTuple):
     """An array as the kernels read it: each row less `origin`."""
 

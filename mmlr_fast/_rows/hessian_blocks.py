@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._types import Array, Floats
-from .data import Dense, Stored
+from .data import Dense, Stored, numbers_in_runs
 from .interface import BlockPlan, Blocks
 from .layout import Layout
 
@@ -72,7 +72,7 @@ def _values(stored: Stored, rows: Array, features: Array) -> Floats:
         return values
     starts = stored.indptr[rows]
     lengths = stored.indptr[rows + 1] - starts
-    entries = np.repeat(starts - np.cumsum(lengths) + lengths, lengths) + np.arange(lengths.sum())
+    entries = numbers_in_runs(starts, lengths)
     values = np.zeros((len(rows), stored.shape[1]))
     positions = np.repeat(np.arange(len(rows)), lengths), stored.indices[entries]
     np.add.at(values, positions, stored.data[entries])

@@ -45,9 +45,7 @@ def _ordered(points: Floats, columns: Array, width: int) -> Array:
     heights = centred[:, 0]
     for _ in range(_POWER_STEPS):
         heights = np.einsum("ij,j->i", centred, np.einsum("ij,i->j", centred, heights))
-    columns, unit = (
-        columns[np.argsort(heights, kind="stable")],
-        width if len(columns) > width else _LEAF,
-    )
+    columns = columns[np.argsort(heights, kind="stable")]
+    unit = width if len(columns) > width else _LEAF
     half = -(-len(columns) // unit) // 2 * unit
     return np.concatenate([_ordered(points, part, width) for part in np.split(columns, [half])])

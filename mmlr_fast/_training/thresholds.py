@@ -1,8 +1,8 @@
 """The thresholds that give the best F1, judged on out-of-fold scores.
 
-A row raises F1 exactly if its probability is above half of that F1 (Lipton, Elkan and
-Naryanaswamy, 2014). So thresholds are found as probabilities, from the calibration's curves. Those
-let a rare label borrow from the others, where a cut at its own few rows would only fit noise.
+A row raises F1 exactly if its probability is above half of that F1. So thresholds are found as
+probabilities, from the calibration's curves. Those let a rare label borrow from the others, where a
+cut at its own few rows would only fit noise.
 """
 
 from collections.abc import Sequence
