@@ -4,11 +4,12 @@ VENV := .venv
 BIN := $(VENV)/bin
 SOURCES := setup.py $(wildcard $(foreach kind,pyx pxd pxi hpp,mmlr_fast/*/*.$(kind)))
 CHECKED := build/checked
-SANITIZED_TESTS := tests/kernels tests/checks tests/test_objective.py tests/formats/test_libsvm_*.py
+SANITIZED_TESTS := tests/kernels tests/checks tests/test_objective.py tests/formats/test_libsvm_*.py \
+	tests/text/test_vectorizer.py tests/text/test_fuzz.py
 
 .PHONY: demo test lint bench sanitize clean
 
-demo: $(VENV)/has-sklearn $(VENV)/built
+demo: $(VENV)/built
 	$(BIN)/mmlr demo $(TSV)
 
 test: $(VENV)/has-test $(VENV)/built

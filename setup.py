@@ -15,7 +15,8 @@ GENERATED = Path("build/generated-checked" if IS_CHECKED else "build/generated")
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if IS_CHECKED else []
 COMPILE_FLAGS = ["-std=c++17", "-fvisibility=hidden", "-pthread", *SANITIZERS]
 COMPILE_FLAGS += ["-fno-math-errno", "-fno-wrapv"]  # Python's -fwrapv slows every int index
-COMPILE_FLAGS += ["-O1", "-g1", "-DMMLR_FAST_CHECKED"] if IS_CHECKED else ["-O3", "-g0"]
+CHECKS = ["-DMMLR_FAST_CHECKED", "-D_GLIBCXX_ASSERTIONS"]
+COMPILE_FLAGS += ["-O1", "-g1", *CHECKS] if IS_CHECKED else ["-O3", "-g0"]
 DIRECTIVES = {
     "language_level": 3,
     "boundscheck": IS_CHECKED,
@@ -74,6 +75,7 @@ setup(
         translate(KERNELS / "machine.pyx"),
         translate(KERNELS / "grouping.pyx"),
         translate(Path("mmlr_fast/formats/_libsvm_text.pyx")),
+        translate(Path("mmlr_fast/_terms/kernels.pyx")),
     ],
     options={"build_ext": {"parallel": os.cpu_count()}},
 )

@@ -8,20 +8,29 @@ from .fitting import fit, fit_path
 from .formats.dataset import open_dataset
 from .formats.libsvm import read_libsvm
 from .formats.libsvm_writer import write_libsvm
-from .model import Model, load
+from .formats.text.reading import read_text
+from .loading import load
+from .model import Model
 from .objective import objective_and_gradient
+from .text.fitting import fit_text
+from .text.model import TextModel
+from .text.vectorizer import Vectorizer
 
 __all__ = [
     "ConvergenceWarning",
     "Model",
+    "TextModel",
+    "Vectorizer",
     "__version__",
     "fit",
     "fit_path",
+    "fit_text",
     "kernel_variant",
     "load",
     "losses",
     "objective_and_gradient",
     "open_dataset",
     "read_libsvm",
+    "read_text",
     "write_libsvm",
 ]

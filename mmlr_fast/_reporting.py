@@ -38,9 +38,9 @@ def train_models(
     models = [Model(fitted) for fitted in fits]
     for model in models:
         _warn_if_short(model, category)
-        if model.options.prune and model.n_iter_ and not model._fitted.weights.stored_values.size:
-            message = f"prune={model.options.prune:g} dropped every weight: lower it."
-            warnings.warn(message, stacklevel=3)
+        prune, is_empty = model.options.prune, not model._fitted.weights.stored_values.size
+        if prune and prune != "auto" and model.n_iter_ and is_empty:
+            warnings.warn(f"prune={prune:g} dropped every weight: lower it.", stacklevel=3)
     return models
 
 

@@ -7,7 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 
-from .formats.compression import read_pieces
+from .formats.text.reading import read_text
 
 _SUBPACKAGES = (
     "fft",
@@ -38,43 +38,10 @@ def scipy_docstrings() -> tuple[list[str], list[str]]:
 
 
 def read_tsv(path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
-    """Return the texts and the labels of a UTF-8 file whose lines are a label, a tab and a text.
-
-    The file is decompressed if it ends in ``.gz``, ``.bz2`` or ``.xz``. Rows with no text are
-    skipped, and so is a header whose first field is ``label``. A spreadsheet's quotes around a
-    field are removed, but a field never spans lines.
-
-    Raises
-    ------
-    ValueError
-        Naming the first line that has another form.
-    """
-    # Split as bytes, since texts hold Unicode's other breaks.
-    lines = b"".join(read_pieces(path)).splitlines()
-    texts: list[str] = []
-    labels: list[str] = []
-    for number, encoded in enumerate(lines, 1):
-        where = f"{os.fspath(path)}, line {number}"
-        try:
-            line = encoded.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            raise ValueError(f"{where} is not UTF-8 text; save the file as UTF-8") from error
-        label, tab, text = line.partition("\t")
-        label, text = _unquoted(label), _unquoted(text)
-        if line.strip() and not (label and tab):
-            raise ValueError(f"{where}: {line[:40]!r} is not a label, a tab and a text")
-        if text and (labels or label.casefold() != "label"):
-            texts.append(text)
-            labels.append(label)
-    return texts, labels
-
-
-def _unquoted(field: str) -> str:
-    """Undo CSV's quoting. The csv module would run on from a plain text that opens a quotation."""
-    field = field.strip()
-    inside = field[1:-1]
-    is_quoted = field == f'"{inside}"' and '"' not in inside.replace('""', "")
-    return inside.replace('""', '"') if is_quoted else field
+    """Read lines of a label, a tab and a text, as `read_text` does, but skip rows with no text."""
+    rows = zip(*read_text(path, format="tsv", label_case="keep"), strict=True)
+    kept = [(text.strip(), label) for text, label in rows if text.strip()]
+    return [text for text, _ in kept], [label for _, label in kept]
 
 
 def _docstrings_of(module_name: str) -> Iterator[str]:

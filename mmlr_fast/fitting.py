@@ -28,7 +28,7 @@ def fit(
     max_iter: int | None = None,
     init: Model | None = None,
     calibrate: bool = False,
-    prune: float = 0.0,
+    prune: float | str = 0.0,
     min_labels: int | str = "auto",
     tune_thresholds: str | None = None,
     n_jobs: int | None = None,
@@ -66,8 +66,9 @@ def fit(
     calibrate : bool
         Also fit `Model.predict_proba`, on the out-of-fold scores of five further fits.
         Predictions then follow the probabilities, weighed by any class weights.
-    prune : float
+    prune : float or "auto"
         Drop the weights that are smaller than this after the solve, and give a sparse `coef_`.
+        ``"auto"``, for features of one scale, drops those that hold 2% of each class's ‖w‖².
         `converged_` speaks of the solve; `objective_` and `duality_gap_`, of what is kept.
     min_labels : int or "auto"
         The fewest labels that a multi-label `Model.predict` gives a row. ``"auto"`` is 1 if every

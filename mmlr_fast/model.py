@@ -11,13 +11,12 @@ import numpy as np
 
 from ._checks.matrix import as_stored
 from ._checks.tables import column_names
-from ._checks.targets import check_sample_weight, check_targets
 from ._kernels.machine import Team
-from ._prediction.accuracy import are_right
+from ._prediction.accuracy import accuracy
 from ._prediction.calibration import Calibration
 from ._prediction.fitted import Fitted
 from ._prediction.rule import largest
-from ._prediction.sparse_weights import SparseWeights, pruned, weights_of
+from ._prediction.sparse_weights import SparseWeights, pruned, thresholds_for, weights_of
 from ._prediction.weights import Weights
 from ._problem.options import Options
 from ._rows.data import Stored
@@ -27,7 +26,7 @@ from ._sparse import is_sparse
 from ._threads import available_thread_count
 from ._types import Array, Floats, Matrix
 from .formats import weight_sections
-from .formats.models import read_model, save_model
+from .formats.models import save_model
 
 _Value = TypeVar("_Value")
 
@@ -173,9 +172,7 @@ class Model:
 
     def decision_function(self, X: Matrix) -> Floats:
         """Score each row: shape (rows,) for two classes, else (rows, classes)."""
-        weights, rule = self._fitted[:2]
-        decisions = rule.decisions(weights.scores(*self._admit(X)))
-        return decisions[:, 0] if decisions.shape[1] == 1 else decisions
+        return self._fitted.decisions(*self._admit(X))
 
     def predict(self, X: Matrix) -> Matrix:
         """Return each row's label or, for a multi-label model, a matrix of 0 and 1.
@@ -194,36 +191,18 @@ class Model:
 
     def predict_proba(self, X: Matrix) -> Floats:
         """Return each class's probability, shape (rows, classes), if `has_probabilities`."""
-        weights, rule = self._fitted[:2]
-        if not rule.has_probabilities:
-            raise ValueError(
-                f"the scores of loss={self.options.loss!r} are margins, not probabilities: "
-                "fit with calibrate=True, or use loss='logistic'"
-            )
-        stored, team = self._admit(X)
-        probabilities, start = np.empty((stored.shape[0], len(rule.classes))), 0
-        for scores in weights.batches_of_scores(stored, team):  # whose temporaries stay in cache
-            probabilities[start : start + len(scores)] = rule.probabilities(scores)
-            start += len(scores)
-        return probabilities
+        return self._fitted.probabilities(*self._admit(X))
 
     def score(self, X: Matrix, y: Any, sample_weight: Any = None) -> float:
         """Return the share of rows whose label, or whole label set, is predicted right."""
-        stored, team = self._admit(X)
-        if (n_rows := stored.shape[0]) == 0:
-            raise ValueError("X has no rows, so there is no accuracy")
-        is_right = are_right(self._fitted.answers(stored, team), check_targets(y, n_rows))
-        weights = check_sample_weight(sample_weight, n_rows)
-        if not weights.any():
-            raise ValueError("every row's weight is zero; at least one must be positive")
-        return float(np.average(is_right, weights=weights))
+        return accuracy(self._fitted.answers(*self._admit(X)), y, sample_weight)
 
     def predict_top_k(self, X: Matrix, k: int) -> tuple[Array, Floats]:
         """Return each row's k best labels and their scores, best first, as (rows, k) arrays.
 
         With two classes the first class's score is minus the second's.
         """
-        _check_k(k, len(self.classes_), "classes")
+        check_k(k, len(self.classes_), "classes")
         positions, decisions = self._fitted.top_k(k, *self._admit(X))
         return self.classes_.take(positions), decisions
 
@@ -243,7 +222,7 @@ class Model:
         listed = range(n_features) if names is None else names
         if len(listed) != n_features:
             raise ValueError(f"there are {len(listed)} names for {n_features} features")
-        _check_k(k, np.inf, "features")
+        check_k(k, np.inf, "features")
         top = {}
         for label, (features, weights) in zip(
             self.classes_.tolist(), self._by_class(), strict=True
@@ -255,17 +234,22 @@ class Model:
             top[label] = [(listed[feature], weight) for feature, weight in pairs]
         return top
 
-    def prune(self, threshold: float) -> "Model":
+    def prune(self, threshold: float | str) -> "Model":
         """Drop the weights that are smaller than this, in place, and return the model.
 
-        `coef_` becomes a CSR array. With no rows to measure them on, `objective_` and
-        `duality_gap_` become NaN.
+        It may be ``"auto"``, as in `fit`. `coef_` becomes a CSR array. With no rows to measure
+        them on, `objective_` and `duality_gap_` become NaN.
         """
         fitted = self._fitted
-        threshold = dataclasses.replace(fitted.options, prune=threshold).prune
+        options, earlier = (
+            dataclasses.replace(fitted.options, prune=threshold),
+            fitted.options.prune,
+        )
+        weights = pruned(fitted.weights, thresholds_for(fitted.weights, options.prune))
+        is_looser = "auto" not in (earlier, options.prune) and float(options.prune) < float(earlier)
         self._fitted = fitted._replace(
-            weights=pruned(fitted.weights, threshold),
-            options=dataclasses.replace(fitted.options, prune=max(threshold, fitted.options.prune)),
+            weights=weights,
+            options=fitted.options if is_looser else options,
             report=fitted.report._replace(objective=np.nan, duality_gap=np.nan),
             duals=None,
         )
@@ -298,19 +282,6 @@ class Model:
         return stored, Team(available_thread_count(fitted.options.n_jobs, useful))
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` or ``mmlr train`` wrote, or one of LIBLINEAR's classifiers.
-
-    The format is told from the content. Loading never runs code from the file.
-
-    Raises
-    ------
-    ValueError
-        If the file is no model, is damaged or cut short, or has a newer format.
-    """
-    return Model(read_model(path)[0])
-
-
-def _check_k(k: int, most: float, things: str) -> None:
+def check_k(k: int, most: float, things: str) -> None:
     if not isinstance(k, int | np.integer) or not 1 <= k <= most:
         raise ValueError(f"k is {k!r}, but must be a whole number from 1 to the number of {things}")

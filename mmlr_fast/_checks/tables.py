@@ -36,6 +36,22 @@ def _any_labels(table: Any) -> list[Any]:
     return []
 
 
+def only_column(table: Any, name: str) -> Any:
+    """Unwrap a table or an array of one column. Anything that is not a table stays as it is."""
+    if isinstance(table, np.ndarray):
+        columns: Any = np.asarray(table).T if type(table) is np.matrix else table.T
+        if table.ndim < 2:
+            return table
+    elif not (labels := _any_labels(table)):
+        return table
+    else:
+        is_arrow = hasattr(type(table), "column_names")
+        columns = labels if len(labels) > 1 else table.columns if is_arrow else [table[labels[0]]]
+    if len(columns) != 1:
+        raise ValueError(f"{name} has {len(columns):,} columns: choose one, or join them")
+    return columns[0]
+
+
 def column_names(table: Any) -> Array | None:
     labels = column_labels(table)
     return None if labels is None else np.array([str(label) for label in labels], dtype=object)

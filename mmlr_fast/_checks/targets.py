@@ -48,13 +48,16 @@ class Targets(NamedTuple):
     def is_multilabel(self) -> bool:
         return self.label_starts is not None
 
+    @property
+    def n_rows(self) -> int:
+        return len(self.labels) if self.label_starts is None else len(self.label_starts) - 1
+
     def as_given(self) -> Any:
         """Return an array of labels or, for multi-label rows, a 0/1 CSR matrix."""
         if self.label_starts is None:
             return self.classes.take(self.labels)
         entries = np.ones(len(self.labels), np.int8), self.labels, self.label_starts
-        shape = len(self.label_starts) - 1, len(self.classes)
-        return csr_array(entries, shape=shape)
+        return csr_array(entries, shape=(self.n_rows, len(self.classes)))
 
     def label_rows(self) -> Array:
         """Give the row of each label."""
@@ -85,7 +88,7 @@ class Targets(NamedTuple):
         return totals_by_code(self.labels, row_weights, len(self.classes))[1:]
 
 
-def check_targets(y: Any, n_rows: int) -> Targets:
+def check_targets(y: Any, n_rows: int, rows_name: str = "X", name: str = "y") -> Targets:
     if y is None:
         raise ValueError("fitting requires y to be passed, but the target y is None")
     names = label_names(y)
@@ -96,7 +99,7 @@ def check_targets(y: Any, n_rows: int) -> Targets:
     if y.ndim not in (1, 2) or 0 in y.shape[1:]:
         raise ValueError(f"y must hold a label for each row, but has the shape {y.shape}")
     if y.shape[0] != n_rows:
-        raise ValueError(f"X has {n_rows} rows but y has {y.shape[0]}")
+        raise ValueError(f"{rows_name} has {n_rows} rows but {name} has {y.shape[0]}")
     if y.ndim == 2 and y.shape[1] > 1:
         return _indicator_targets(y, names)._replace(is_sparse=is_sparse(y))
     y = y.reshape(-1)

@@ -1,6 +1,7 @@
-"""Finds the distinct labels in one pass. Sorting them all would rival a whole fit."""
+"""Single passes in place of NumPy's sorts and masks, which would rival a whole fit."""
 cimport cython
-from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.math cimport fabs
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memcpy
 from libcpp.vector cimport vector
 
@@ -77,3 +78,26 @@ def totals_by_code(const int32_t[::1] codes, const double[::1] weights, Py_ssize
     for at in range(codes.shape[0]):
         totals[at & 3, codes[at] + 1] += weights[at]
     return np.add.reduce(by_turn)
+
+
+def large_entries(const double[:, ::1] table, const double[::1] least):
+    """Find those at least as large as their column's least, or NaN, for the checks to find.
+
+    Returns the number in each row, and their columns and values.
+    """
+    cdef Py_ssize_t row, first, n_kept = 0
+    cdef int32_t column, n_columns = table.shape[1]
+    arrays = np.empty(len(table), np.int64), np.empty(table.size, np.int32), np.empty(table.size)
+    cdef int64_t[::1] counts = arrays[0]
+    cdef int32_t[::1] columns = arrays[1]
+    cdef double[::1] values = arrays[2]
+    with nogil:
+        for row in range(table.shape[0]):
+            first = n_kept
+            for column in range(n_columns):
+                columns[n_kept] = column
+                n_kept += not fabs(table[row, column]) < least[column]
+            for column in range(n_kept - first):
+                values[first + column] = table[row, columns[first + column]]
+            counts[row] = n_kept - first
+    return arrays[0], arrays[1][:n_kept].copy(), arrays[2][:n_kept].copy()

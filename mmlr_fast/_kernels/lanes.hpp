@@ -13,8 +13,8 @@
 #include <immintrin.h>
 #endif
 
-#define MMLR_INLINE inline __attribute__((always_inline))
-#define MMLR_INLINE_LAMBDA __attribute__((always_inline))
+#include "span.hpp"
+
 #define MMLR_UNROLL _Pragma("GCC unroll 16")
 
 namespace mmlr {

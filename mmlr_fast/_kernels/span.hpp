@@ -4,6 +4,9 @@
 #include <cstdio>
 #include <cstdlib>
 
+#define MMLR_INLINE inline __attribute__((always_inline))
+#define MMLR_INLINE_LAMBDA __attribute__((always_inline))
+
 namespace mmlr {
 
 using Size = std::ptrdiff_t;

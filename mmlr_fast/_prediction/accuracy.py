@@ -1,12 +1,25 @@
 """Holds predictions against the truth."""
 
+from typing import Any
+
 import numpy as np
 
-from .._checks.targets import Targets
+from .._checks.targets import Targets, check_sample_weight, check_targets
 from .._types import Array
 from .._wording import brief
 
 _TEXT = {"U", "S"}  # NumPy's kinds for str and bytes, which equal no other kind
+
+
+def accuracy(answers: Targets, y: Any, sample_weight: Any) -> float:
+    """Give the share of rows, by weight, that are wholly right."""
+    if (n_rows := answers.n_rows) == 0:
+        raise ValueError("X has no rows, so there is no accuracy")
+    is_right = are_right(answers, check_targets(y, n_rows))
+    weights = check_sample_weight(sample_weight, n_rows)
+    if not weights.any():
+        raise ValueError("every row's weight is zero; at least one must be positive")
+    return float(np.average(is_right, weights=weights))
 
 
 def are_right(answers: Targets, truth: Targets) -> Array:

@@ -10,6 +10,7 @@ from .._kernels.machine import Team
 from .._problem.options import Options
 from .._rows.data import Stored
 from .._solvers.monitor import Progress
+from .._terms.vocabulary import Vocabulary
 from .._types import Array, Floats
 from .calibration import Calibration
 from .rule import Rule
@@ -36,6 +37,19 @@ class Duals(NamedTuple):
     labels: Array
 
 
+class FileLayout(NamedTuple):
+    """How `read_text` found the training file's texts and labels, by the names of its options."""
+
+    text: tuple[str, ...] = ()
+    label: str | None = None
+    label_case: str | None = None
+
+
+class TextPart(NamedTuple):
+    vocabulary: Vocabulary
+    layout: FileLayout = FileLayout()
+
+
 class Fitted(NamedTuple):
     """`Model` describes these parts."""
 
@@ -47,9 +61,26 @@ class Fitted(NamedTuple):
     zero_based: bool | None = None
     intercept_scaling: float | None = None
     duals: Duals | None = None
+    text: TextPart | None = None
 
     def calibrated(self, calibration: Calibration) -> "Fitted":
         return self._replace(rule=self.rule._replace(calibration=calibration))
+
+    def decisions(self, stored: Stored, team: Team) -> Floats:
+        decisions = self.rule.decisions(self.weights.scores(stored, team))
+        return decisions[:, 0] if decisions.shape[1] == 1 else decisions
+
+    def probabilities(self, stored: Stored, team: Team) -> Floats:
+        if not self.rule.has_probabilities:
+            raise ValueError(
+                f"the scores of loss={self.options.loss!r} are margins, not probabilities: "
+                "fit with calibrate=True, or use loss='logistic'"
+            )
+        probabilities, start = np.empty((stored.shape[0], len(self.rule.classes))), 0
+        for scores in self.weights.batches_of_scores(stored, team):  # so temporaries stay in cache
+            probabilities[start : start + len(scores)] = self.rule.probabilities(scores)
+            start += len(scores)
+        return probabilities
 
     def answers(self, stored: Stored, team: Team, rows: Array | None = None) -> Targets:
         """Predict all rows, or those listed as int64."""
@@ -99,6 +130,8 @@ class Fitted(NamedTuple):
                 raise ValueError(f"the model's {name} has the shape {found}, but needs {shape}")
             if is_real and not np.isfinite([values.min(initial=0), values.max(initial=0)]).all():
                 raise ValueError(f"the model's {name} holds NaN or infinity")
+        if self.text is not None and self.text.vocabulary.n_features != n_features:
+            raise ValueError("the model's vocabulary does not match its weights")
         order = rule.label_order
         if order is not None and not np.array_equal(np.sort(order), np.arange(n_classes)):
             raise ValueError("the model's label_order does not list each class once")

@@ -63,7 +63,8 @@ class Rule(NamedTuple):
             return self._label_sets(decisions)
         if self._is_pair:  # LIBLINEAR gives a tie to its second label
             takes_ties = order is not None and order[1] == 1
-            best = (np.greater_equal if takes_ties else np.greater)(decisions[:, 0], self._cuts)
+            is_second = (np.greater_equal if takes_ties else np.greater)(decisions[:, 0], self._cuts)
+            best = is_second.view(np.uint8)
         else:
             best = decisions.argmax(1) if order is None else order[decisions[:, order].argmax(1)]
         return Targets(self.classes, best)

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._checks.matrix import as_csr, check_rows
 from .._checks.memory import check_weights_fit
+from .._kernels.grouping import large_entries
 from .._kernels.machine import Team
 from .._kernels.memory import lazy_zeros
 from .._rows.data import numbers_in_runs
@@ -19,6 +20,8 @@ from .weights import DenseWeights, Operand, Weights
 _FEATURES_PER_SCATTERED = 8  # with fewer for each that has weights, huge pages score faster
 # Scoring may build a table with this many entries for each stored weight, and a few more.
 _ENTRIES_PER_WEIGHT, _SPARE_ENTRIES = 4, 1 << 20
+_AUTO_PRUNED_SHARE = 0.02  # of a column's squared norm; it changes under 1% of predictions on text
+_SAMPLED_FEATURES, _SAMPLED_WEIGHTS = 1 << 12, 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +46,7 @@ class SparseWeights(Weights):
         packed.sum_duplicates()
         counts, columns = np.diff(packed.indptr), packed.indices.astype(np.int32)
         weights = cls(csr.shape[1], used.astype(np.int64), counts, columns, packed.data, intercept)
-        return weights._without(packed.data == 0)
+        return weights.without(packed.data == 0)
 
     @classmethod
     def joined(
@@ -104,6 +107,10 @@ class SparseWeights(Weights):
         rows[np.repeat(wanted, counts), self.columns[entries]] = self.values[entries]
         return rows
 
+    def squared_norms(self) -> Floats:
+        squares = np.square(self.values, dtype=float)
+        return np.bincount(self.columns, squares, self.n_columns).astype(float)
+
     def among_features(self, features: Array, n_features: int) -> "SparseWeights":
         """Renumber the features as these, which must rise."""
         return dataclasses.replace(self, width=n_features, features=features[self.features])
@@ -112,7 +119,7 @@ class SparseWeights(Weights):
         """Write the non-zeros into an array of at least the shape (features, columns)."""
         by_feature[np.repeat(self.features, self.counts), self.columns] = self.values
 
-    def _without(self, is_dropped: Array) -> "SparseWeights":
+    def without(self, is_dropped: Array) -> "SparseWeights":
         n_dropped = np.append(0, np.cumsum(is_dropped))[self._starts]
         counts = self.counts - np.diff(n_dropped)
         columns, values = self.columns[~is_dropped], narrowed(self.values[~is_dropped])
@@ -146,25 +153,37 @@ def weights_of(coef: Matrix, intercept: Floats) -> Weights:
     return DenseWeights(np.asarray(coef).T, intercept)
 
 
-def pruned(weights: Weights, threshold: float = 0.0) -> SparseWeights:
-    """Keep the weights that are not zero, and at least as large as the threshold."""
+def pruned(weights: Weights, threshold: Floats | float = 0.0) -> SparseWeights:
+    """Keep the weights that are not zero, and at least as large as their column's threshold."""
     # An array, since NumPy 1 would round a scalar to the weights' type.
-    least = np.full(1, max(threshold, np.finfo(np.float64).smallest_subnormal))
+    least = np.maximum(np.full(weights.n_columns, threshold), np.finfo(float).smallest_subnormal)
     if isinstance(weights, SparseWeights):
-        return weights._without(np.abs(weights.values) < least) if threshold else weights
+        if not np.any(threshold):
+            return weights
+        return weights.without(np.abs(weights.values) < least[weights.columns])
     assert isinstance(weights, DenseWeights)
     _check_intercept(weights.shape, weights.intercept)
-    (n_columns, n_features), pieces = weights.shape, []
+    pieces = []
     for start, rows in weights.pieces():
-        piece = rows.ravel()
-        is_dropped = (piece < least) & (piece > -least)  # a NaN stays, for the checks to find
-        kept = np.flatnonzero(~is_dropped)
-        features, columns = np.divmod(kept, n_columns)
-        counts = np.bincount(features)
+        counts, columns, values = large_entries(np.require(rows, np.float64, ("C", "A")), least)
         used = np.flatnonzero(counts)
-        pieces.append((start + used, counts[used], columns.astype(np.int32), narrowed(piece[kept])))
+        pieces.append((start + used, counts[used], columns, narrowed(values)))
     features, counts, columns, values = map(np.concatenate, zip(*pieces, strict=True))
-    return SparseWeights(n_features, features, counts, columns, values, weights.intercept)
+    return SparseWeights(weights.n_features, features, counts, columns, values, weights.intercept)
+
+
+def thresholds_for(weights: Weights, prune: float | str) -> Floats:
+    """Settle that option, by column. ``"auto"`` judges the small weights from a sample."""
+    n_columns, n_features = weights.shape
+    if not isinstance(prune, str):
+        return np.full(n_columns, prune)
+    stride = 1 + n_features // max(_SAMPLED_FEATURES, _SAMPLED_WEIGHTS // max(n_columns, 1))
+    sizes = np.abs(weights.of_features(np.arange(0, n_features, stride)).T, order="C", dtype=float)
+    sizes.sort()
+    dropped = stride * np.cumsum(np.square(sizes), axis=1)
+    is_spare = dropped <= _AUTO_PRUNED_SHARE * weights.squared_norms()[:, None]
+    thresholds: Floats = sizes.max(axis=1, where=is_spare, initial=0)
+    return thresholds
 
 
 def densified(weights: Weights) -> DenseWeights:

@@ -48,6 +48,10 @@ class Weights(ABC):
         """Give these features, which must rise, as an array of shape (features, columns)."""
 
     @abstractmethod
+    def squared_norms(self) -> Floats:
+        """Give each column's."""
+
+    @abstractmethod
     def _operand(self) -> Operand:
         """Give what the kernel reads."""
 
@@ -138,6 +142,9 @@ class DenseWeights(Weights):
 
     def of_features(self, features: Array) -> Floats:
         return self.by_feature[features]
+
+    def squared_norms(self) -> Floats:
+        return np.einsum("jk,jk->k", self.by_feature, self.by_feature, dtype=float)
 
     def pieces(self) -> Iterator[tuple[int, Floats]]:
         """Yield views of a few features at a time, after the first one's number; at least one."""

@@ -65,7 +65,9 @@ class Options:
     tol: float = _option(1e-4, float, "the relative duality gap to prove")
     max_iter: int | None = _option(None, int, "by default, go on while there is progress")
     calibrate: bool = _problem_option(False, bool, "also fit probabilities")
-    prune: float = _option(0.0, float, "drop the weights that are smaller than this")
+    prune: float | str = _option(
+        0.0, float, "drop the weights that are smaller than this, or auto", choices=("auto",)
+    )
     min_labels: int | str = _problem_option(
         "auto", int, "the fewest labels to give a multi-label row", ("auto",)
     )
@@ -79,32 +81,37 @@ class Options:
     def __post_init__(self) -> None:
         for name in "loss", "multi_class", "solver":
             choices = ", ".join(map(repr, OPTIONS[name].choices))
-            self._require(name, self._is_a_choice(name), f"one of {choices}")
+            require(self, name, self._is_a_choice(name), f"one of {choices}")
         is_known = self.tune_thresholds is None or self._is_a_choice("tune_thresholds")
-        self._require("tune_thresholds", is_known, "None, 'f1_micro' or 'f1_macro'")
+        require(self, "tune_thresholds", is_known, "None, 'f1_micro' or 'f1_macro'")
         is_level = isinstance(self.verbose, numbers.Integral | np.bool_) and self.verbose >= 0
-        self._require(
-            "verbose", is_level or self.verbose is None, "None, True, False or a level from 0 up"
+        require(
+            self,
+            "verbose",
+            is_level or self.verbose is None,
+            "None, True, False or a level from 0 up",
         )
         for name in "fit_intercept", "calibrate":
             value = getattr(self, name)
             is_flag = isinstance(value, numbers.Integral | np.bool_) and value in (0, 1)
-            self._require(name, is_flag, "True or False")
-        is_positive = _is_number(self.C) and float(self.C) > 0
-        self._require("C", is_positive or self._is_a_choice("C"), "a number above 0, or 'auto'")
-        is_size = _is_number(self.prune) and 0 <= self.prune < math.inf
-        self._require("prune", is_size, "a finite number, at least 0")
-        is_count = _is_whole(self.min_labels) and int(self.min_labels) >= 0
+            require(self, name, is_flag, "True or False")
+        is_positive = is_number(self.C) and float(self.C) > 0
+        require(self, "C", is_positive or self._is_a_choice("C"), "a number above 0, or 'auto'")
+        is_size = is_number(self.prune) and 0 <= float(self.prune) < math.inf
+        is_size = is_size or self._is_a_choice("prune")
+        require(self, "prune", is_size, "'auto' or a finite number, at least 0")
+        is_count = is_whole(self.min_labels) and int(self.min_labels) >= 0
         is_count = is_count or self._is_a_choice("min_labels")
-        self._require("min_labels", is_count, "'auto' or a whole number, at least 0")
-        self._require("tol", _is_number(self.tol) and 0 <= self.tol < 1, "at least 0 and below 1")
-        is_count = self.max_iter is None or (_is_whole(self.max_iter) and self.max_iter > 0)
-        self._require("max_iter", is_count, "None or a whole number above 0")
-        is_count = self.n_jobs is None or (_is_whole(self.n_jobs) and self.n_jobs != 0)
-        self._require("n_jobs", is_count, "None, a number of threads, or -1 for all")
-        is_seed = _is_whole(self.random_state) and self.random_state >= 0
-        self._require("random_state", is_seed, "a whole number, at least 0")
-        self._require(
+        require(self, "min_labels", is_count, "'auto' or a whole number, at least 0")
+        require(self, "tol", is_number(self.tol) and 0 <= self.tol < 1, "at least 0 and below 1")
+        is_count = self.max_iter is None or (is_whole(self.max_iter) and self.max_iter > 0)
+        require(self, "max_iter", is_count, "None or a whole number above 0")
+        is_count = self.n_jobs is None or (is_whole(self.n_jobs) and self.n_jobs != 0)
+        require(self, "n_jobs", is_count, "None, a number of threads, or -1 for all")
+        is_seed = is_whole(self.random_state) and self.random_state >= 0
+        require(self, "random_state", is_seed, "a whole number, at least 0")
+        require(
+            self,
             "class_weight",
             _is_class_weight(self.class_weight),
             f"None, 'balanced', or a dict from labels to weights from 0 to {LARGEST_WEIGHT:g}",
@@ -139,13 +146,13 @@ class Options:
         if isinstance(self.min_labels, str):
             return int(is_multilabel and not has_unlabelled_rows)
         most = n_classes if is_multilabel else 1
-        self._require("min_labels", self.min_labels <= most, f"at most {most:,} with this y")
+        require(self, "min_labels", self.min_labels <= most, f"at most {most:,} with this y")
         return self.min_labels if is_multilabel else 0
 
     def check_thresholds(self, n_classes: int, is_multilabel: bool) -> None:
         has_thresholds = is_multilabel or n_classes == 2
         allowed = f"None with {n_classes:,} classes; only two, or a multi-label y, have thresholds"
-        self._require("tune_thresholds", has_thresholds or self.tune_thresholds is None, allowed)
+        require(self, "tune_thresholds", has_thresholds or self.tune_thresholds is None, allowed)
 
     def loss_function(self, is_joint: bool = False) -> Loss:
         loss = LOSSES[self.loss]
@@ -156,27 +163,24 @@ class Options:
         if self.gamma is not None:
             names = _names_with("takes_gamma", " and ")
             allowed = f"None with loss={self.loss!r}; only {names} have a gamma"
-            self._require("gamma", loss.takes_gamma, allowed)
+            require(self, "gamma", loss.takes_gamma, allowed)
             low, high = _GAMMA_RANGE
-            is_in_range = _is_number(self.gamma) and low <= self.gamma <= high
-            self._require("gamma", is_in_range, f"a number above 0, from {low:g} to {high:g}")
+            is_in_range = is_number(self.gamma) and low <= self.gamma <= high
+            require(self, "gamma", is_in_range, f"a number above 0, from {low:g} to {high:g}")
         if not loss.has_hard_margin:
-            self._require(
+            require(
+                self,
                 "C",
                 self.C != math.inf,
                 f"finite, unless loss={_names_with('has_hard_margin', ' or ')}",
             )
         if not loss.has_joint_form:
             allowed = f"'auto' or 'ovr' with loss={self.loss!r}, which has no joint form"
-            self._require("multi_class", self.multi_class != "crammer_singer", allowed)
+            require(self, "multi_class", self.multi_class != "crammer_singer", allowed)
 
     def _is_a_choice(self, name: str) -> bool:
         value = getattr(self, name)
         return isinstance(value, str) and value in OPTIONS[name].choices
-
-    def _require(self, name: str, holds: object, allowed: str) -> None:
-        if not holds:
-            raise ValueError(f"{name} is {brief(getattr(self, name))}, but must be {allowed}")
 
 
 OPTIONS: dict[str, About] = {
@@ -184,19 +188,24 @@ OPTIONS: dict[str, About] = {
 }
 
 
+def require(options: object, name: str, holds: object, allowed: str) -> None:
+    if not holds:
+        raise ValueError(f"{name} is {brief(getattr(options, name))}, but must be {allowed}")
+
+
 def _names_with(fact: str, conjunction: str) -> str:
     return conjunction.join(repr(name) for name, loss in LOSSES.items() if getattr(loss, fact))
 
 
-def _is_number(value: object) -> bool:
+def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
-def _is_whole(value: object) -> bool:
+def is_whole(value: object) -> bool:
     return isinstance(value, numbers.Integral) and not isinstance(value, bool)
 
 
 def _is_class_weight(value: object) -> bool:
     if isinstance(value, Mapping):
-        return all(_is_number(w) and 0 <= float(w) <= LARGEST_WEIGHT for w in value.values())
+        return all(is_number(w) and 0 <= float(w) <= LARGEST_WEIGHT for w in value.values())
     return value is None or (isinstance(value, str) and value == "balanced")

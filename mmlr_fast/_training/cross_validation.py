@@ -10,13 +10,13 @@ import numpy as np
 from .._checks.targets import Targets
 from .._prediction.weights import FEWEST_COLUMNS_PER_BATCH, SCORES_PER_BATCH
 from .._problem.options import Options
+from .._tasks import Cancellation, side_by_side
 from .._threads import thread_count
 from .._types import Array
 from .evidence import most_bytes
 from .footprint import Footprint
 from .held_out import HeldOut
 from .local_set import LocalSet
-from .side_by_side import Cancellation, side_by_side
 from .trainer import Trainer
 from .watching import Count
 

@@ -13,6 +13,7 @@ from .._rows.data import CheckedMatrix, Dense, Stored
 from .._rows.schedule import threads_that_pay
 from .._rows.shard import Shard
 from .._solvers.problem import Allowance
+from .._tasks import Cancellation, side_by_side
 from .._threads import thread_count
 from .._types import Array, Floats, Matrix
 from .columns import ClassTotals, Columns
@@ -21,7 +22,6 @@ from .footprint import Footprint, Needs
 from .label_blocks import LabelBlocks
 from .label_order import related_first
 from .origin import Origin, typical_row
-from .side_by_side import Cancellation, side_by_side
 
 
 class LocalSet:

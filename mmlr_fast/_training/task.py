@@ -10,7 +10,7 @@ import numpy as np
 from .._checks.limits import check_scale
 from .._kernels.memory import aligned_empty
 from .._prediction.fitted import Report
-from .._prediction.sparse_weights import SparseWeights, pruned
+from .._prediction.sparse_weights import SparseWeights, pruned, thresholds_for
 from .._prediction.weights import DenseWeights, Weights
 from .._problem.losses import Loss
 from .._problem.options import Options
@@ -35,13 +35,13 @@ class Solved(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """`threshold` is the option `prune`, in the scale of the solved columns."""
+    """`prune` is that option, in the scale of the solved columns."""
 
     options: Options
     loss: Loss
     intercept_penalty: float
     origin: Origin
-    threshold: float
+    prune: float | str
     start: Floats | None = None
 
     @property
@@ -65,25 +65,26 @@ class Task:
         table = self.origin.to_model(solution.weights, self.loss.is_joint)
         weights = DenseWeights.from_table(table)
         report = Report(*(getattr(solution, name) for name in Report._fields))
-        if not self.threshold:
+        if not self.prune:
             return Solved(weights, report)
-        kept = pruned(weights, self.threshold)
+        thresholds = thresholds_for(weights, self.prune)
+        kept = pruned(weights, thresholds)
         if math.isfinite(problem.C):  # a hard margin would not survive it
-            kept = self._rounded(kept)
+            kept = self._rounded(kept, thresholds)
         objectives = self._objectives_of(kept, problem)
         gap = max(float((1 - solution.bounds / objectives).max()) + ROUNDING, report.duality_gap)
         report = report._replace(objective=float(objectives.sum()), duality_gap=min(gap, 1.0))
         return Solved(kept, report)
 
-    def _rounded(self, kept: SparseWeights) -> SparseWeights:
+    def _rounded(self, kept: SparseWeights, thresholds: Floats) -> SparseWeights:
         """One block that turned to float64 would otherwise double the size of all."""
-        low, high = _FLOAT32_THRESHOLDS
-        is_coarse = self.options.tol >= FLOAT32_GAP and low < self.threshold < high
-        if not is_coarse or np.abs(kept.values).max(initial=0) > _FLOAT32_SPAN * self.threshold:
+        if kept.values.dtype == np.float32:
             return kept
-        return pruned(
-            dataclasses.replace(kept, values=kept.values.astype(np.float32)), self.threshold
-        )
+        (low, high), threshold = _FLOAT32_THRESHOLDS, thresholds.max()
+        is_coarse = self.options.tol >= FLOAT32_GAP and low < threshold < high
+        if not is_coarse or np.abs(kept.values).max(initial=0) > _FLOAT32_SPAN * threshold:
+            return kept
+        return pruned(dataclasses.replace(kept, values=kept.values.astype(np.float32)), thresholds)
 
     def _objectives_of(self, kept: SparseWeights, problem: Problem) -> Floats:
         """Measure each problem's objective at these weights."""
@@ -94,10 +95,10 @@ class Task:
         kept.fill(table)
         table[-1, : layout.n_columns] = intercept
         losses = layout.by_problem(problem.rows.loss_at(self.origin.to_solved(table)))
-        squares = np.bincount(kept.columns, np.square(kept.values, dtype=float), layout.n_columns)
+        squares = kept.squared_norms()
         if self.intercept_penalty != ABSENT:
             squares = squares + self.intercept_penalty * intercept**2
-        penalties = 0.5 * layout.by_problem(squares.astype(float))
+        penalties = 0.5 * layout.by_problem(squares)
         if math.isinf(problem.C):
             losses = np.where(losses > _MARGIN_ROUNDING * penalties, np.inf, 0)
         return losses + penalties

@@ -89,7 +89,7 @@ class Trainer(Generic[Data]):
     def needs(self, n_models: int = 1, has_init: bool = False, is_path: bool = False) -> Needs:
         """Describe fits whose caller keeps this many models. Pruned ones count as they come."""
         columns, features, options = self.columns, self._features, self.options
-        n_columns, is_pruned = columns.n_model_columns, options.prune > 0
+        n_columns, is_pruned = columns.n_model_columns, bool(options.prune)
         is_solvers_own = self.width == n_columns and features.listed is None
         n_bytes = (
             0 if is_pruned else (n_models - is_solvers_own) * features.unpacked_bytes(n_columns)
@@ -100,7 +100,7 @@ class Trainer(Generic[Data]):
     def fit(self, options: Options, needs: Needs, init: Fitted | None = None) -> Fitted:
         """Solve, from `init` or else from the last fit. `options` may change C, gamma or tol."""
         columns, data, task = self.columns, self.data, self._task(options)
-        assembly = Assembly(columns, self._features, is_sparse=options.prune > 0)
+        assembly = Assembly(columns, self._features, is_sparse=bool(options.prune))
         if self.width < columns.n_solved:
             start_of = None
             if init is not None:
@@ -152,14 +152,16 @@ class Trainer(Generic[Data]):
 
     def _task(self, options: Options) -> Task:
         loss, signs = options.loss_function(self.columns.is_joint), self.columns.pair_signs
-        threshold = options.prune / (1 if signs is None else float(signs[1]))
-        return Task(options, loss, self._intercept_penalty, self._origin, threshold)
+        prune = options.prune
+        if signs is not None and not isinstance(prune, str):
+            prune /= float(signs[1])
+        return Task(options, loss, self._intercept_penalty, self._origin, prune)
 
     def _solve_whole(self, task: Task, needs: Needs, init: Fitted | None) -> Solved:
         if self.columns.n_solved == 0:
             nothing = DenseWeights(np.zeros((len(self._features), 0)), np.zeros(0))
             return Solved(
-                pruned(nothing) if task.threshold else nothing, Report(0.0, 0.0, True, history=[])
+                pruned(nothing) if task.prune else nothing, Report(0.0, 0.0, True, history=[])
             )
         if self._rows is None:
             self._rows, self._allowance = self.data.open(

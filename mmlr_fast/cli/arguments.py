@@ -7,11 +7,11 @@ from typing import Any, NoReturn
 from .._problem.options import OPTIONS, About, Options
 from .._version import __version__
 from ..formats.models import FORMATS
-from . import convert, demo, info, predict, train
+from . import convert, demo, evaluate, info, predict, texts, train
 from .console import flag_of
 from .recipe import SOLVER_CHOICES
 
-_DATA_HELP = "a LIBSVM file (plain, .gz, .bz2 or .xz), or a folder from mmlr convert"
+_DATA_HELP = "a file of text or LIBSVM data (plain, .gz, .bz2 or .xz), or a converted folder"
 _SHORT_FLAGS = {"C": ["-c"], "n_jobs": ["-m"]}  # LIBLINEAR's
 
 
@@ -29,6 +29,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
     commands = parser.add_subparsers(title="commands", required=True, metavar="COMMAND")
     for name, run, declare, summary in (
         ("train", train.run, _declare_train, "train a model and save it, or cross-validate"),
+        ("test", evaluate.run, _declare_test, "score a model on labelled rows"),
         ("predict", predict.run, _declare_predict, "write a label for each row"),
         ("info", info.run, _declare_info, "describe a saved model"),
         ("convert", convert.run, _declare_convert, "turn a file into a memory-mapped folder"),
@@ -58,7 +59,6 @@ def _declare_train(parser: argparse.ArgumentParser) -> None:
         "-w",
         dest="label_weights",
         nargs=2,
-        type=float,
         action="append",
         default=[],
         metavar=("LABEL", "FACTOR"),
@@ -70,6 +70,8 @@ def _declare_train(parser: argparse.ArgumentParser) -> None:
     add("--format", choices=FORMATS, help="of the model (default mmlr, or liblinear with -s)")
     _declare_reading(parser, "by default 0 only if the file names index 0")
     _declare_multilabel(parser)
+    texts.declare_reading(parser)
+    texts.declare_vectorising(parser)
 
     add = parser.add_argument_group("LIBLINEAR's problems").add_argument
     add("-s", dest="solver_type", type=int, metavar="TYPE", help=SOLVER_CHOICES)
@@ -113,8 +115,18 @@ def _declare_predict(parser: argparse.ArgumentParser) -> None:
     add("model", help="in our format or LIBLINEAR's")
     add("output", help="a file or /dev/stdout")
     add("-b", dest="adds_probabilities", type=int, choices=(0, 1), help="1 adds probabilities")
+    add("--top-k", type=int, metavar="K", help="write the K best labels, between tabs")
     add("-q", "--quiet", action="store_true", help="do not print the accuracy")
     _declare_reading(parser, "by default as in the file that mmlr train read")
+    texts.declare_reading(parser, has_labels=False)
+
+
+def _declare_test(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", help=_DATA_HELP)
+    parser.add_argument("model", help="in our format or LIBLINEAR's")
+    parser.add_argument("-q", "--quiet", action="store_true", help="leave out the classes' lines")
+    _declare_reading(parser, "by default as in the file that mmlr train read")
+    texts.declare_reading(parser)
 
 
 def _declare_info(parser: argparse.ArgumentParser) -> None:
@@ -130,9 +142,7 @@ def _declare_convert(parser: argparse.ArgumentParser) -> None:
 
 
 def _declare_demo(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "tsv", nargs="?", help="lines of a label, a tab and a text (default: SciPy's docstrings)"
-    )
+    parser.add_argument("file", nargs="?", help="of labelled texts (default: SciPy's docstrings)")
 
 
 def _declare_reading(parser: argparse.ArgumentParser, default: str) -> None:
@@ -145,7 +155,9 @@ def _declare_reading(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 def _declare_multilabel(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--multilabel", action="store_true", help="rows have labels like 0,3,7")
+    parser.add_argument(
+        "--multilabel", action="store_true", help="rows have labels like 0,3,7 or a,b"
+    )
 
 
 def _spellings(name: str) -> list[str]:

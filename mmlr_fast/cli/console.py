@@ -11,10 +11,18 @@ from ..formats.atomic import atomic_write
 
 _STDOUT = 1
 # The library's messages spell remedies as Python does. Only whole words count, and no paths.
-_KEYWORDS = "|".join([*OPTIONS, "zero_based", "multilabel", "sample_weight"])
+_TEXT_KEYWORDS = (
+    "text|label|encoding|label_case|max_bytes|min_df|max_features|(?:char_)?ngram_range"
+)
+_KEYWORDS = "|".join([*OPTIONS, "zero_based", "multilabel", "sample_weight", _TEXT_KEYWORDS])
 _SETTING = re.compile(rf"(?<= )({_KEYWORDS})=(?:True|'?([\w.+-]*\w)'?)")
 _NAME = re.compile(rf"(?<= )(?=\w*_)({_KEYWORDS})(?=[ ,;])")
-_PHRASES = {"class_weight names": "-w names", "the format 'mmlr'": "--format mmlr"}
+_PHRASES = {
+    "class_weight names": "-w names",
+    "the format 'mmlr'": "--format mmlr",
+    "format='tsv-unquoted'": "--input-format tsv-unquoted",
+}
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def complain(message: str) -> None:
@@ -34,11 +42,18 @@ def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def spell_label(label: Any) -> str:
+def plain_label(label: Any) -> str:
+    if isinstance(label, bool | str):
+        return str(label)
     if isinstance(label, int | float):
         return f"{label:d}" if isinstance(label, int) else f"{label:.17g}"
-    text = label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
-    return text if text.isprintable() else repr(text)  # a line break would add a row
+    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+
+
+def spell_label(label: Any) -> str:
+    """Quote, as Python would, a label that could break a line or command a terminal."""
+    text = plain_label(int(label) if isinstance(label, bool) else label)
+    return repr(text) if _UNSAFE.search(text) else text
 
 
 def shows_progress(is_quiet: bool) -> bool:

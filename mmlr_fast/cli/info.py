@@ -4,6 +4,7 @@ import argparse
 import math
 from collections.abc import Iterator
 
+from .._prediction.fitted import TextPart
 from ..formats.models import read_model
 from ..formats.weight_sections import survey
 from ..model import Model
@@ -15,11 +16,31 @@ _LABELS_SHOWN = 20
 def run(arguments: argparse.Namespace) -> None:
     fitted, format = read_model(arguments.model)
     model = Model(fitted)
-    for name, value in (("format", format), *_describe(model)):
+    about_text = () if fitted.text is None else _describe_text(fitted.text)
+    for name, value in (("format", format), *about_text, *_describe(model, fitted.text is None)):
         print(f"{name + ':':<15}{value}")
 
 
-def _describe(model: Model) -> Iterator[tuple[str, str]]:
+def _describe_text(text: TextPart) -> Iterator[tuple[str, str]]:
+    vocabulary, layout = text
+    options, (shortest, longest, is_for_all_words) = vocabulary.options, vocabulary.gram_range
+    n_words, n_phrases, n_grams = vocabulary.features_by_kind()
+    yield "texts", f"{vocabulary.n_texts:,}"
+    if layout.text:
+        yield "text column", ", ".join(map(spell_label, layout.text))
+        yield "label column", spell_label(layout.label)
+    yield "tokenizer", options.tokenizer + ", lower case" * options.lowercase
+    yield "words", f"{n_words:,}"
+    yield (
+        "phrases",
+        f"{n_phrases:,}" + f", of up to {options.ngram_range[1]} words" * bool(n_phrases),
+    )
+    if n_grams:
+        where = "" if is_for_all_words else ", in scripts without spaces"
+        yield "char n-grams", f"{n_grams:,}, of {shortest} to {longest}{where}"
+
+
+def _describe(model: Model, reads_indices: bool) -> Iterator[tuple[str, str]]:
     options, classes = model.options, model.classes_.tolist()
     kind = "joint" if model.is_joint else "one-vs-rest" if len(classes) > 2 else "two-class"
     kind = "always predicted" if len(classes) == 1 else kind
@@ -29,12 +50,14 @@ def _describe(model: Model) -> Iterator[tuple[str, str]]:
     weights = model._fitted.weights
     used, n_stored, _ = survey(weights)
     yield "features", f"{weights.n_features:,}, of which {len(used):,} have a weight"
-    yield "weights", f"{n_stored:,}" + (f", pruned at {options.prune:g}" if options.prune else "")
+    how = "automatically" if options.prune == "auto" else f"at {options.prune:g}"
+    yield "weights", f"{n_stored:,}" + (f", pruned {how}" if options.prune else "")
     if model.is_multilabel:
         yield "min labels", f"{model.min_labels_:,}"
     if model.thresholds_ is not None:
         yield "thresholds", f"tuned for {options.tune_thresholds}"
-    yield "first index", {True: "0", False: "1", None: "not recorded"}[model.zero_based]
+    if reads_indices:
+        yield "first index", {True: "0", False: "1", None: "not recorded"}[model.zero_based]
     if model.intercept_scaling is None:
         yield "intercept", "free" if options.fit_intercept else "none"
     else:
@@ -51,4 +74,5 @@ def _describe(model: Model) -> Iterator[tuple[str, str]]:
     yield "iterations", f"{model.n_iter_:,}"
     yield "objective", f"{model.objective_:g}"
     outcome = "converged" if model.converged_ else "not converged"
+    outcome += " before pruning" * bool(options.prune)
     yield "duality gap", f"{model.duality_gap_:.2g} (tol {options.tol:g}, {outcome})"

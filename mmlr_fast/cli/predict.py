@@ -1,78 +1,90 @@
-"""``mmlr predict``: a line for each row, as LIBLINEAR writes them, in bounded memory."""
+"""``mmlr predict``: a line for each row, in bounded memory."""
 
 import argparse
 import sys
 from contextlib import closing
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 
 from .._checks.targets import Targets
-from .._prediction.accuracy import are_right
-from .._types import Array
-from ..formats.models import read_model
-from ..model import Model
+from .._prediction.fitted import Fitted
+from .._prediction.scorecard import Scorecard
 from .console import open_output, spell_label
-from .rows import batches_for
+from .judged_rows import Batch, JudgedRows
 
 
 def run(arguments: argparse.Namespace) -> None:
-    fitted, format = read_model(arguments.model)
-    model = Model(fitted)
-    zero_based = model.zero_based if arguments.zero_based is None else arguments.zero_based
-    if zero_based is None and format == "mmlr":
-        raise ValueError(
-            f"{arguments.model} was saved from Python, and does not record where indices start. "
-            f"Pass --zero-based if index 0 of {arguments.data} is its first column, as "
-            "scikit-learn writes, or --one-based if index 1 is, as write_libsvm and LIBSVM do"
-        )
-    order = np.arange(len(model.classes_)) if model.label_order is None else model.label_order
-    names = {label: spell_label(label) for label in model.classes_[order].tolist()}
-    if arguments.adds_probabilities and not model.has_probabilities:
-        raise ValueError(
-            "-b 1 needs probabilities, and this model has only margins: train with -s 0, "
-            "--loss logistic or --calibrate"
-        )
-    n_right = n_rows = 0
+    rows = JudgedRows(arguments)
+    speller = _Speller(rows.fitted, arguments.top_k, arguments.adds_probabilities)
+    card = Scorecard(rows.classes, 0) if rows.classes and not arguments.quiet else None
+
+    def answer(batch: Batch) -> tuple[bytes, Batch, Targets]:
+        answers = rows.fitted.answers(batch.stored, batch.team)
+        return "\n".join([*speller.lines(batch, answers), ""]).encode(), batch, answers
+
     with (
         open_output(arguments.output, arguments.data, arguments.model) as file,
-        closing(batches_for(model, arguments.data, zero_based)) as batches,
+        closing(rows.map(answer, needs_labels=False)) as results,
     ):
-        if arguments.adds_probabilities:
-            file.write(f"labels {' '.join(names.values())}\n".encode())
-        for X, y, _, unlabelled in batches:
-            answers = fitted.answers(*model._admit(X))
-            lines = _spell_predictions(answers, names)
-            if arguments.adds_probabilities:
-                form = "%s" + " %g" * len(order)
-                rows = model.predict_proba(X)[:, order].tolist()
-                lines = [form % (line, *row) for line, row in zip(lines, rows, strict=True)]
-            file.write("\n".join([*lines, ""]).encode())
-            n_right += int(np.delete(_are_right(answers, y), unlabelled).sum())
-            n_rows += len(lines) - len(unlabelled)
-    # A LIBSVM file's labels are numbers, so they cannot be held against labels of text.
-    if (
-        not arguments.quiet
-        and n_rows
-        and (model.is_multilabel or model.classes_.dtype.kind in "biuf")
-    ):
-        sys.stdout.write(f"Accuracy = {100 * n_right / n_rows:g}% ({n_right}/{n_rows})\n")
+        file.write(speller.header().encode())
+        for lines, (_, _, truth, labelled), answers in results:
+            file.write(lines)
+            if card is not None and truth is not None:
+                card.add(answers if labelled is None else answers.of_rows(labelled), truth, None)
+    if card is not None and card.n_rows:
+        sys.stdout.write(spell_accuracy(card))
 
 
-def _spell_predictions(answers: Targets, names: dict[Any, str]) -> list[str]:
-    labels = answers.classes.take(answers.labels).tolist()
-    if answers.label_starts is None:
-        return [names[label] for label in labels]
-    tags = [repr(name) if "," in name else name for name in map(names.__getitem__, labels)]
-    return [",".join(tags[start:stop]) for start, stop in pairwise(answers.label_starts.tolist())]
+def spell_accuracy(card: Scorecard) -> str:
+    return f"Accuracy = {100 * card.n_right / card.n_rows:g}% ({card.n_right}/{card.n_rows})\n"
 
 
-def _are_right(answers: Targets, y: Any) -> Array:
-    if answers.label_starts is None:
-        is_numeric = answers.classes.dtype.kind in "biuf"
-        return answers.as_given() == y if is_numeric else np.zeros(len(y), np.bool_)
-    # A file's labels are the model's columns, whatever their names.
-    numbers, labels = np.unique(y.indices, return_inverse=True)
-    truth = Targets(numbers, labels, y.indptr, has_tags=True)
-    return are_right(answers._replace(classes=np.arange(len(answers.classes))), truth)
+class _Speller:
+    """Writes as LIBLINEAR does, but with tabs where it has no such output, or labels are text."""
+
+    def __init__(self, fitted: Fitted, k: int | None, adds_probabilities: bool) -> None:
+        rule = fitted.rule
+        if adds_probabilities and not rule.has_probabilities:
+            first = "-s 0, " * (fitted.text is None)
+            raise ValueError(
+                f"-b 1 needs probabilities, and this model has only margins: train with {first}"
+                "--loss logistic or --calibrate"
+            )
+        if k is not None and k < 1:
+            raise ValueError(f"--top-k is {k}, but must be at least 1")
+        self._fitted, self._adds_probabilities = fitted, adds_probabilities
+        self._k = k and min(k, len(rule.classes))
+        self._names = np.array(list(map(spell_label, rule.classes.tolist())), object)
+        self._order = np.arange(len(self._names)) if rule.label_order is None else rule.label_order
+        self._gap = " " if fitted.text is None and k is None else "\t"
+        if rule.is_multilabel and k is None:
+            self._tags = np.array([repr(n) if "," in n else n for n in self._names], object)
+
+    def header(self) -> str:
+        if not self._adds_probabilities or self._k:
+            return ""
+        return self._gap.join(["labels", *self._names[self._order]]) + "\n"
+
+    def lines(self, batch: Batch, answers: Targets) -> list[str]:
+        if self._k:
+            return self._best_labels(batch, self._k)
+        lines: list[str]
+        if answers.label_starts is None:
+            lines = self._names[answers.labels].tolist()
+        else:
+            tags, bounds = self._tags[answers.labels].tolist(), answers.label_starts.tolist()
+            lines = [",".join(tags[start:stop]) for start, stop in pairwise(bounds)]
+        if not self._adds_probabilities:
+            return lines
+        form = "%s" + f"{self._gap}%g" * len(self._order)
+        rows = self._fitted.probabilities(batch.stored, batch.team)[:, self._order].tolist()
+        return [form % (line, *row) for line, row in zip(lines, rows, strict=True)]
+
+    def _best_labels(self, batch: Batch, k: int) -> list[str]:
+        best, _ = self._fitted.top_k(k, batch.stored, batch.team)
+        cells, form = self._names[best], ["%s"] * k
+        if self._adds_probabilities:
+            chances = np.take_along_axis(self._fitted.probabilities(*batch[:2]), best, axis=1)
+            cells, form = np.dstack([cells, chances]).reshape(-1, 2 * k), ["%s", "%g"] * k
+        return list(map(self._gap.join(form).__mod__, map(tuple, cells.tolist())))

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -31,9 +32,7 @@ class Recipe:
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> "Recipe":
-        given: dict[str, Any] = {name: getattr(arguments, name, None) for name in OPTIONS}
-        given = {name: value for name, value in given.items() if value is not None}
-        factors = _label_factors(arguments.label_weights)
+        given, factors = _given_options(arguments), _label_factors(arguments.label_weights)
         if arguments.solver_type is not None:
             return _liblinear_recipe(arguments, given, factors)
         if arguments.bias is not None or arguments.frees_bias or arguments.epsilon is not None:
@@ -41,9 +40,7 @@ class Recipe:
                 "-B, -R and -e need -s, and LIBLINEAR's default is -s 1. Without -s, mmlr trains "
                 "MMLR with a free intercept; see --no-fit-intercept and --tol"
             )
-        if factors and given.setdefault("class_weight", factors) is not factors:
-            raise ValueError("give either -w or --class-weight")
-        return cls(Options(**given))
+        return cls(Options(**_with_factors(given, factors)))
 
     def trainer(self, X: Matrix, y: Any, sample_weight: Floats | None) -> Trainer[LocalSet]:
         if self.solver is None:
@@ -83,14 +80,49 @@ class Recipe:
         return found or None
 
 
-def _label_factors(pairs: list[list[float]]) -> dict[int, float]:
-    factors: dict[int, float] = {}
-    for label, factor in pairs:
-        if not (label.is_integer() and 0 <= factor < math.inf):
-            raise ValueError(
-                f"-w{label:g} {factor:g} needs a whole label and a finite factor of at least 0"
-            )
-        factors[int(label)] = factors.get(int(label), 1.0) * factor
+def text_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    """Give the options of `fit_text` that the flags ask for."""
+    flags = arguments.solver_type, arguments.bias, arguments.epsilon, arguments.frees_bias or None
+    if any(flag is not None for flag in flags) or arguments.format == "liblinear":
+        raise ValueError(
+            "-s, -B, -R, -e and --format liblinear are for LIBSVM data; with text, see --loss, "
+            "--multi-class and --tol"
+        )
+    factors = _label_factors(arguments.label_weights, str)
+    return _with_factors(_given_options(arguments), factors)
+
+
+def _given_options(arguments: argparse.Namespace) -> dict[str, Any]:
+    return {
+        name: value for name in OPTIONS if (value := getattr(arguments, name, None)) is not None
+    }
+
+
+def _with_factors(given: dict[str, Any], factors: dict[Any, float]) -> dict[str, Any]:
+    if factors and given.setdefault("class_weight", factors) is not factors:
+        raise ValueError("give either -w or --class-weight")
+    return given
+
+
+def _whole_number(text: str) -> int:
+    if not float(text).is_integer():
+        raise ValueError(text)
+    return int(float(text))
+
+
+def _label_factors(
+    pairs: list[list[str]], label_of: Callable[[str], Any] = _whole_number
+) -> dict[Any, float]:
+    factors: dict[Any, float] = {}
+    for name, number in pairs:
+        try:
+            label, factor = label_of(name), float(number)
+        except ValueError:
+            factor = math.nan
+        if not 0 <= factor < math.inf:
+            kind = "a label" if label_of is str else "a whole label"
+            raise ValueError(f"-w{name} {number} needs {kind} and a finite factor of at least 0")
+        factors[label] = factors.get(label, 1.0) * factor
     return factors
 
 

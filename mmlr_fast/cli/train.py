@@ -3,73 +3,139 @@
 import argparse
 import os
 import sys
+from typing import Any
 
 import numpy as np
 
+from .._prediction.fitted import Fitted
 from .._reporting import train_models
+from .._training.local_set import LocalSet
+from .._training.trainer import Trainer
 from .._types import Floats
 from ..formats.liblinear_model import check_calibration, check_labels
 from ..formats.models import write_model
-from ..model import Model, load
-from . import validation
+from ..loading import load
+from ..text._job import TextJob
+from . import texts, validation
 from .console import is_standard_output, open_output, shows_progress, warn
-from .recipe import Recipe
+from .recipe import Recipe, text_options
 from .rows import TrainingRows, read_training_rows
 
 
 def run(arguments: argparse.Namespace) -> None:
-    recipe = Recipe.from_arguments(arguments)
+    job = _OnText(arguments) if texts.holds_text(arguments) else _OnMatrix(arguments)
     if arguments.folds is not None or arguments.searches_C:
         validation.check_arguments(arguments)
-        rows = _read_rows(arguments)
-        trainer = recipe.trainer(rows.X, rows.y, _read_weights(arguments.sample_weight))
-        validation.run(arguments, recipe, trainer)
+        validation.run(arguments, *job.for_validation())
         return
 
     path = arguments.model or os.path.basename(os.path.abspath(arguments.data)) + ".model"
-    format = arguments.format or ("mmlr" if recipe.solver is None else "liblinear")
     with open_output(path, arguments.data, arguments.sample_weight) as file:
-        model = _train(arguments, recipe, format)
-        write_model(model._fitted, file, format)
+        fitted = job.train()
+        write_model(fitted, file, job.format)
         summary_stream = sys.stderr if is_standard_output(file) else sys.stdout
-    if model.zero_based and format == "liblinear":
+    if fitted.zero_based and job.format == "liblinear":
         warn(f"{arguments.data} counts from index 0, which LIBLINEAR's own tools do not")
     if not arguments.quiet:
-        if recipe.options.chooses_C:
-            print(f"Best C = {model.options.C:g}", file=summary_stream)
-        print(
-            f"optimization finished, #iter = {model.n_iter_}\n"
-            f"Primal objective = {model.objective_:g}, relative gap <= {model.duality_gap_:.2g}",
-            file=summary_stream,
+        if arguments.C == "auto":
+            print(f"Best C = {fitted.options.C:g}", file=summary_stream)
+        print(job.summary(fitted), file=summary_stream)
+
+
+class _OnMatrix:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        texts.refuse_flags(
+            arguments,
+            [*texts.READING, *texts.VECTORISING, "max_bytes"],
+            f"{arguments.data} is read as LIBSVM data; see --input-format",
+        )
+        self._arguments, self._recipe = arguments, Recipe.from_arguments(arguments)
+        self.format = arguments.format or ("mmlr" if self._recipe.solver is None else "liblinear")
+
+    def for_validation(self) -> tuple[Recipe, Trainer[LocalSet]]:
+        X, y, _ = self._read_rows()
+        return self._recipe, self._recipe.trainer(X, y, _read_weights(self._arguments))
+
+    def train(self) -> Fitted:
+        arguments, recipe = self._arguments, self._recipe
+        init, sample_weight = _read_init(arguments), _read_weights(arguments)
+        X, y, is_zero_based = self._read_rows()
+        if self.format == "liblinear":
+            check_labels(np.unique(y) if y.ndim == 1 else np.empty(0), is_multilabel=y.ndim > 1)
+        trainer = recipe.trainer(X, y, sample_weight)
+        if self.format == "liblinear" and recipe.options.calibrate:
+            check_calibration(len(trainer.data.targets.classes))
+        options = trainer.options
+        setting = options if options.chooses_C else recipe.options_at(float(options.C), trainer)
+        (model,) = train_models(trainer, [setting], init, verbose=shows_progress(arguments.quiet))
+        if recipe.solver is not None:
+            recipe.describe_as_liblinear(model, trainer)
+        model.zero_based = is_zero_based
+        return model._fitted
+
+    def summary(self, fitted: Fitted) -> str:
+        report = fitted.report
+        return (
+            f"optimization finished, #iter = {report.n_iter}\n"
+            f"Primal objective = {report.objective:g}, relative gap <= {report.duality_gap:.2g}"
+        )
+
+    def _read_rows(self) -> TrainingRows:
+        arguments = self._arguments
+        return read_training_rows(
+            arguments.data, arguments.zero_based, arguments.multilabel, arguments.n_jobs
         )
 
 
-def _train(arguments: argparse.Namespace, recipe: Recipe, format: str) -> Model:
-    init = None if arguments.init is None else load(arguments.init)
-    sample_weight = _read_weights(arguments.sample_weight)
-    X, y, is_zero_based = _read_rows(arguments)
-    if format == "liblinear":
-        check_labels(np.unique(y) if y.ndim == 1 else np.empty(0), is_multilabel=y.ndim > 1)
-    trainer = recipe.trainer(X, y, sample_weight)
-    if format == "liblinear" and recipe.options.calibrate:
-        check_calibration(len(trainer.data.targets.classes))
-    options = trainer.options
-    setting = options if options.chooses_C else recipe.options_at(float(options.C), trainer)
-    (model,) = train_models(trainer, [setting], init, verbose=shows_progress(arguments.quiet))
-    if recipe.solver is not None:
-        recipe.describe_as_liblinear(model, trainer)
-    model.zero_based = is_zero_based
-    return model
+class _OnText:
+    format = "mmlr"
+
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        texts.refuse_flags(arguments, ["zero_based"], f"{arguments.data} is read as text")
+        self._arguments, vectorizer = arguments, texts.vectorizer_of(arguments)
+        self._source = texts.source_of(arguments, arguments.multilabel)
+        options, init = text_options(arguments), _read_init(arguments)
+        self._job = TextJob(options, vectorizer, arguments.max_bytes, init)
+        self._job.verbose = shows_progress(arguments.quiet)
+
+    def for_validation(self) -> tuple[Recipe, Trainer[LocalSet]]:
+        texts.refuse_flags(self._arguments, ["max_bytes"], "-v and -C save no model")
+        self._read()
+        return Recipe(self._job.options), self._job.trainer()
+
+    def train(self) -> Fitted:
+        self._read()
+        return self._job.run()
+
+    def summary(self, fitted: Fitted) -> str:
+        report, kind = fitted.report, "labels" if fitted.rule.is_multilabel else "classes"
+        summary = (
+            f"{self._n_texts:,} texts, {len(fitted.rule.classes):,} {kind}, "
+            f"{fitted.weights.n_features:,} features, C = {fitted.options.C:g}\n"
+            f"relative gap <= {report.history[-1].gap if report.history else 0:.2g} "
+            f"after {report.n_iter} iterations"
+        )
+        if fitted.options.prune:
+            n_weights = fitted.weights.stored_values.size
+            summary += f", and <= {report.duality_gap:.2g} for the {n_weights:,} weights kept"
+        return summary
+
+    def _read(self) -> None:
+        """Stream the texts, so that threads split them while they are parsed."""
+        labels: list[Any] = []
+        sample_weight = _read_weights(self._arguments)
+        with self._source.open() as file:
+            self._job.layout = file.layout
+            self._job.read(file.texts(labels.append, needs_some=True), labels, sample_weight)
+        self._n_texts = len(labels)
 
 
-def _read_rows(arguments: argparse.Namespace) -> TrainingRows:
-    return read_training_rows(
-        arguments.data, arguments.zero_based, arguments.multilabel, arguments.n_jobs
-    )
+def _read_init(arguments: argparse.Namespace) -> Any:
+    return None if arguments.init is None else load(arguments.init)
 
 
-def _read_weights(path: str | None) -> Floats | None:
-    if path is None:
+def _read_weights(arguments: argparse.Namespace) -> Floats | None:
+    if (path := arguments.sample_weight) is None:
         return None
     try:
         return np.loadtxt(path, ndmin=1, encoding="utf-8-sig")

@@ -39,6 +39,12 @@ def read_pieces(path: str | os.PathLike[str], size: int = 1 << 20) -> Generator[
             raise ValueError(f"{os.fspath(path)} cannot be decompressed: {error}") from error
 
 
+def plain_suffix(path: str | os.PathLike[str]) -> str:
+    """Give the suffix in lower case, apart from that of any compression."""
+    stem, suffix = os.path.splitext(os.fspath(path).lower())
+    return os.path.splitext(stem)[1] if suffix in _MODULES else suffix
+
+
 def _module_for(path: str | os.PathLike[str]) -> ModuleType | None:
     name = _MODULES.get(os.path.splitext(path)[1].lower())
     return importlib.import_module(name) if name else None

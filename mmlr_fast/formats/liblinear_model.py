@@ -13,10 +13,11 @@ from .._prediction.fitted import Fitted, Report
 from .._prediction.rule import Rule
 from .._prediction.weights import DenseWeights
 from .._problem.options import Options
+from .._tasks import map_in_order
 from .._threads import available_thread_count
 from .._types import Array, Floats
 from ._libsvm_text import ParsedBlock, format_rows
-from .blocks import map_in_order, whole_lines
+from .blocks import whole_lines
 
 _Value = TypeVar("_Value")
 

@@ -15,8 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._rows.data import Csr
+from .._rows.growing import GrowingMatrix, csr_of
+from .._tasks import map_in_order
 from ._libsvm_text import MAX_WIDTH, ParsedBlock
-from .blocks import map_in_order, whole_lines
+from .blocks import whole_lines
 from .compression import read_pieces
 
 if TYPE_CHECKING:
@@ -26,7 +28,6 @@ Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 
 # Blocks are small enough to stay in cache and to keep Ctrl-C prompt, even inside xz.
 _BLOCK_BYTES = 1 << 19
-_MAX_INT32 = np.iinfo(np.int32).max
 _HEADER = re.compile(
     rb"(?:\xef\xbb\xbf)?[ \t]*(\d{1,18})[ \t]+(\d{1,10})[ \t]+(\d{1,10})[ \t]*(?=[\r\n]|\Z)"
 )
@@ -96,7 +97,7 @@ def read_either_base(
     X, y, has_index_zero, _ = join_chunks(chunks)
     if not has_index_zero:
         np.subtract(X.indices, 1, out=X.indices)
-        X = _csr(X.data, X.indices, X.indptr, max(X.shape[1] - 1, 0))
+        X = csr_of(X.data, X.indices, X.indptr, max(X.shape[1] - 1, 0))
     return Dataset(X, y, has_index_zero)
 
 
@@ -138,7 +139,7 @@ def read_chunks(
                 if header is not None:
                     width, n_labels = max(width, header.n_features), max(n_labels, header.n_labels)
                 yield Dataset(
-                    _csr(
+                    csr_of(
                         block.values,
                         block.features,
                         block.row_starts,
@@ -157,7 +158,7 @@ def read_chunks(
 
 def join_chunks(chunks: Generator[Dataset, None, None]) -> Dataset:
     """Stack what `read_chunks` yields, without ever holding the rows twice."""
-    features, label_matrix = _GrowingMatrix(np.float64), _GrowingMatrix(np.int32)
+    features, label_matrix = GrowingMatrix(np.float64), GrowingMatrix(np.int32)
     labels = bytearray()
     has_index_zero = multilabel = False
     with closing(chunks):
@@ -241,14 +242,6 @@ def _explain(block: ParsedBlock) -> str:
     return f"{shown} {block.complaint}"
 
 
-def _csr(values: NDArray[Any], columns: NDArray[Any], row_starts: NDArray[Any], width: int) -> Csr:
-    shape = (len(row_starts) - 1, int(width))
-    index_type = np.int32 if max(len(values), *shape) <= _MAX_INT32 else np.int64
-    indices = columns.astype(index_type, copy=False)
-    indptr = row_starts.astype(index_type, copy=False)
-    return Csr(values, indices, indptr, shape)
-
-
 def _as_canonical(rows: Csr) -> sparse.csr_array[Any]:
     matrix: sparse.csr_array[Any] = rows.to_scipy()
     matrix.has_canonical_format = True
@@ -257,31 +250,4 @@ def _as_canonical(rows: Csr) -> sparse.csr_array[Any]:
 
 def _label_matrix(block: ParsedBlock, width: int) -> sparse.csr_array[np.int32]:
     ones = np.ones_like(block.label_columns)
-    return _as_canonical(_csr(ones, block.label_columns, block.label_starts, width))
-
-
-class _GrowingMatrix:
-    """CSR arrays in bytearrays, whose `realloc` remaps large buffers rather than copying them."""
-
-    def __init__(self, dtype: type[Any]) -> None:
-        self._dtype = dtype
-        self._values = bytearray()
-        self._columns = bytearray()
-        self._row_starts = bytearray(8)
-        self._stored = 0
-        self._width = 0
-
-    def append(self, rows: Csr | sparse.csr_array[Any]) -> None:
-        self._values += rows.data.data
-        self._columns += rows.indices.astype(np.int32, copy=False).data
-        self._row_starts += (rows.indptr[1:].astype(np.int64) + self._stored).data
-        self._stored += len(rows.data)
-        self._width = max(self._width, rows.shape[1])
-
-    def finish(self) -> Csr:
-        return _csr(
-            np.frombuffer(self._values, self._dtype),
-            np.frombuffer(self._columns, np.int32),
-            np.frombuffer(self._row_starts, np.int64),
-            self._width,
-        )
+    return _as_canonical(csr_of(ones, block.label_columns, block.label_starts, width))

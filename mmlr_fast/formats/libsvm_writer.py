@@ -14,10 +14,10 @@ from numpy.typing import NDArray
 from .._checks.matrix import as_csr
 from .._checks.tables import as_array, as_floats
 from .._sparse import csr_array, is_sparse
+from .._tasks import map_in_order
 from .._types import Matrix
 from ._libsvm_text import MAX_WIDTH, format_rows
 from .atomic import atomic_write
-from .blocks import map_in_order
 from .compression import compressing
 
 _BLOCK_FIELDS = 1 << 13

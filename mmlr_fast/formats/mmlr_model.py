@@ -13,7 +13,7 @@ from .._prediction.sparse_weights import SparseWeights
 from .._problem.options import OPTIONS, Options
 from .._solvers.monitor import Progress
 from .._wording import brief
-from . import mmlr_version_1, weight_sections
+from . import mmlr_version_1, text_sections, weight_sections
 from .sections import NotUnderstood, Section, Texts, decode, encode, refuse_unknown
 
 MAGIC = b"\x89MMLR\x00\r\n"  # as in PNG, a transfer that mangles text mangles this
@@ -53,6 +53,7 @@ _SECTIONS = [
     *("options", "feature_names", "label_order", "intercepts", "thresholds"),
     *_CALIBRATION,
     *weight_sections.NAMES,
+    *text_sections.NAMES,
 ]
 _UNSIZED_TYPES = {"U": "str", "S": "bytes", "O": "object"}
 _LABEL_TYPES = {
@@ -69,6 +70,13 @@ def write(fitted: Fitted, file: IO[bytes]) -> None:
         checksum = zlib.crc32(part, checksum)
         file.write(part)
     file.write(_CHECKSUM.pack(checksum))
+
+
+def size_of(fitted: Fitted) -> int:
+    """Count the bytes that `write` would."""
+    table, buffers = encode(_to_sections(fitted))
+    parts = MAGIC, table, *buffers
+    return sum(memoryview(part).nbytes for part in parts) + _PREAMBLE.size + _CHECKSUM.size
 
 
 def read(file: IO[bytes]) -> Fitted:
@@ -136,6 +144,7 @@ def _to_sections(fitted: Fitted) -> dict[str, Section]:
         "intercepts": weights.intercept.astype(np.float64),
         "thresholds": None if rule.thresholds is None else np.array(rule.thresholds, float),
         **weight_sections.to_sections(weights),
+        **({} if fitted.text is None else text_sections.to_sections(fitted.text)),
     }
     return {name: section for name, section in sections.items() if section is not None}
 
@@ -178,4 +187,5 @@ def _from_sections(sections: dict[str, Any]) -> Fitted:
         None if names is None else np.array(names.strings(), object),
         model["zero_based"],
         model["intercept_scaling"],
+        text=text_sections.from_sections(sections),
     )

@@ -50,7 +50,7 @@ class MMLRClassifier(ModelEstimator):
         tol: float = 1e-4,
         max_iter: int | None = None,
         calibrate: bool = False,
-        prune: float = 0.0,
+        prune: float | str = 0.0,
         min_labels: int | str = "auto",
         tune_thresholds: str | None = None,
         warm_start: bool = False,

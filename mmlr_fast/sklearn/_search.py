@@ -73,7 +73,7 @@ class MMLRClassifierCV(ModelEstimator):
         tol: float = 1e-4,
         max_iter: int | None = None,
         calibrate: bool = False,
-        prune: float = 0.0,
+        prune: float | str = 0.0,
         min_labels: int | str = "auto",
         tune_thresholds: str | None = None,
         n_jobs: int | None = None,

@@ -28,9 +28,9 @@ from mmlr_fast._checks import memory
 from mmlr_fast._problem.losses import LOSSES
 from mmlr_fast._problem.options import Options
 from mmlr_fast._rows import schedule
+from mmlr_fast._tasks import side_by_side
 from mmlr_fast._training import label_blocks
 from mmlr_fast._training.label_order import related_first
-from mmlr_fast._training.side_by_side import side_by_side
 from mmlr_fast.formats.dataset import convert
 
 X, Y = tagged(120, 14, 11)

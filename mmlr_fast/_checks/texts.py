@@ -1,0 +1,56 @@
+"""Turns any iterable or column of texts into lists of strings, a batch at a time."""
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from .._wording import brief
+from .tables import only_column
+
+# Batches start small, so that threads share a small corpus, and end at what the cache can hold.
+_FEWEST_CHARACTERS, _MOST_CHARACTERS = 1 << 16, 1 << 20
+_GROWTH = 1.25
+_CHARACTERS_PER_TEXT = 8  # what an empty one is worth
+_ARROW_SLICE = 1 << 12
+
+
+def batches_of(texts: Any) -> Iterator[list[str]]:
+    """Yield at least one batch, which is empty if there are no texts."""
+    batch: list[str] = []
+    n_earlier, size, room = 0, float(_FEWEST_CHARACTERS), _FEWEST_CHARACTERS
+    for text in _values_of(texts):
+        if not isinstance(text, str):
+            raise ValueError(_describe(text, n_earlier + len(batch)))
+        if room <= 0:
+            yield batch
+            n_earlier, size = n_earlier + len(batch), min(size * _GROWTH, _MOST_CHARACTERS)
+            batch, room = [], int(size)
+        batch.append(text)
+        room -= len(text) + _CHARACTERS_PER_TEXT
+    yield batch
+
+
+def _values_of(texts: Any) -> Iterable[Any]:
+    if isinstance(texts, list):
+        return texts
+    if isinstance(texts, str | bytes):
+        raise ValueError(f"texts is one string, {brief(texts)}: put it in a list")
+    texts = only_column(texts, "texts")
+    if hasattr(type(texts), "to_pylist"):  # Arrow's own iteration gives wrapped values
+        starts = range(0, len(texts), _ARROW_SLICE)
+        return chain.from_iterable(texts.slice(at, _ARROW_SLICE).to_pylist() for at in starts)
+    if isinstance(texts, Mapping | Set) or not np.iterable(texts) or hasattr(type(texts), "nnz"):
+        raise ValueError(f"texts must be strings in an order, not a {type(texts).__name__}")
+    return texts
+
+
+def _describe(value: Any, row: int) -> str:
+    if isinstance(value, bytes):
+        advice = "decode it"
+    elif value is None or isinstance(value, float) or str(value) in ("<NA>", "--"):
+        advice = "if it is missing, give an empty one"
+    else:
+        advice = "convert it"
+    return f"the text in row {row} is {brief(value)}, not a string: {advice}"

@@ -1,0 +1,1 @@
+"""From texts to rows of terms: splitting, counting and looking up."""

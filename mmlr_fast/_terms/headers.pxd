@@ -1,0 +1,117 @@
+# The C++ that `kernels.pyx` wraps.
+from libc.stdint cimport int32_t, int64_t, uint32_t
+from libcpp cimport bool
+from libcpp.vector cimport vector
+
+
+cdef extern from "strings.hpp" namespace "mmlr" nogil:
+    ctypedef Py_ssize_t Size
+    ctypedef uint32_t Id
+
+    cdef cppclass Span[T]:
+        T* data
+        Size size
+
+    cdef cppclass Bytes:
+        void* data
+        Size size, item_size
+        Span[T] view[T]()
+
+    cdef cppclass Buffer[T]:
+        T* data()
+        Size size()
+
+    cdef cppclass Text:
+        Text()
+        Text(const char* data, size_t size)
+        const char* data()
+        Size size()
+
+    cdef cppclass StringList:
+        Text lines()
+
+
+cdef extern from "splitter.hpp" namespace "mmlr" nogil:
+    ctypedef uint32_t Code "char32_t"
+
+    cdef struct Letter:
+        Code code, kind
+
+    cdef cppclass Spelling:
+        vector[Letter] letters
+        bool joins_previous
+
+    ctypedef bool (*Speller)(void* context, const Code* codes, Size count,
+                             Spelling& spelling) except 0 nogil
+
+    cdef cppclass CAlphabet "mmlr::Alphabet":
+        CAlphabet(Speller speller, void* context) except +
+
+    cdef struct Source:
+        const void* data
+        Size length
+        int character_size
+        bool is_ascii
+
+    cdef cppclass CChunk "mmlr::Chunk":
+        Buffer[Id] tokens
+        Size n_texts()
+
+    cdef cppclass Splitter:
+        Splitter(const CAlphabet& alphabet, bool drops_single_letters) except +
+        void split(const vector[Source]& texts, CChunk& chunk) except +
+
+
+cdef extern from "counting.hpp" namespace "mmlr" nogil:
+    cdef struct GramRange:
+        int shortest, longest
+        bool is_for_all_words
+
+    cdef struct Pair:
+        Id prefix, word
+
+    cdef struct Sequel:
+        Id word, text
+
+    cdef cppclass CIndex "mmlr::Index":
+        CIndex(Text words, Span[Pair] pairs, Text grams) except +
+
+    cdef cppclass Phrases:
+        void find(const CIndex& index, const CChunk& chunk, int longest) except +
+
+    cdef cppclass CTally "mmlr::Tally":
+        void count_words(const CChunk& chunk, bool counts_edges) except +
+        void count_grams(const CChunk& chunk, const CAlphabet& alphabet, GramRange range) except +
+
+    cdef cppclass CCensus "mmlr::Census":
+        void add(const CTally& tally) except +
+        void keep_frequent(Id least, StringList& kept, Buffer[Id]& counts) except +
+
+    void measure_sequels(const CChunk& chunk, const Phrases& phrases, int n, Span[Size] sizes)
+    void sort_sequels(const CChunk& chunk, const Phrases& phrases, int n, Id first_text,
+                      Span[Size] places, Span[Sequel] sequels)
+
+    cdef cppclass FrequentPairs:
+        Buffer[Pair] pairs
+        Buffer[Id] counts
+        void find(Span[Sequel] sequels, Span[Size] starts, Id first_prefix, Size n_words,
+                  Id least) except +
+
+
+cdef extern from "rows.hpp" namespace "mmlr" nogil:
+    cdef struct Feature:
+        int32_t column
+        float weight
+
+    cdef cppclass Recipe:
+        Span[Feature] features
+        int shortest, longest
+        GramRange grams
+        float saturation, gram_weight
+
+    cdef cppclass RowWriter:
+        Buffer[int32_t] columns
+        Buffer[float] values
+        Buffer[int64_t] starts
+        RowWriter(const CIndex& index, const CAlphabet& alphabet, const Recipe& recipe) except +
+        void write(const CChunk& chunk) except +

@@ -1,0 +1,262 @@
+"""Splits, counts and looks up terms, without the GIL.
+
+Threads may share an `Alphabet`, an `Index` and an `Encoder`. Callers check the arrays' contents.
+"""
+cimport cython
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBuffer_Release, PyObject_GetBuffer
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
+from libc.string cimport memcpy
+from libcpp cimport bool
+from libcpp.memory cimport unique_ptr
+from libcpp.vector cimport vector
+
+from .headers cimport *
+
+import numpy as np
+
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object text)
+    str PyUnicode_FromKindAndData(int kind, const void* data, Py_ssize_t size)
+
+cdef enum:
+    MOST_KEPT_TOKENS = 1 << 21  # scratch space that has grown for more is not used again
+
+cdef object empty = np.empty
+cdef object FLOAT32 = np.dtype(np.float32), INT32 = np.dtype(np.int32)
+cdef object INT64 = np.dtype(np.int64), UINT32 = np.dtype(np.uint32)
+
+
+cdef Bytes memory_of(array) except *:
+    """View a contiguous array, which the caller keeps alive."""
+    cdef Py_buffer view
+    cdef Bytes memory
+    PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+    memory.data, memory.size, memory.item_size = view.buf, view.len, view.itemsize
+    PyBuffer_Release(&view)
+    return memory
+
+
+cdef copy_of(const void* items, Size count, dtype):
+    array = empty(count, dtype)
+    cdef Bytes memory = memory_of(array)
+    if count:
+        memcpy(memory.data, items, memory.size)
+    return array
+
+
+cdef bool spell(void* tokenizer, const Code* codes, Size count,
+                Spelling& spelling) except 0 with gil:
+    cdef Letter letter
+    cluster = PyUnicode_FromKindAndData(sizeof(Code), codes, count)
+    (&spelling).joins_previous = (<object>tokenizer).joins_previous(cluster[0])
+    for character, kind in (<object>tokenizer).spell(cluster):
+        letter.code, letter.kind = ord(character), kind
+        spelling.letters.push_back(letter)
+    return True
+
+
+@cython.final
+cdef class Chunk:
+    """Texts that have been split into words."""
+
+    cdef CChunk chunk
+
+    @property
+    def n_texts(self):
+        return self.chunk.n_texts()
+
+    @property
+    def n_words(self):
+        return self.chunk.tokens.size() - 2 * self.chunk.n_texts()
+
+    def tally_words(self, bool counts_edges):
+        cdef Tally tally = Tally()
+        with nogil:
+            tally.tally.count_words(self.chunk, counts_edges)
+        return tally
+
+    def tally_grams(self, Alphabet alphabet, grams):
+        cdef Tally tally = Tally()
+        cdef GramRange sizes = gram_range(grams)
+        with nogil:
+            tally.tally.count_grams(self.chunk, alphabet.alphabet.get()[0], sizes)
+        return tally
+
+
+cdef GramRange gram_range(grams) except *:
+    cdef GramRange sizes
+    sizes.shortest, sizes.longest, sizes.is_for_all_words = grams
+    return sizes
+
+
+@cython.final
+cdef class SplitterScratch:
+    cdef unique_ptr[Splitter] splitter
+
+
+@cython.final
+cdef class Alphabet:
+    """Splits texts as a `Tokenizer` says, and remembers its answers."""
+
+    cdef unique_ptr[CAlphabet] alphabet
+    cdef object tokenizer
+    cdef list idle
+
+    def __cinit__(self, tokenizer):
+        self.tokenizer, self.idle = tokenizer, []
+        self.alphabet.reset(new CAlphabet(spell, <void*>tokenizer))
+
+    cpdef Chunk split(self, list texts):
+        """Nothing else may change this list meanwhile."""
+        cdef Chunk chunk = Chunk.__new__(Chunk)
+        cdef SplitterScratch scratch = self.take_scratch()
+        cdef vector[Source] sources
+        if self.tokenizer.prepare is not None:
+            texts = [text if PyUnicode_IS_ASCII(<str?>text) else self.tokenizer.prepare(text)
+                     for text in texts]
+        for text in texts:
+            if not isinstance(text, str):
+                raise TypeError("a text is not a string")
+            sources.push_back(Source(PyUnicode_DATA(text), PyUnicode_GET_LENGTH(text),
+                                     PyUnicode_KIND(text), PyUnicode_IS_ASCII(text)))
+        with nogil:
+            scratch.splitter.get().split(sources, chunk.chunk)
+        if chunk.chunk.tokens.size() <= MOST_KEPT_TOKENS:
+            self.idle.append(scratch)
+        return chunk
+
+    cdef SplitterScratch take_scratch(self):
+        try:
+            return self.idle.pop()
+        except IndexError:
+            pass
+        cdef SplitterScratch scratch = SplitterScratch()
+        scratch.splitter.reset(
+            new Splitter(self.alphabet.get()[0], self.tokenizer.drops_single_letters))
+        return scratch
+
+
+@cython.final
+cdef class Tally:
+    cdef CTally tally
+
+
+@cython.final
+cdef class Census:
+    """Adds up the tallies of chunks."""
+
+    cdef CCensus census
+
+    def add(self, Tally tally):
+        with nogil:
+            self.census.add(tally.tally)
+
+    def frequent(self, Id least):
+        """Return the strings that this many texts hold, as lines, and the number for each."""
+        cdef StringList kept
+        cdef Buffer[Id] counts
+        self.census.keep_frequent(least, kept, counts)
+        cdef Text lines = kept.lines()
+        return lines.data()[:lines.size()], copy_of(counts.data(), counts.size(), UINT32)
+
+
+@cython.final
+cdef class Index:
+    """Finds terms. Words and character n-grams are lines; phrases are uint32 pairs of terms."""
+
+    cdef unique_ptr[CIndex] index
+
+    def __cinit__(self, bytes words, pairs, bytes grams):
+        cdef Text word_lines = Text(words, len(words)), gram_lines = Text(grams, len(grams))
+        cdef Span[Pair] phrases = memory_of(pairs).view[Pair]()
+        with nogil:
+            self.index.reset(new CIndex(word_lines, phrases, gram_lines))
+
+
+@cython.final
+cdef class SequelSorter:
+    """Sorts the phrases of n words in some chunks by prefix. `places` is int64, by term."""
+
+    cdef Index index
+    cdef int n
+    cdef object places
+    cdef Phrases phrases
+
+    def __init__(self, Index index, int n, places):
+        self.index, self.n, self.places = index, n, places
+
+    def measure(self, Chunk chunk):
+        """Add the chunk's phrases to `places`."""
+        cdef Span[Size] sizes = memory_of(self.places).view[Size]()
+        with nogil:
+            self.phrases.find(self.index.index.get()[0], chunk.chunk, self.n - 1)
+            measure_sequels(chunk.chunk, self.phrases, self.n, sizes)
+
+    def sort(self, Chunk chunk, Id first_text, sequels):
+        """Write eight bytes for each of the chunk's phrases at its prefix's place, which moves."""
+        cdef Span[Size] places = memory_of(self.places).view[Size]()
+        cdef Span[Sequel] target = memory_of(sequels).view[Sequel]()
+        with nogil:
+            self.phrases.find(self.index.index.get()[0], chunk.chunk, self.n - 1)
+            sort_sequels(chunk.chunk, self.phrases, self.n, first_text, places, target)
+
+
+def frequent_pairs(sequels, starts, Id first_prefix, Size n_words, Id least):
+    """Return the phrases of some prefixes that this many texts hold, and the number for each."""
+    cdef FrequentPairs found
+    cdef Span[Sequel] source = memory_of(sequels).view[Sequel]()
+    cdef Span[Size] bounds = memory_of(starts).view[Size]()
+    with nogil:
+        found.find(source, bounds, first_prefix, n_words, least)
+    return (copy_of(found.pairs.data(), 2 * found.pairs.size(), UINT32).reshape(-1, 2),
+            copy_of(found.counts.data(), found.counts.size(), UINT32))
+
+
+@cython.final
+cdef class WriterScratch:
+    cdef unique_ptr[RowWriter] writer
+
+
+@cython.final
+cdef class Encoder:
+    """Turns chunks into rows. `features` holds the `Recipe`'s."""
+
+    cdef Index index
+    cdef Alphabet alphabet
+    cdef Recipe recipe
+    cdef object features
+    cdef list idle
+
+    def __cinit__(self, Index index, Alphabet alphabet, features, phrases, grams,
+                  weighting):
+        self.index, self.alphabet, self.features, self.idle = index, alphabet, features, []
+        self.recipe.features = memory_of(features).view[Feature]()
+        self.recipe.shortest, self.recipe.longest = phrases
+        self.recipe.grams = gram_range(grams)
+        self.recipe.saturation = weighting.saturation
+        self.recipe.gram_weight = weighting.gram_weight
+
+    def rows(self, Chunk chunk):
+        """Return the values, columns and starts of a CSR matrix."""
+        cdef WriterScratch scratch = self.take_scratch()
+        cdef RowWriter* writer = scratch.writer.get()
+        with nogil:
+            writer.write(chunk.chunk)
+        cdef Size n_texts = chunk.chunk.n_texts(), n_values = writer.starts.data()[n_texts]
+        arrays = (copy_of(writer.values.data(), n_values, FLOAT32),
+                  copy_of(writer.columns.data(), n_values, INT32),
+                  copy_of(writer.starts.data(), n_texts + 1, INT64))
+        if chunk.chunk.tokens.size() <= MOST_KEPT_TOKENS:
+            self.idle.append(scratch)
+        return arrays
+
+    cdef WriterScratch take_scratch(self):
+        try:
+            return self.idle.pop()
+        except IndexError:
+            pass
+        cdef WriterScratch scratch = WriterScratch()
+        scratch.writer.reset(
+            new RowWriter(self.index.index.get()[0], self.alphabet.alphabet.get()[0], self.recipe))
+        return scratch

@@ -1,0 +1,121 @@
+"""The command's flags for text, and the telling of text from LIBSVM data."""
+
+import argparse
+import os
+import re
+from collections.abc import Iterable
+from contextlib import closing
+
+from .._terms.tokenizers import TOKENIZERS
+from ..formats.compression import plain_suffix, read_pieces
+from ..formats.text import fasttext
+from ..formats.text.labels import LABEL_CASES
+from ..formats.text.reading import FORMAT_OF_SUFFIX, FORMATS, TextSource
+from ..text.vectorizer import Vectorizer
+from .console import flag_of
+
+READING = ("text", "label", "encoding", "label_case")
+VECTORISING = (
+    "ngram_range",
+    "char_ngram_range",
+    "min_df",
+    "max_features",
+    "lowercase",
+    "tokenizer",
+)
+_SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
+_FASTTEXT_START = re.compile(rb"(\xef\xbb\xbf)?\s*" + fasttext.PREFIX.encode())
+_LIBSVM_START = re.compile(rb"(#.*\n)*[-+.,\de]*([ \t]+(qid|\d+):[-+.\deE]+){2}")
+
+
+def declare_reading(parser: argparse.ArgumentParser, has_labels: bool = True) -> None:
+    add = parser.add_argument_group("reading text").add_argument
+    add(
+        "--input-format",
+        choices=("libsvm", *FORMATS),
+        help="by default text if the name ends in .csv, .tsv or .jsonl, or the file starts with "
+        "__label__",
+    )
+    add("--text", action="append", metavar="COLUMN", help="a name, or a number from 1; repeatable")
+    add("--encoding", help="(default utf-8)")
+    if has_labels:
+        add("--label", metavar="COLUMN", help="a name, or a number from 1")
+        add("--label-case", choices=LABEL_CASES, help="for labels that differ only in case")
+
+
+def declare_vectorising(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("options of mmlr_fast.fit_text").add_argument
+    lengths = ("FEWEST", "MOST")
+    add("--max-bytes", type=size, metavar="SIZE", help="of the saved model, such as 2MB")
+    add("--ngram-range", type=int, nargs=2, metavar=lengths, help="words in a term (default 1 2)")
+    add(
+        "--char-ngram-range",
+        type=int,
+        nargs=2,
+        metavar=lengths,
+        help="characters in an n-gram, or 0 0 for none (default 2 4 for short texts)",
+    )
+    add("--min-df", type=count, help="the fewest texts that hold a term, or their share")
+    add("--max-features", type=int, help="keep only the most frequent terms")
+    add("--lowercase", action=argparse.BooleanOptionalAction, help="(default yes)")
+    add("--tokenizer", choices=TOKENIZERS, help="(default unicode)")
+
+
+def size(text: str) -> int:
+    if not (found := _SIZE.fullmatch(text.strip())):
+        raise ValueError(text)
+    power = "kmg".index(found[2].lower()) + 1 if found[2] else 0
+    return round(float(found[1]) * (1024 if found[3] else 1000) ** power)
+
+
+def count(text: str) -> float:
+    return int(text) if text.isdecimal() else float(text)
+
+
+def holds_text(arguments: argparse.Namespace) -> bool:
+    if arguments.input_format is not None:
+        return bool(arguments.input_format != "libsvm")
+    if os.path.isdir(arguments.data):
+        return False
+    has_columns = arguments.text or getattr(arguments, "label", None)
+    return bool(has_columns) or is_text_file(arguments.data)
+
+
+def is_text_file(path: str) -> bool:
+    return plain_suffix(path) in FORMAT_OF_SUFFIX or _starts_with(_FASTTEXT_START, path)
+
+
+def holds_libsvm(arguments: argparse.Namespace) -> bool:
+    """Tell what a text model would otherwise take for bare lines."""
+    if arguments.input_format is not None:
+        return bool(arguments.input_format == "libsvm")
+    return os.path.isdir(arguments.data) or _starts_with(_LIBSVM_START, arguments.data)
+
+
+def source_of(arguments: argparse.Namespace, multilabel: bool) -> TextSource:
+    text, label, encoding, label_case = (getattr(arguments, name, None) for name in READING)
+    format = arguments.input_format
+    return TextSource(
+        arguments.data, text, label, multilabel, format, encoding or "utf-8", label_case
+    )
+
+
+def vectorizer_of(arguments: argparse.Namespace) -> Vectorizer | None:
+    given = {name: value for name in VECTORISING if (value := getattr(arguments, name)) is not None}
+    if given.get("char_ngram_range") == [0, 0]:
+        given["char_ngram_range"] = None
+    return Vectorizer(**given) if given else None
+
+
+def refuse_flags(arguments: argparse.Namespace, names: Iterable[str], reason: str) -> None:
+    for name in names:
+        if getattr(arguments, name, None) is not None:
+            flag = "--zero-based or --one-based" if name == "zero_based" else flag_of(name)
+            raise ValueError(f"{flag} does not apply, since {reason}")
+
+
+def _starts_with(pattern: re.Pattern[bytes], path: str) -> bool:
+    if not os.path.isfile(path):  # a look would empty a pipe
+        return False
+    with closing(read_pieces(path, 1 << 12)) as pieces:
+        return bool(pattern.match(next(filter(None, pieces), b"")))

@@ -1,0 +1,1 @@
+"""Files of texts and labels: tables, JSON Lines, fastText's lines and bare lines."""

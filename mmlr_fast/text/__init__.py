@@ -1,0 +1,1 @@
+"""Raw text: the vectoriser, and models that hold one."""

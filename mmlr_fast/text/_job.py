@@ -1,0 +1,109 @@
+"""The sequence of a fit on text, for `fit_text` and the command."""
+
+import dataclasses
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from .._checks.targets import check_sample_weight, check_targets
+from .._prediction.fitted import FileLayout, Fitted, TextPart
+from .._problem.losses import LOSSES
+from .._problem.options import Options, is_whole
+from .._reporting import train_models
+from .._terms.corpus import Corpus
+from .._terms.options import TextOptions
+from .._terms.vocabulary import Vocabulary
+from .._training.local_set import LocalSet
+from .._training.trainer import Trainer
+from .._wording import brief
+from ._shrinking import fit_within
+from .model import TextModel
+from .vectorizer import Vectorizer
+
+_FEW_TEXTS = 2000  # of which a term that occurs once is worth keeping
+# The default C is 1 with this many texts for each class, and goes as their cube root, inversely.
+_TEXTS_AT_UNIT_C = 1500
+_C_RANGE = (0.9, 3.0)
+
+
+class TextJob:
+    """Checks the options when it is made, before any text is read.
+
+    Attributes
+    ----------
+    layout : FileLayout
+        Saved with the model.
+    verbose : bool or None
+        Takes the place of that option.
+    """
+
+    layout = FileLayout()
+    verbose: bool | None = None
+
+    def __init__(
+        self,
+        options: Mapping[str, Any],
+        vectorizer: Vectorizer | None,
+        max_bytes: int | None,
+        init: TextModel | None,
+    ) -> None:
+        self.options, self._has_C = Options(**{"prune": "auto", **options}), "C" in options
+        for name, value, kind in ("vectorizer", vectorizer, Vectorizer), ("init", init, TextModel):
+            if not isinstance(value, kind | None):
+                raise ValueError(
+                    f"{name} must be a mmlr_fast.{kind.__name__}, not a {type(value).__name__}"
+                )
+        if init is not None and vectorizer is not None:
+            raise ValueError("init brings its vocabulary, so it cannot go with a vectorizer")
+        if not (max_bytes is None or _is_size(max_bytes)):
+            raise ValueError(f"max_bytes is {brief(max_bytes)}, but must be a whole number above 0")
+        self._vectorizer = vectorizer if init is None else init.vectorizer
+        self._max_bytes, self._init = max_bytes, init
+
+    def read(self, texts: Iterable[str], labels: Any, sample_weight: Any) -> None:
+        """Learn the vocabulary, and settle the default C."""
+        vectorizer = self._vectorizer or Vectorizer()
+        n_jobs = self.options.n_jobs or vectorizer.n_jobs
+        corpus = self._corpus = Corpus(texts, vectorizer.options, n_jobs)
+        self._labels = list(labels) if isinstance(labels, Iterator) else labels
+        targets = check_targets(self._labels, corpus.n_texts, "texts", "labels")
+        self._sample_weight = check_sample_weight(sample_weight, corpus.n_texts)
+        is_few = self._vectorizer is None and corpus.n_texts <= _FEW_TEXTS
+        options = TextOptions(min_df=1) if is_few else vectorizer.options
+        self._vocabulary = vectorizer._vocabulary or corpus.vocabulary(options)
+        if not self._has_C:
+            sizes = targets.class_totals((self._sample_weight > 0).astype(float))
+            texts_per_class = sizes.sum() / max(np.count_nonzero(sizes), 1)
+            self.options = dataclasses.replace(self.options, C=self._usual_C(texts_per_class))
+
+    def run(self) -> Fitted:
+        if self._max_bytes is None:
+            return self._fit(self._vocabulary, self.options)
+        return fit_within(int(self._max_bytes), self._fit, self._vocabulary, self.options)
+
+    def trainer(self) -> Trainer[LocalSet]:
+        """Give what `run` would train, in its place."""
+        return self._trainer(self._vocabulary, self.options)
+
+    def _usual_C(self, texts_per_class: float) -> float:
+        C = float(np.clip((_TEXTS_AT_UNIT_C / max(texts_per_class, 1)) ** (1 / 3), *_C_RANGE))
+        loss = self.options.loss_function()
+        if loss.is_likelihood:  # with no margin, only C times gamma matters
+            C *= LOSSES["mmlr"].gamma / loss.gamma
+        return float(f"{C:.2g}")
+
+    def _trainer(self, vocabulary: Vocabulary, options: Options) -> Trainer[LocalSet]:
+        X = self._corpus.matrix(vocabulary, is_last_use=self._max_bytes is None)
+        return Trainer(LocalSet(X, self._labels, self._sample_weight, options.n_jobs), options)
+
+    def _fit(self, vocabulary: Vocabulary, options: Options) -> Fitted:
+        init = self._init.model if self._init and vocabulary is self._vocabulary else None
+        trainer = self._trainer(vocabulary, options)
+        (model,) = train_models(trainer, [options], init, verbose=self.verbose)
+        return model._fitted._replace(text=TextPart(vocabulary, self.layout))
+
+
+def _is_size(value: Any) -> bool:
+    is_round = isinstance(value, float) and value.is_integer()  # as 2e6 is
+    return (is_round or is_whole(value)) and value > 0

@@ -1,0 +1,42 @@
+"""Training on raw text."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ._job import TextJob
+from .model import TextModel
+from .vectorizer import Vectorizer
+
+
+def fit_text(
+    texts: Iterable[str],
+    labels: Any,
+    *,
+    vectorizer: Vectorizer | None = None,
+    max_bytes: int | None = None,
+    sample_weight: Any = None,
+    init: TextModel | None = None,
+    **options: Any,
+) -> TextModel:
+    """Learn a vocabulary and train a classifier on it.
+
+    Parameters
+    ----------
+    texts : iterable of str, or a column
+    labels : as the `y` of `fit`
+        For several labels a text, each one's list or set of tags.
+    vectorizer : Vectorizer, optional
+        It is not changed. One that has been fitted keeps its vocabulary. The default is
+        ``Vectorizer()``, with ``min_df=1`` for up to 2,000 texts.
+    max_bytes : int, optional
+        The most that the saved file may take. A larger model is fitted again on its best terms.
+    sample_weight : array of shape (texts,), optional
+    init : TextModel, optional
+        An earlier model to start from, whose vocabulary is kept.
+    **options
+        Those of `fit`, with two other defaults. `prune` is ``"auto"``, and `C` goes from 0.9
+        to 3 as classes have fewer texts.
+    """
+    job = TextJob(options, vectorizer, max_bytes, init)
+    job.read(texts, labels, sample_weight)
+    return TextModel(job.run())

@@ -1,0 +1,141 @@
+"""A classifier together with its vectoriser."""
+
+import os
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .._checks.targets import Targets
+from .._kernels.machine import Team
+from .._prediction.accuracy import accuracy
+from .._prediction.fitted import Fitted, TextPart
+from .._rows.data import Csr
+from .._types import Array, Floats
+from .._wording import brief
+from ..formats.models import save_model
+from ..model import Model, check_k
+from .vectorizer import Vectorizer
+
+_Result = TypeVar("_Result")
+Texts = Iterable[str] | str
+
+_ALONE = Team(1)  # threads share the batches, and so need not share a batch's rows
+
+
+class TextModel:
+    """What `fit_text` returns. Its methods may be called from several threads at once.
+
+    They take texts as `Vectorizer` does. One string is one text, and gets one answer.
+
+    Attributes
+    ----------
+    vectorizer : Vectorizer
+    model : Model
+        The classifier of the vectoriser's rows, with the weights, the options and the gap.
+    classes_ : array
+    """
+
+    def __init__(self, fitted: Fitted) -> None:
+        assert fitted.text is not None
+        vocabulary, self._layout = fitted.text
+        self.vectorizer = Vectorizer._of(vocabulary, fitted.options.n_jobs)
+        self.model = Model(fitted._replace(text=None))
+
+    def __repr__(self) -> str:
+        return "<Text" + repr(self.model)[1:]
+
+    @property
+    def classes_(self) -> Array:
+        return self.model.classes_
+
+    def predict(self, texts: Texts) -> Any:
+        """Return an array of labels or, for a multi-label model, each text's list of tags."""
+        answers = self._answers(texts)
+        if answers.label_starts is None:
+            labels = answers.as_given()
+            return labels.item() if isinstance(texts, str) else labels
+        tags = answers.classes.take(answers.labels).tolist()
+        lists = [tags[start:stop] for start, stop in pairwise(answers.label_starts.tolist())]
+        return lists[0] if isinstance(texts, str) else lists
+
+    def decision_function(self, texts: Texts) -> Floats:
+        """Score each text: shape (texts,) for two classes, else (texts, classes)."""
+        fitted = self.model._fitted
+        return _joined(self._map(lambda rows: fitted.decisions(rows, _ALONE), texts), texts)
+
+    def predict_proba(self, texts: Texts) -> Floats:
+        """Return each class's probability, if the loss is logistic or the fit calibrated."""
+        fitted = self.model._fitted
+        return _joined(self._map(lambda rows: fitted.probabilities(rows, _ALONE), texts), texts)
+
+    def predict_top_k(self, texts: Texts, k: int) -> tuple[Array, Floats]:
+        """Return each text's k best labels and their scores, best first."""
+        fitted = self.model._fitted
+        check_k(k, len(fitted.rule.classes), "classes")
+        best = self._map(lambda rows: fitted.top_k(k, rows, _ALONE), texts)
+        positions, decisions = (_joined(parts, texts) for parts in zip(*best, strict=True))
+        return fitted.rule.classes.take(positions), decisions
+
+    def score(self, texts: Iterable[str], labels: Any, sample_weight: Any = None) -> float:
+        """Return the share of texts whose label, or whole set of tags, is predicted right."""
+        batches = self.vectorizer._map_rows(self._answers_for, texts)
+        return accuracy(Targets.stacked(list(batches)), labels, sample_weight)
+
+    def top_features(self, k: int = 10) -> dict[Any, list[tuple[str, float]]]:
+        """Map each class to the k (term, weight) pairs that speak most for it, heaviest first."""
+        by_class = self.model.top_features(k=k)
+        return {label: self._named(pairs) for label, pairs in by_class.items()}
+
+    def explain(self, text: str, k: int = 10, label: Any = None) -> list[tuple[str, float]]:
+        """Return the k (term, contribution) pairs that add most to a label's score, largest first.
+
+        The label is by default the predicted one, or the best of a multi-label model's. All the
+        contributions and the intercept add up to its score before any calibration.
+        """
+        if not isinstance(text, str):
+            raise ValueError(f"explain takes one text, not {brief(text)}")
+        check_k(k, np.inf, "features")
+        fitted, row = self.model._fitted, self.vectorizer._fitted_vocabulary.rows_of([text])
+        classes, order = fitted.rule.classes.tolist(), np.argsort(row.indices)
+        if label is not None and label not in classes:
+            raise ValueError(f"label is {brief(label)}, but the classes are {brief(classes)}")
+        if label is not None:
+            position = classes.index(label)
+        elif fitted.rule.is_multilabel:
+            position = fitted.top_k(1, row, _ALONE)[0].item()
+        else:
+            position = fitted.answers(row, _ALONE).labels.item()
+        weights = fitted.rule.by_class(fitted.weights.of_features(row.indices[order]))
+        parts = row.data[order] * weights[:, position]
+        best = [at for at in np.argsort(-parts, kind="stable") if parts[at]][:k]
+        return self._named([(row.indices[order[at]], float(parts[at])) for at in best])
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write one file for `mmlr_fast.load`, with the vocabulary and no code in it."""
+        save_model(self._fitted, path)
+
+    @property
+    def _fitted(self) -> Fitted:
+        text = TextPart(self.vectorizer._fitted_vocabulary, self._layout)
+        return self.model._fitted._replace(text=text)
+
+    def _answers(self, texts: Texts) -> Targets:
+        return Targets.stacked(self._map(self._answers_for, texts))
+
+    def _answers_for(self, rows: Csr) -> Targets:
+        return self.model._fitted.answers(rows, _ALONE)
+
+    def _map(self, use: Callable[[Csr], _Result], texts: Texts) -> list[_Result]:
+        if isinstance(texts, str):
+            return [use(self.vectorizer._fitted_vocabulary.rows_of([texts]))]
+        return list(self.vectorizer._map_rows(use, texts))
+
+    def _named(self, pairs: list[tuple[Any, float]]) -> list[tuple[str, float]]:
+        names = self.vectorizer._fitted_vocabulary.names_of(column for column, _ in pairs)
+        return [(name, value) for name, (_, value) in zip(names, pairs, strict=True)]
+
+
+def _joined(batches: Any, texts: Texts) -> Any:
+    return batches[0][0] if isinstance(texts, str) else np.concatenate(batches)
