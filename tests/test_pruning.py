@@ -165,3 +165,15 @@ def test_files_and_pickles_are_small_and_exact(used, density, size, dtype, is_sp
         assert scipy.sparse.issparse(other.coef_) == is_sparse
         assert other.coef_.dtype == np.float64
         assert_array_equal(dense(other.coef_), coef)
+
+
+@every_form
+def test_auto_drops_a_fiftieth_of_each_columns_squares_at_any_scale(loss, n_classes, multi_class):
+    X, y = documents(200, 900, n_classes)
+    for C in 1e-4, 3:
+        options = {"loss": loss, "multi_class": multi_class, "C": C}
+        whole, model = (mmlr_fast.fit(X, y, prune=prune, **options) for prune in (0, "auto"))
+        shares = model.coef_.power(2).sum(axis=1) / np.square(whole.coef_).sum(axis=1)
+        assert_allclose(shares, 0.982, atol=0.0021)
+        assert_allclose(dense(whole.prune("auto").coef_), dense(model.coef_), rtol=1e-6)
+        assert_honest(model, problem_of(X, y, **options))

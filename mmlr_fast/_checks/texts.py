@@ -10,7 +10,7 @@ from .._wording import brief
 from .tables import only_column
 
 # Batches start small, so that threads share a small corpus, and end at what the cache can hold.
-_FEWEST_CHARACTERS, _MOST_CHARACTERS = 1 << 16, 1 << 20
+_FEWEST_CHARACTERS, _MOST_CHARACTERS = 1 << 17, 1 << 20
 _GROWTH = 1.25
 _CHARACTERS_PER_TEXT = 8  # what an empty one is worth
 _ARROW_SLICE = 1 << 12

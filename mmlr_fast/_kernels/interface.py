@@ -12,6 +12,10 @@ class Examples(Protocol):
     """A training set bound to one build."""
 
 
+class RowScorer(Protocol):
+    def __call__(self, values: Floats, features: Array) -> Floats | None: ...
+
+
 class Kernels(Protocol):
     dtype: np.dtype[np.floating[Any]]
 
@@ -36,12 +40,15 @@ class Kernels(Protocol):
         self,
         team: Team,
         matrix: Matrix,
-        weights: Floats | tuple[Array | None, Array, Array, Floats],
+        weights: Floats | tuple[Any, ...],
         intercepts: Floats,
         scores: Floats,
         is_checked: bool,
         rows: Array | None = None,
     ) -> bool: ...
+    def RowScorer(
+        self, weights: Floats | tuple[Any, ...], intercepts: Floats, n_features: int
+    ) -> RowScorer: ...
     def largest(self, team: Team, values: Floats, k: int) -> tuple[Array, Floats]: ...
     def sweep(
         self,

@@ -113,8 +113,9 @@ cdef extern from "products.hpp" namespace "mmlr" nogil:
 cdef extern from "pruned_products.hpp" namespace "mmlr" nogil:
     cdef cppclass PrunedWeights:
         Span[int64_t] listed, starts
-        Span[int32_t] columns
-        Bytes values
+        Span[int32_t] columns, full_rows
+        Bytes values, full
+        Py_ssize_t fewest_full, full_width
         Span[Real] intercepts
 
     void score_pruned(Matrix& matrix, Batch batch, PrunedWeights& weights, Span[Real] scores)

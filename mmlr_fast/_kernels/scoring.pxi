@@ -50,6 +50,20 @@ cdef class Score(RowJob):
     cdef Span[int64_t] rows  # all, if null
     cdef bint is_checked, failed
 
+    cdef bind(self, weights, intercepts):
+        cdef PrunedWeights* pruned = &self.pruned
+        if isinstance(weights, tuple):
+            listed, starts, columns, values, pruned.fewest_full, full_rows, full = weights
+            pruned.listed, pruned.starts = int64s_of(listed), int64s_of(starts)
+            pruned.columns = memory_of(columns, SIGNED, 4).view[int32_t]()
+            pruned.values = memory_of(values, FLOATS, FOUR_OR_EIGHT)
+            pruned.full_rows = memory_of(full_rows, SIGNED, 4).view[int32_t]()
+            pruned.full = memory_of(full, FLOATS, pruned.values.item_size)
+            pruned.full_width, pruned.intercepts = full.shape[1], reals_of(intercepts)
+        else:
+            self.weights.features = reals_of(weights)
+        self.weights.intercepts, self.weights.width = reals_of(intercepts).data, len(intercepts)
+
     cdef Py_ssize_t item_at(self, double fraction) noexcept nogil:
         if self.rows.data == NULL:
             return RowJob.item_at(self, fraction)
@@ -97,15 +111,7 @@ def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=
     """
     cdef Score job = Score()
     job.matrix, job.is_checked = matrix_of(matrix), is_checked
-    if isinstance(weights, tuple):
-        listed, starts, columns, values = weights
-        job.pruned.listed, job.pruned.starts = int64s_of(listed), int64s_of(starts)
-        job.pruned.columns = memory_of(columns, SIGNED, 4).view[int32_t]()
-        job.pruned.values = memory_of(values, FLOATS, FOUR_OR_EIGHT)
-        job.pruned.intercepts = reals_of(intercepts)
-    else:
-        job.weights.features = reals_of(weights)
-    job.weights.intercepts, job.weights.width = reals_of(intercepts).data, len(intercepts)
+    job.bind(weights, intercepts)
     job.scores = reals_of(scores)
     job.rows = int64s_of(rows)
     if rows is not None and len(rows) and not 0 <= rows.min() <= rows.max() < job.matrix.n_rows:
@@ -113,6 +119,34 @@ def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=
     cdef double work = work_of(job.matrix) * blocks_in(job.weights.width)
     job.run(team, team.size, len(scores), work * len(scores) / max(job.matrix.n_rows, 1))
     return not job.failed
+
+
+@cython.final
+cdef class RowScorer:
+    """Scores one row at a time, where the steps around `score` would take longer than it does."""
+
+    cdef Score job
+    cdef object arrays
+
+    def __init__(self, weights, intercepts, Py_ssize_t n_features):
+        self.job, self.arrays = Score(), (weights, intercepts)
+        self.job.bind(weights, intercepts)
+        self.job.matrix.n_rows, self.job.matrix.n_features = 1, n_features
+        self.job.matrix.row_stride = self.job.matrix.feature_stride = 1
+
+    def __call__(self, values, features):
+        """Return the scores, with the shape (1, columns), unless one is not a number."""
+        cdef Score job = Score.__new__(Score)
+        cdef int64_t[2] starts = [0, min(len(values), len(features))]
+        job.weights, job.pruned, job.matrix = self.job.weights, self.job.pruned, self.job.matrix
+        job.matrix.offsets.data, job.matrix.offsets.size = starts, sizeof(starts)
+        job.matrix.offsets.item_size = sizeof(int64_t)
+        job.matrix.indices = memory_of(features, SIGNED, FOUR_OR_EIGHT)
+        job.matrix.values = memory_of(values, FLOATS, FOUR_OR_EIGHT)
+        scores = np.empty((1, job.weights.width), dtype)
+        job.scores = reals_of(scores)
+        job.work(0, 0, 1)
+        return None if job.failed else scores
 
 
 @cython.final

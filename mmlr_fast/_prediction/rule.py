@@ -1,6 +1,6 @@
 """The rule that turns scores, of shape (rows, columns), into labels and probabilities."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -63,11 +63,23 @@ class Rule(NamedTuple):
             return self._label_sets(decisions)
         if self._is_pair:  # LIBLINEAR gives a tie to its second label
             takes_ties = order is not None and order[1] == 1
-            is_second = (np.greater_equal if takes_ties else np.greater)(decisions[:, 0], self._cuts)
+            is_second = (np.greater_equal if takes_ties else np.greater)(
+                decisions[:, 0], self._cuts
+            )
             best = is_second.view(np.uint8)
         else:
             best = decisions.argmax(1) if order is None else order[decisions[:, order].argmax(1)]
         return Targets(self.classes, best)
+
+    def answer(self, scores: Floats) -> Any:
+        """Give one row's label, or its list of labels, sooner than `answers` would."""
+        if self.is_multilabel or self.label_order is not None or self.thresholds is not None:
+            labels = self.classes.take(self.answers(scores).labels).tolist()
+            return labels if self.is_multilabel else labels[0]
+        decisions = scores if self.calibration is None else self.decisions(scores)
+        return self.classes.item(
+            decisions.argmax() if decisions.size > 1 else int(decisions.item() > 0)
+        )
 
     def top_k(self, scores: Floats, k: int, team: Team) -> tuple[Array, Floats]:
         """Return the best classes' positions, and their decisions."""

@@ -9,9 +9,9 @@ import numpy as np
 
 from .._checks.matrix import as_csr, check_rows
 from .._checks.memory import check_weights_fit
-from .._kernels.grouping import large_entries
+from .._kernels.grouping import large_entries, scatter_entries
 from .._kernels.machine import Team
-from .._kernels.memory import lazy_zeros
+from .._kernels.memory import aligned_empty, lazy_zeros
 from .._rows.data import numbers_in_runs
 from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats, Matrix
@@ -20,7 +20,10 @@ from .weights import DenseWeights, Operand, Weights
 _FEATURES_PER_SCATTERED = 8  # with fewer for each that has weights, huge pages score faster
 # Scoring may build a table with this many entries for each stored weight, and a few more.
 _ENTRIES_PER_WEIGHT, _SPARE_ENTRIES = 4, 1 << 20
+_COLUMNS_PER_STORED = 6  # with fewer, a feature's weights score faster with their zeros
+_FULL_ROW_BLOCK = 8  # columns in the widest register
 _AUTO_PRUNED_SHARE = 0.02  # of a column's squared norm; it changes under 1% of predictions on text
+_BELOW_ROUNDING = 1 - 1e-6  # many weights may equal the threshold, and float32 must not drop them
 _SAMPLED_FEATURES, _SAMPLED_WEIGHTS = 1 << 12, 1 << 17
 
 
@@ -53,6 +56,8 @@ class SparseWeights(Weights):
         cls, parts: Sequence[tuple[Array, "SparseWeights"]], intercept: Floats
     ) -> "SparseWeights":
         """Put each part in its columns. All have the same features, few enough to count."""
+        if len(parts) == 1 and np.array_equal(parts[0][0], np.arange(len(intercept))):
+            return parts[0][1].with_intercept(intercept)
         counts = np.zeros(parts[0][1].width, np.int64)
         for _, part in parts:
             counts[part.features] += part.counts
@@ -101,10 +106,12 @@ class SparseWeights(Weights):
         return self.from_coef(self.coef[columns], self.intercept[columns])
 
     def of_features(self, features: Array) -> Floats:
-        _, wanted, found = np.intersect1d(features, self.features, True, return_indices=True)
-        counts, rows = self.counts[found], np.zeros((len(features), self.n_columns))
-        entries = numbers_in_runs(self._starts[found], counts)
-        rows[np.repeat(wanted, counts), self.columns[entries]] = self.values[entries]
+        found = np.searchsorted(self.features, features)
+        wanted = np.flatnonzero(found < len(self.features))
+        wanted = wanted[self.features[found[wanted]] == features[wanted]]
+        found = found[wanted]
+        rows = np.zeros((len(features), self.n_columns))
+        self._scatter(found, wanted, rows)
         return rows
 
     def squared_norms(self) -> Floats:
@@ -117,7 +124,11 @@ class SparseWeights(Weights):
 
     def fill(self, by_feature: Floats) -> None:
         """Write the non-zeros into an array of at least the shape (features, columns)."""
-        by_feature[np.repeat(self.features, self.counts), self.columns] = self.values
+        self._scatter(slice(None), self.features, by_feature)
+
+    def _scatter(self, runs: slice | Array, rows: Array, table: Floats) -> None:
+        starts, counts = self._starts[:-1][runs], self.counts[runs].astype(np.int64, copy=False)
+        scatter_entries(rows, starts, counts, self.columns, self.values, table)
 
     def without(self, is_dropped: Array) -> "SparseWeights":
         n_dropped = np.append(0, np.cumsum(is_dropped))[self._starts]
@@ -139,11 +150,24 @@ class SparseWeights(Weights):
         room = _ENTRIES_PER_WEIGHT * len(self.values) + _SPARE_ENTRIES
         if self.width * self.n_columns <= room:
             return densified(self).by_feature
+        entries = self.columns, self.values, *self._full_rows()
         if self.width > room:
-            return self.features, self._starts, self.columns, self.values
+            return self.features, self._starts, *entries
         counts = np.zeros(self.width + 1, np.int64)
         counts[self.features + 1] = self.counts
-        return None, np.cumsum(counts), self.columns, self.values
+        return None, np.cumsum(counts), *entries
+
+    def _full_rows(self) -> tuple[int, Array, Floats]:
+        """Spell out the features with many weights, as `pruned_products.hpp` describes."""
+        fewest = max(2, self.n_columns // _COLUMNS_PER_STORED)
+        crowded = np.flatnonzero(self.counts >= fewest)
+        rows = np.zeros((len(self.values) >> fewest.bit_length() - 1) + 1, np.int32)
+        rows[self._starts[crowded] >> fewest.bit_length() - 1] = np.arange(len(crowded))
+        width = -(-self.n_columns // _FULL_ROW_BLOCK) * _FULL_ROW_BLOCK
+        table = aligned_empty((len(crowded), width), self.values.dtype)
+        table.fill(0)
+        self._scatter(crowded, np.arange(len(crowded)), table)
+        return fewest, rows, table
 
 
 def weights_of(coef: Matrix, intercept: Floats) -> Weights:
@@ -165,7 +189,8 @@ def pruned(weights: Weights, threshold: Floats | float = 0.0) -> SparseWeights:
     _check_intercept(weights.shape, weights.intercept)
     pieces = []
     for start, rows in weights.pieces():
-        counts, columns, values = large_entries(np.require(rows, np.float64, ("C", "A")), least)
+        dtype = np.float32 if rows.dtype == np.float32 else np.float64
+        counts, columns, values = large_entries(np.require(rows, dtype, "A"), least)
         used = np.flatnonzero(counts)
         pieces.append((start + used, counts[used], columns, narrowed(values)))
     features, counts, columns, values = map(np.concatenate, zip(*pieces, strict=True))
@@ -182,7 +207,7 @@ def thresholds_for(weights: Weights, prune: float | str) -> Floats:
     sizes.sort()
     dropped = stride * np.cumsum(np.square(sizes), axis=1)
     is_spare = dropped <= _AUTO_PRUNED_SHARE * weights.squared_norms()[:, None]
-    thresholds: Floats = sizes.max(axis=1, where=is_spare, initial=0)
+    thresholds: Floats = _BELOW_ROUNDING * sizes.max(axis=1, where=is_spare, initial=0)
     return thresholds
 
 
@@ -205,6 +230,8 @@ def zeros_for(n_columns: int, n_features: int, n_used_features: int) -> Floats:
 
 def narrowed(values: Floats) -> Floats:
     """Give float32 if that is exact, and else float64."""
+    if values.dtype == np.float32:
+        return values
     with np.errstate(over="ignore", under="ignore"):
         narrow = values.astype(np.float32)
     return narrow if (narrow == values).all() else values.astype(np.float64, copy=False)

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._checks.matrix import refuse_rows
 from .._kernels import load_kernels
+from .._kernels.interface import RowScorer
 from .._kernels.machine import Team
 from .._rows.data import Stored
 from .._types import Array, Floats, Matrix
@@ -18,7 +19,7 @@ SCORES_PER_BATCH = 1 << 20
 FEWEST_COLUMNS_PER_BATCH = 16
 WEIGHTS_PER_PIECE = 1 << 18  # a hashed model may have billions, nearly all zero
 _Kind = TypeVar("_Kind", bound="Weights")
-Operand = Floats | tuple[Array | None, Array, Array, Floats]
+Operand = Floats | tuple[Array | None, Array, Array, Floats, int, Array, Floats]
 
 
 class Weights(ABC):
@@ -69,6 +70,14 @@ class Weights(ABC):
     def scores(self, stored: Stored, team: Team, rows: Array | None = None) -> Floats:
         """Score all rows, or those listed as int64, giving the shape (rows, columns)."""
         return self._scores(self._operand(), stored, team, rows)
+
+    def row_scorer(self) -> RowScorer | None:
+        """Bind the weights once, for single rows; unless that would copy what users may change."""
+        operand, intercepts = self._operand(), np.require(self.intercept, np.float64, ("C", "A"))
+        is_copied = isinstance(self, DenseWeights) and operand is not self.by_feature
+        if is_copied or intercepts is not self.intercept or intercepts.shape != self.shape[:1]:
+            return None
+        return load_kernels().RowScorer(operand, intercepts, self.n_features)
 
     def batches_of_scores(
         self, stored: Stored, team: Team, rows: Array | None = None
@@ -123,7 +132,7 @@ class DenseWeights(Weights):
     @classmethod
     def from_table(cls, table: Floats) -> "DenseWeights":
         """View the solvers' form, of shape (features + 1, columns) with the intercept last."""
-        return cls(table[:-1], table[-1].copy())
+        return cls(table[:-1], table[-1].astype(np.float64))
 
     @property
     def coef(self) -> Floats:

@@ -37,7 +37,10 @@ OnProgress = Callable[[Progress], None]
 
 
 class Monitor:
-    """Keeps the best weights and the best dual bound of each problem, and says when to stop."""
+    """Keeps the best weights and the best dual bound of each problem, and says when to stop.
+
+    If it `borrows`, the weights that finish the fit are not copied, but stay in the solver's array.
+    """
 
     def __init__(
         self,
@@ -45,9 +48,10 @@ class Monitor:
         tol: float,
         max_iter: int | None,
         on_progress: OnProgress | None = None,
+        borrows: bool = False,
     ) -> None:
         self.problem, self.tol, self._max_iter = problem, tol, max_iter
-        self._on_progress = on_progress
+        self._on_progress, self._borrows = on_progress, borrows
         self._started = time.perf_counter()
         self.solver = ""
         self.n_iter = 0
@@ -55,7 +59,7 @@ class Monitor:
         self.history: list[Progress] = []
         layout = problem.rows.layout
         n_problems = 1 if layout.is_joint else layout.n_columns
-        self.weights: Floats | None = None  # float64, with no padding
+        self.weights: Floats | None = None  # float64 with no padding, unless borrowed
         self.objective: Floats = np.full(n_problems, np.inf)
         self.gap: Floats = np.full(n_problems, np.inf)
         self.last_gap: Floats = self.gap  # of the weights last checked, which may not be the best
@@ -121,8 +125,6 @@ class Monitor:
         self.bound = np.fmax(self.bound, found.objective - found.gap * _GAP_ALLOWANCE)
         factors, best = stretched(self.problem, found)
         is_better = (best.objective <= self.objective) & np.isfinite(found.gap)
-        if is_better.any():
-            self._keep(weights, is_better, factors)
         np.copyto(self.objective, best.objective, where=is_better)
         np.copyto(self.half_squared_norm, best.half_squared_norm, where=is_better)
         np.copyto(self.worst_violation, best.worst_violation, where=is_better)
@@ -137,13 +139,17 @@ class Monitor:
         if not self.problem.loss.has_corner:
             gap = np.fmax(gap, found.gap - found.objective + self.objective)
         self._excess = float((gap / self.target).max())
+        if is_better.any():
+            self._keep(weights, is_better, factors)
         self.last_gap, self.is_unfinished = found.gap, gap > self.target
         self._record(self.relative_gap, is_proven=True)
         return found
 
     def _keep(self, weights: Floats, is_better: Array, factors: Floats) -> None:
         layout = self.problem.rows.layout
-        if self.weights is None or is_better.all():
+        if self._borrows and self._excess <= 1 and is_better.all() and (factors == 1).all():
+            self.weights = weights
+        elif self.weights is None or is_better.all():
             self.weights = layout.exported(weights, self.weights)
         else:
             np.copyto(self.weights, weights[:, : layout.n_columns], where=is_better)

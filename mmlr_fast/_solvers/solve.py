@@ -15,11 +15,11 @@ from .hard_margin import solve_hard_margin
 from .monitor import Monitor, OnProgress, Progress
 from .newton import Newton
 from .primal import Descent
-from .problem import ABSENT, FREE, Problem, Start
+from .problem import ABSENT, Problem, Start
 
 
 class Solution(NamedTuple):
-    weights: Floats  # float64, (features + 1, columns)
+    weights: Floats  # float64, (features + 1, columns); if borrowed, as the solver had them
     objective: float
     duality_gap: float
     converged: bool
@@ -32,10 +32,15 @@ class Solution(NamedTuple):
 
 
 def solve(
-    problem: Problem, options: Options, start: Start | None, on_progress: OnProgress | None
+    problem: Problem,
+    options: Options,
+    start: Start | None,
+    on_progress: OnProgress | None,
+    may_borrow: bool = False,
 ) -> Solution:
-    """Minimise the problem, whose C may be infinite."""
-    monitor = Monitor(problem, options.tol, options.max_iter, on_progress)
+    """Minimise the problem, whose C may be infinite. A caller that borrows must not solve again."""
+    borrows = may_borrow and math.isfinite(problem.C)
+    monitor = Monitor(problem, options.tol, options.max_iter, on_progress, borrows)
     minimise = functools.partial(_minimise, monitor, options.solver, int(options.random_state))
     # Whatever overflows on the way, only weights with a finite certificate are kept.
     with np.errstate(all="ignore"):
@@ -46,8 +51,6 @@ def solve(
     weights = monitor.weights
     if weights is None or not np.isfinite(monitor.objective).all():
         raise ValueError("the objective overflows at this scale: rescale X, or lower C or gamma")
-    if problem.loss.is_joint and problem.intercept_penalty == FREE:
-        weights[-1] -= weights[-1].mean()
     return Solution(
         weights,
         float(monitor.objective.sum()),

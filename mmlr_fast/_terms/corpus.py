@@ -18,6 +18,7 @@ from .phrases import frequent_phrases
 from .vocabulary import MOST_TERMS, Vocabulary
 
 _N_EDGES = 2  # the first words, if they are counted
+_WORDS_PER_THREAD = 40_000
 _MOST_TEXTS = 2**32 - 2
 _FEWER_TERMS = "Raise min_df, lower ngram_range, or use fewer texts"
 
@@ -35,8 +36,10 @@ class Corpus:
         for chunk, tally in map_in_order(read, batches_of(texts), n_jobs):
             self._chunks.append(chunk)
             self._words.add(tally)
-        self._n_jobs = thread_count(n_jobs, len(self._chunks))
         self.n_texts = sum(chunk.n_texts for chunk in self._chunks)
+        self.n_words = sum(chunk.n_words for chunk in self._chunks)
+        useful = min(len(self._chunks), self.n_words // _WORDS_PER_THREAD)
+        self._n_jobs = thread_count(n_jobs, useful)
         if not 0 < self.n_texts <= _MOST_TEXTS:
             raise ValueError(f"there are {self.n_texts:,} texts, but must be 1 to {_MOST_TEXTS:,}")
 
@@ -55,7 +58,7 @@ class Corpus:
             pairs, counts = np.concatenate([pairs, more]), _joined(counts, their_counts)
         counts[: max(first_feature, _N_EDGES * options.marks_edges)] = 0
 
-        gram_range = options.gram_range(self.n_texts, sum(chunk.n_words for chunk in self._chunks))
+        gram_range = options.gram_range(self.n_texts, self.n_words)
         census, alphabet = Census(), options.alphabet
         chunks = self._chunks if gram_range.longest else []
         for tally in map_in_order(
@@ -74,7 +77,7 @@ class Corpus:
         # Any vocabulary that is used after one was counted here is that one, or part of it.
         n_values = int(vocabulary.counts.sum(dtype=np.int64)) if self._is_counted else 0
         check_fits(f"the {n_values:,} values of the texts' matrix", 8 * n_values, _FEWER_TERMS)
-        vocabulary.encoder  # noqa: B018, built once, before the threads ask
+        vocabulary.prepare()
         return stacked(map_in_order(vocabulary.rows_of_chunk, chunks, self._n_jobs), n_values)
 
 

@@ -16,23 +16,24 @@ struct TextCount {
 
 // Strings and their counts within one chunk.
 struct Tally {
-    StringList strings;
+    const StringList* strings = nullptr;  // the chunk's words, or `grams`
+    StringList grams;
     Buffer<TextCount> counts;
 
     void count_words(const Chunk& chunk, bool counts_edges) {
-        strings = chunk.words;
+        strings = &chunk.words;
         count(chunk, [&](Id word, Id text) { counts[word].see(text); });
         if (!counts_edges) counts[Chunk::START] = counts[Chunk::END] = {};
     }
 
     void count_grams(const Chunk& chunk, const Alphabet& alphabet, GramRange range) {
         StringSet distinct;
-        WordGrams grams;
-        grams.find(chunk.words, alphabet, range, [&](Text gram) { return distinct.add(gram); });
-        strings = distinct.list();
-        if (grams.are_none()) return;
+        WordGrams spelled;
+        spelled.find(chunk.words, alphabet, range, [&](Text gram) { return distinct.add(gram); });
+        strings = &(grams = distinct.list());
+        if (spelled.are_none()) return;
         count(chunk, [&](Id word, Id text) {
-            const Span<const Id> ids = grams.of(word);
+            const Span<const Id> ids = spelled.of(word);
             for (Size at = 0; at < ids.size; ++at) counts[ids[at]].see(text);
         });
     }
@@ -40,7 +41,7 @@ struct Tally {
   private:
     template <class See>
     void count(const Chunk& chunk, See see) {
-        counts.assign(strings.size(), {});
+        counts.assign(strings->size(), {});
         Id text = 0;
         for (const Id word : chunk.tokens) see(word, text), text += word == Chunk::END;
     }
@@ -52,8 +53,8 @@ struct Census {
     Buffer<Id> counts;
 
     void add(const Tally& tally) {
-        strings.looking_ahead(tally.strings, [&](Size at) {
-            const Id id = strings.add(tally.strings[at]);
+        strings.looking_ahead(*tally.strings, [&](Size at) {
+            const Id id = strings.add((*tally.strings)[at]);
             if (id == counts.size()) counts.push_back(0);
             counts[id] += tally.counts[at].count;
         });

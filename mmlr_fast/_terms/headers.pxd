@@ -34,8 +34,9 @@ cdef extern from "strings.hpp" namespace "mmlr" nogil:
 cdef extern from "splitter.hpp" namespace "mmlr" nogil:
     ctypedef uint32_t Code "char32_t"
 
-    cdef struct Letter:
-        Code code, kind
+    cdef cppclass Letter:
+        @staticmethod
+        Letter of(Code code, int kind)
 
     cdef cppclass Spelling:
         vector[Letter] letters

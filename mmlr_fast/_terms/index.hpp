@@ -26,13 +26,15 @@ class PairTable {
 
     // Sets ids[k] to the phrase of prefixes[k] and words[k], or to `NO_ID`.
     void find(const Id* prefixes, const Id* words, Size count, Id* ids) const {
-        for (Size first = 0; first < count; first += AHEAD) {
-            const Size stop = std::min(first + AHEAD, count);
-            Size homes[AHEAD];
-            for (Size at = first; at < stop; ++at)
-                prefetch(&slots_[homes[at - first] = home_of(key_of({prefixes[at], words[at]}))]);
-            for (Size at = first; at < stop; ++at)
-                ids[at] = slots_[place_of(key_of({prefixes[at], words[at]}), homes[at - first])].id;
+        Size homes[AHEAD];
+        const auto load = [&](Size at) MMLR_INLINE_LAMBDA {
+            prefetch(&slots_[homes[at % AHEAD] = home_of(key_of({prefixes[at], words[at]}))]);
+        };
+        for (Size at = 0; at < std::min(AHEAD, count); ++at) load(at);
+        for (Size at = 0; at < count; ++at) {
+            const Size home = homes[at % AHEAD];
+            if (at + AHEAD < count) load(at + AHEAD);
+            ids[at] = slots_[place_of(key_of({prefixes[at], words[at]}), home)].id;
         }
     }
 

@@ -47,12 +47,10 @@ cdef copy_of(const void* items, Size count, dtype):
 
 cdef bool spell(void* tokenizer, const Code* codes, Size count,
                 Spelling& spelling) except 0 with gil:
-    cdef Letter letter
     cluster = PyUnicode_FromKindAndData(sizeof(Code), codes, count)
     (&spelling).joins_previous = (<object>tokenizer).joins_previous(cluster[0])
     for character, kind in (<object>tokenizer).spell(cluster):
-        letter.code, letter.kind = ord(character), kind
-        spelling.letters.push_back(letter)
+        spelling.letters.push_back(Letter.of(ord(character), kind))
     return True
 
 
@@ -72,6 +70,7 @@ cdef class Chunk:
 
     def tally_words(self, bool counts_edges):
         cdef Tally tally = Tally()
+        tally.chunk = self
         with nogil:
             tally.tally.count_words(self.chunk, counts_edges)
         return tally
@@ -100,11 +99,11 @@ cdef class Alphabet:
     """Splits texts as a `Tokenizer` says, and remembers its answers."""
 
     cdef unique_ptr[CAlphabet] alphabet
-    cdef object tokenizer
+    cdef object tokenizer, prepare
     cdef list idle
 
     def __cinit__(self, tokenizer):
-        self.tokenizer, self.idle = tokenizer, []
+        self.tokenizer, self.prepare, self.idle = tokenizer, tokenizer.prepare, []
         self.alphabet.reset(new CAlphabet(spell, <void*>tokenizer))
 
     cpdef Chunk split(self, list texts):
@@ -112,8 +111,8 @@ cdef class Alphabet:
         cdef Chunk chunk = Chunk.__new__(Chunk)
         cdef SplitterScratch scratch = self.take_scratch()
         cdef vector[Source] sources
-        if self.tokenizer.prepare is not None:
-            texts = [text if PyUnicode_IS_ASCII(<str?>text) else self.tokenizer.prepare(text)
+        if self.prepare is not None:
+            texts = [text if text.isascii() else self.prepare(text)
                      for text in texts]
         for text in texts:
             if not isinstance(text, str):
@@ -140,6 +139,7 @@ cdef class Alphabet:
 @cython.final
 cdef class Tally:
     cdef CTally tally
+    cdef Chunk chunk  # whose words it may point to
 
 
 @cython.final
@@ -239,14 +239,22 @@ cdef class Encoder:
 
     def rows(self, Chunk chunk):
         """Return the values, columns and starts of a CSR matrix."""
+        return self.encode(chunk, True)
+
+    def row(self, text):
+        """Return one text's values and columns."""
+        return self.encode(self.alphabet.split([text]), False)
+
+    cdef tuple encode(self, Chunk chunk, bint needs_starts):
         cdef WriterScratch scratch = self.take_scratch()
         cdef RowWriter* writer = scratch.writer.get()
         with nogil:
             writer.write(chunk.chunk)
         cdef Size n_texts = chunk.chunk.n_texts(), n_values = writer.starts.data()[n_texts]
         arrays = (copy_of(writer.values.data(), n_values, FLOAT32),
-                  copy_of(writer.columns.data(), n_values, INT32),
-                  copy_of(writer.starts.data(), n_texts + 1, INT64))
+                  copy_of(writer.columns.data(), n_values, INT32))
+        if needs_starts:
+            arrays += (copy_of(writer.starts.data(), n_texts + 1, INT64),)
         if chunk.chunk.tokens.size() <= MOST_KEPT_TOKENS:
             self.idle.append(scratch)
         return arrays

@@ -12,6 +12,7 @@ from .._types import Array
 from .kernels import Chunk, Index, SequelSorter, frequent_pairs
 
 _SEQUELS_PER_TASK = 1 << 20
+_FEWEST_SHARED_WORDS = 1 << 18
 _LEAST_WORDS_PER_TERM = 4  # for each thread, since it needs a place for every term
 
 
@@ -23,6 +24,8 @@ def frequent_phrases(
     `index` has the shorter ones, and `sizes` are its numbers of words and of all terms.
     """
     n_words, n_terms = sizes
+    if sum(chunk.n_words for chunk in chunks) < _FEWEST_SHARED_WORDS:
+        n_jobs = 1
     sequels, starts = _sorted_sequels(chunks, index, n, n_terms, n_jobs)
     n_tasks = max(n_jobs, len(sequels) // max(_SEQUELS_PER_TASK, n_words))
     cuts = np.searchsorted(starts, np.arange(n_tasks) * len(sequels) // n_tasks).tolist()
@@ -57,10 +60,16 @@ def _sorted_sequels(
             else:
                 sorter.sort(chunks[at], first_texts[at], sequels)
 
-    side_by_side(partial(visit, None), range(n_runs), n_runs, None)
+    def visit_all(sequels: Array | None) -> None:
+        if n_runs == 1:
+            visit(sequels, 0, Cancellation(None))
+        else:
+            side_by_side(partial(visit, sequels), range(n_runs), n_runs, None)
+
+    visit_all(None)
     starts = np.append(0, np.cumsum(places.sum(axis=0)))
     places[:] = starts[:-1] + np.cumsum(places, axis=0) - places
     check_fits(f"the {starts[-1]:,} phrases of the texts", 8 * int(starts[-1]), "Use fewer texts")
     sequels = np.empty(starts[-1], np.uint64)
-    side_by_side(partial(visit, sequels), range(n_runs), n_runs, None)
+    visit_all(sequels)
     return sequels, starts

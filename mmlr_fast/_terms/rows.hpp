@@ -32,7 +32,7 @@ class RowWriter {
     Buffer<std::int64_t> starts;
 
     RowWriter(const Index& index, const Alphabet& alphabet, const Recipe& recipe)
-        : index_(index), alphabet_(alphabet), recipe_(recipe), places_(recipe.features.size, 0) {
+        : index_(index), alphabet_(alphabet), recipe_(recipe) {
         for (Id count = 1; count < USUAL_COUNTS; ++count) worths_[count] = recipe.worth_of(count);
     }
 
@@ -51,6 +51,7 @@ class RowWriter {
 
   private:
     static constexpr Id USUAL_COUNTS = 64;
+    static constexpr Size SLOTS_PER_TERM = 8, MOST_SPARE_SLOTS = 1 << 16;
     struct Occurrence {
         Id feature, count;
     };
@@ -58,29 +59,50 @@ class RowWriter {
     // Words and phrases are one part, and character n-grams another, each with its own length.
     void write_row(const Chunk& chunk, Size start, Size end) {
         const Size first = n_values_;
+        make_room((end - start) * (recipe_.longest - recipe_.shortest + 1));
         for (int n = recipe_.shortest; n <= recipe_.longest; ++n)
             count({phrases_.of_length(n) + start, std::max<Size>(end - start - n + 1, 0)});
         const double of_words = weigh();
         const Size first_gram = n_values_;
-        if (!grams_.are_none())
+        if (!grams_.are_none()) {
+            Size n_grams = 0;
+            for (Size at = start; at < end; ++at) n_grams += grams_.of(chunk.tokens[at]).size;
+            make_room(n_grams);
             for (Size at = start; at < end; ++at) count(grams_.of(chunk.tokens[at]));
+        }
         const double of_grams = weigh(), gram_share = recipe_.gram_weight * recipe_.gram_weight;
         const double whole = (of_words > 0) + gram_share * (of_grams > 0);
         if (of_words > 0) scale(first, first_gram, 1 / std::sqrt(of_words * whole));
         if (of_grams > 0) scale(first_gram, n_values_, std::sqrt(gram_share / (of_grams * whole)));
     }
 
-    // A feature's place is believed only if the feature is there, so places are never cleared.
+    // A small hash table finds a row's repeats. Places count on from row to row, which empties it.
+    void make_room(Size n_terms) {
+        n_terms = std::min(n_terms, recipe_.features.size);
+        const Size size = power_of_two_from(
+            std::min(SLOTS_PER_TERM * n_terms, MOST_SPARE_SLOTS + 2 * n_terms));
+        if (Size(places_.size()) < size || first_place_ > NO_ID / 2)
+            places_.assign(std::max<Size>(size, places_.size()), 0), first_place_ = 1;
+        at_least(met_, n_terms + 1);
+        shift_ = 64 - __builtin_ctzll(size);
+    }
+
     MMLR_INLINE void count(Span<const Id> terms) {
-        Occurrence* const met = at_least(met_, n_met_ + std::min<Size>(terms.size, places_.size()) + 1);
+        Occurrence* const met = met_.data();
         Id* const places = places_.data();
+        const Feature* const features = recipe_.features.data;
+        const Id first_place = first_place_;
+        const int shift = shift_;
         Id n_met = n_met_;
         for (Size at = 0; at < terms.size; ++at) {
             const Id feature = terms[at] + 1;
+            prefetch(features, feature);
             met[n_met] = {feature, 0};
-            const Id guess = std::min(places[feature], n_met);
-            const Id place = met[guess].feature == feature ? guess : n_met;
-            places[feature] = place;
+            std::uint64_t slot = feature * 0x9E3779B97F4A7C15 >> shift;
+            Id place;
+            while (met[place = std::min(places[slot] - first_place, n_met)].feature != feature)
+                slot = (slot + 1) & ~std::uint64_t(0) >> shift;
+            places[slot] = first_place + place;
             ++met[place].count;
             n_met += place == n_met;
         }
@@ -102,7 +124,7 @@ class RowWriter {
             squares += double(value[stop]) * value[stop];
             stop += feature.column >= 0;
         }
-        n_values_ = stop, n_met_ = 0;
+        n_values_ = stop, first_place_ += n_met_, n_met_ = 0;
         return squares;
     }
 
@@ -119,6 +141,8 @@ class RowWriter {
     Buffer<Id> places_;
     Buffer<Occurrence> met_;
     Size n_met_ = 0, n_values_ = 0;
+    Id first_place_ = 1;
+    int shift_ = 0;
     float worths_[USUAL_COUNTS] = {};
 };
 

@@ -32,18 +32,18 @@ class Splitter {
     void split(const std::vector<Source>& texts, Chunk& chunk) {
         Size length = 0;
         for (const Source& text : texts) length += text.length;
-        words_.clear(std::min<Size>(length / 4, USUAL_WORDS));
-        n_tokens_ = n_open_ = n_bytes_ = 0;
+        words_.clear(std::min(length / 4, std::max(words_.size(), USUAL_WORDS)));
+        n_tokens_ = 0, open_ = {};
         make_room(0);
         for (const char* edge : EDGES) words_.add(edge);
         chunk.text_ends.clear();
         for (const Source& text : texts) {
-            run_ = SPACE;
+            open_.run = SPACE;
             put_token(Chunk::START);
             if (text.character_size == 1) read<std::uint8_t>(text);
             else if (text.character_size == 2) read<std::uint16_t>(text);
             else read<std::uint32_t>(text);
-            number_words(n_open_);
+            number_words(open_.n_tokens);
             put_token(Chunk::END);
             chunk.text_ends.push_back(n_tokens_);
         }
@@ -61,112 +61,104 @@ class Splitter {
 
     void put_token(Id token) { at_least(tokens_, n_tokens_ + 1)[n_tokens_] = token, ++n_tokens_; }
 
+    // The tokens that have no number yet. Spaces are left out, so each ends where the next starts.
+    struct Open {
+        char* bytes;
+        Size* starts;
+        Size n_bytes, n_tokens;
+        std::uint8_t run;
+
+        MMLR_INLINE void put(Letter letter) {
+            starts[n_tokens] = n_bytes;
+            std::memcpy(bytes + n_bytes, letter.bytes, sizeof letter.bytes);
+            n_tokens += (letter.kind != SPACE) & (letter.kind != run);
+            n_bytes += letter.size;
+            run = letter.run;
+        }
+    };
+
     template <class Character>
     void read(Source source) {
         const Character* text = static_cast<const Character*>(source.data);
         for (Size at = 0; at < source.length;) {
             const Size stop = std::min(at + WINDOW, source.length);
             make_room(stop - at);
-            if (source.is_ascii) at = read_ascii<true>(text, at, stop);
-            while (at < stop) {
-                const Size first = at;
-                if (text[at] < 128) at = read_ascii<false>(text, at, stop);
-                // A mark may follow, so the last of them is read again as the start of a cluster.
-                if (at > first) unread(text[--at]);
-                at = read_clusters(text, at, stop, source.length);
+            if (source.is_ascii) {
+                Open open = open_;  // in registers
+                const Letter* const ascii = alphabet_.ascii;
+                for (; at < stop; ++at) open.put(ascii[text[at]]);
+                open_ = open;
             }
-            if (at < source.length && n_open_ > 1) number_words(n_open_ - 1);
+            while (at < stop) {
+                at = read_simple(text, at, stop - 1);
+                at += read_cluster(text + at, source.length - at, stop - at);
+            }
+            if (at < source.length && open_.n_tokens > 1) number_words(open_.n_tokens - 1);
         }
     }
 
-    // Spaces are left out, so a token ends where the next one starts.
-    template <bool IS_ALL_ASCII, class Character>
-    MMLR_INLINE Size read_ascii(const Character* text, Size at, Size stop) {
-        char* const bytes = bytes_.data();
-        Size* const starts = starts_.data();
-        Size n_open = n_open_, n_bytes = n_bytes_;
-        std::uint8_t run = run_, earlier_run = run;
-        const Alphabet::Ascii* const ascii = alphabet_.ascii;
-        for (; at < stop && (IS_ALL_ASCII || text[at] < 128); ++at) {
-            const Alphabet::Ascii letter = ascii[text[at]];
-            starts[n_open] = n_bytes;
-            bytes[n_bytes] = letter.byte;
-            n_open += letter.size & (letter.kind != run);
-            n_bytes += letter.size;
-            earlier_run = run, run = letter.run;
+    // Goes on while each character is one letter, whatever follows it.
+    template <class Character>
+    MMLR_INLINE Size read_simple(const Character* text, Size at, Size last) {
+        Open open = open_;
+        const Alphabet& alphabet = alphabet_;
+        for (Letter letter = alphabet.if_known(text[at]); at < last; ++at) {
+            const Letter next = alphabet.if_known(text[at + 1]);
+            if (!(letter.flags & Letter::IS_SIMPLE) || !(next.flags & Letter::STANDS_ALONE)) break;
+            open.put(letter);
+            letter = next;
         }
-        n_open_ = n_open, n_bytes_ = n_bytes, run_ = run, earlier_run_ = earlier_run;
+        open_ = open;
         return at;
     }
 
-    MMLR_INLINE void unread(char32_t code) {
-        const Alphabet::Ascii letter = alphabet_.ascii[code];
-        run_ = earlier_run_;
-        n_open_ -= letter.size & (letter.kind != run_);
-        n_bytes_ -= letter.size;
-    }
-
-    // A cluster is a character and those that join it. Goes on until a run of ASCII starts.
+    // A cluster is a character and those that join it. Returns their number.
     template <class Character>
-    Size read_clusters(const Character* text, Size at, Size stop, Size length) {
-        do {
-            const Alphabet::Entry entry = alphabet_[text[at]];
-            const Size limit = std::min(length, at + LONGEST_CLUSTER);
-            Size end = at + 1;
-            while (end < limit && alphabet_[text[end]].joins_previous) ++end;
-            if (end == at + 1 && entry.is_one_letter) put({entry.code, entry.kind});
-            else put_cluster(text + at, end - at, stop - at);
-            at = end;
-        } while (at < stop && (text[at] >= 128 || (at + 1 < stop && text[at + 1] >= 128)));
-        return at;
-    }
-
-    template <class Character>
-    void put_cluster(const Character* text, Size count, Size n_to_come) {
+    Size read_cluster(const Character* text, Size n_left, Size n_in_window) {
+        Size count = 1;
+        n_left = std::min(n_left, LONGEST_CLUSTER);
+        while (count < n_left && !(alphabet_[text[count]].flags & Letter::STANDS_ALONE)) ++count;
+        if (const Letter letter = alphabet_[*text]; count == 1 && letter.flags & Letter::IS_SIMPLE)
+            return open_.put(letter), count;
         char32_t codes[LONGEST_CLUSTER + OVERREAD];
         std::copy_n(text, count, codes);
-        const Text key(reinterpret_cast<const char*>(codes), count * sizeof *codes);
-        Id id = clusters_.find(key);
-        if (id == NO_ID) {
-            if (clusters_.size() == MOST_CLUSTERS) clusters_.clear(0), spellings_.clear();
-            spellings_.push_back(alphabet_.spell(codes, count).letters);
-            id = clusters_.add(key);
+        const std::vector<Letter>& letters = spelling_of(codes, count);
+        make_room(letters.size() + n_in_window);
+        for (Letter letter : letters) {
+            if (letter.kind == MARK && open_.run != SPACE) letter.kind = letter.run = open_.run;
+            open_.put(letter);
         }
-        make_room(spellings_[id].size() + n_to_come);
-        for (const Letter letter : spellings_[id]) put(letter);
+        return count;
     }
 
-    MMLR_INLINE void put(Letter letter) {
-        if (letter.kind == SPACE) return void(run_ = SPACE);
-        starts_[n_open_] = n_bytes_;
-        if (letter.kind != MARK || run_ == SPACE) {
-            n_open_ += letter.kind != run_;
-            run_ = letter.kind == LETTER || letter.kind == UNSPACED ? letter.kind : Alphabet::NO_RUN;
-        }
-        n_bytes_ = put_utf8(letter.code, &bytes_[n_bytes_]) - bytes_.data();
+    const std::vector<Letter>& spelling_of(const char32_t* codes, Size count) {
+        const Text key(reinterpret_cast<const char*>(codes), count * sizeof *codes);
+        if (const Id id = clusters_.find(key); id != NO_ID) return spellings_[id];
+        if (clusters_.size() == MOST_CLUSTERS) clusters_.clear(0), spellings_.clear();
+        spellings_.push_back(alphabet_.spell(codes, count).letters);
+        return spellings_[clusters_.add(key)];
     }
 
     MMLR_INLINE void make_room(Size n_letters) {
-        at_least(bytes_, n_bytes_ + 4 * n_letters + OVERREAD);
-        at_least(starts_, n_open_ + n_letters + 1);
+        open_.bytes = at_least(bytes_, open_.n_bytes + sizeof(Letter::bytes) * n_letters + OVERREAD);
+        open_.starts = at_least(starts_, open_.n_tokens + n_letters + 1);
     }
 
-    // Numbers the first tokens that are open. At most one is left.
+    // Numbers the first of the open tokens. At most one is left.
     void number_words(Size count) {
-        Size* const starts = at_least(starts_, n_open_ + 1);
+        const Open open = open_;
         Id* const first = at_least(tokens_, n_tokens_ + count);
         Id* token = first + n_tokens_;
-        const char* const bytes = bytes_.data();
         const bool drops_single_letters = drops_single_letters_;
-        starts[n_open_] = n_bytes_;
+        open.starts[open.n_tokens] = open.n_bytes;
         for (Size at = 0; at < count; ++at) {
-            const Text word(bytes + starts[at], starts[at + 1] - starts[at]);
+            const Text word(open.bytes + open.starts[at], open.starts[at + 1] - open.starts[at]);
             if (drops_single_letters && Size(word.size()) == utf8_size(word[0])) continue;
             *token++ = words_.add(word);
         }
-        n_tokens_ = token - first, n_open_ -= count, n_bytes_ -= starts[count];
-        std::memmove(bytes_.data(), bytes + starts[count], n_bytes_);
-        starts[0] = 0;
+        n_tokens_ = token - first, open_.n_tokens -= count, open_.n_bytes -= open.starts[count];
+        std::memmove(open.bytes, open.bytes + open.starts[count], open_.n_bytes);
+        open.starts[0] = 0;
     }
 
     const Alphabet& alphabet_;
@@ -174,10 +166,10 @@ class Splitter {
     StringSet words_, clusters_;
     std::vector<std::vector<Letter>> spellings_;  // by cluster
     Buffer<Id> tokens_;
-    Buffer<char> bytes_;  // of the open tokens, which have no number yet
+    Size n_tokens_ = 0;
+    Open open_{};
+    Buffer<char> bytes_;
     Buffer<Size> starts_;
-    Size n_tokens_ = 0, n_open_ = 0, n_bytes_ = 0;
-    std::uint8_t run_ = SPACE, earlier_run_ = SPACE;
 };
 
 }  // namespace mmlr

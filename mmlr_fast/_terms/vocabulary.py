@@ -134,6 +134,13 @@ class Vocabulary:
         is_weighting = all(0 <= number < 1e6 for number in self.weighting)
         if not is_weighting or not counts.max(initial=0) <= self.n_texts < 2**32:
             raise ValueError("the vocabulary's weighting is impossible")
+        for lines in self.words, self.grams:
+            lines.decode(errors="surrogatepass")
+        self.prepare()  # which finds terms that are listed twice
+
+    def prepare(self) -> Encoder:
+        """Build the tables now, and not on several threads at once."""
+        return self.encoder
 
     @functools.cached_property
     def _strings(self) -> tuple[list[str], list[str]]:

@@ -40,13 +40,10 @@ class Origin(NamedTuple):
             return weights
         return np.vstack([weights[:-1], weights[-1] + self._scores(weights)])
 
-    def to_model(self, weights: Floats, is_joint: bool) -> Floats:
+    def to_model(self, weights: Floats) -> Floats:
         if self.point is None:
             return weights
-        scores = self._scores(weights)
-        if is_joint:  # whose intercepts sum to zero
-            scores -= scores.mean()
-        return np.vstack([weights[:-1], weights[-1] - scores])
+        return np.vstack([weights[:-1], weights[-1] - self._scores(weights)])
 
     def _scores(self, weights: Floats) -> Floats:
         assert self.point is not None

@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks.limits import check_scale
-from .._kernels.memory import aligned_empty
 from .._prediction.fitted import Report
 from .._prediction.sparse_weights import SparseWeights, pruned, thresholds_for
 from .._prediction.weights import DenseWeights, Weights
@@ -17,7 +16,7 @@ from .._problem.options import Options
 from .._rows.interface import Rows
 from .._solvers.cd import FLOAT32_GAP
 from .._solvers.certificate import ROUNDING
-from .._solvers.problem import ABSENT, Allowance, Problem, Start
+from .._solvers.problem import ABSENT, FREE, Allowance, Problem, Start
 from .._solvers.solve import Solution, solve
 from .._types import Floats
 from .origin import Origin
@@ -50,31 +49,42 @@ class Task:
         C = float(self.options.C)
         return C if math.isfinite(C) else 1.0
 
+    @property
+    def may_borrow(self) -> bool:
+        """Pruning copies what it keeps, so it can work in the solver's own array."""
+        return bool(self.prune) and self.origin.point is None
+
     def run(self, rows: Rows, allowance: Allowance) -> Solved:
         """Solve from `start`, or from zero."""
         problem = self.problem(rows, allowance)
         start = None if self.start is None else Start(self.origin.to_solved(self.start), None)
-        return self.finish(problem, solve(problem, self.options, start, None))
+        solution = solve(problem, self.options, start, None, self.may_borrow)
+        return self.finish(problem, solution, self.may_borrow)
 
     def problem(self, rows: Rows, allowance: Allowance) -> Problem:
         summary, C = rows.summary, float(self.options.C)
         check_scale(self.finite_C * summary.largest_cost, summary.largest_squared_norm)
         return Problem(rows, self.loss, C, self.intercept_penalty, allowance, self.origin.point)
 
-    def finish(self, problem: Problem, solution: Solution) -> Solved:
-        table = self.origin.to_model(solution.weights, self.loss.is_joint)
-        weights = DenseWeights.from_table(table)
+    def finish(self, problem: Problem, solution: Solution, may_overwrite: bool) -> Solved:
+        table = self.origin.to_model(solution.weights[:, : problem.rows.layout.n_columns])
+        weights: Weights = DenseWeights.from_table(table)
         report = Report(*(getattr(solution, name) for name in Report._fields))
-        if not self.prune:
-            return Solved(weights, report)
-        thresholds = thresholds_for(weights, self.prune)
-        kept = pruned(weights, thresholds)
-        if math.isfinite(problem.C):  # a hard margin would not survive it
-            kept = self._rounded(kept, thresholds)
-        objectives = self._objectives_of(kept, problem)
-        gap = max(float((1 - solution.bounds / objectives).max()) + ROUNDING, report.duality_gap)
-        report = report._replace(objective=float(objectives.sum()), duality_gap=min(gap, 1.0))
-        return Solved(kept, report)
+        if self.prune:
+            thresholds = thresholds_for(weights, self.prune)
+            weights = kept = pruned(weights, thresholds)
+            if math.isfinite(problem.C):  # a hard margin would not survive it
+                weights = kept = self._rounded(kept, thresholds)
+            objectives = self._objectives_of(
+                kept, problem, solution.weights if may_overwrite else None
+            )
+            gap = max(
+                float((1 - solution.bounds / objectives).max()) + ROUNDING, report.duality_gap
+            )
+            report = report._replace(objective=float(objectives.sum()), duality_gap=min(gap, 1.0))
+        if self.loss.is_joint and self.intercept_penalty == FREE:  # only their differences count
+            weights = weights.with_intercept(weights.intercept - weights.intercept.mean())
+        return Solved(weights, report)
 
     def _rounded(self, kept: SparseWeights, thresholds: Floats) -> SparseWeights:
         """One block that turned to float64 would otherwise double the size of all."""
@@ -86,12 +96,14 @@ class Task:
             return kept
         return pruned(dataclasses.replace(kept, values=kept.values.astype(np.float32)), thresholds)
 
-    def _objectives_of(self, kept: SparseWeights, problem: Problem) -> Floats:
-        """Measure each problem's objective at these weights."""
+    def _objectives_of(self, kept: SparseWeights, problem: Problem, table: Floats | None) -> Floats:
+        """Measure each problem's objective at these weights, in this table if it suits."""
         layout, intercept = problem.rows.layout, kept.intercept
         is_float32 = self.origin.point is None and (intercept.astype(np.float32) == intercept).all()
-        table = aligned_empty(layout.shape, kept.values.dtype if is_float32 else intercept.dtype)
-        table.fill(0)
+        layout = layout.with_precision(is_float32 and kept.values.dtype == np.float32)
+        if table is None or (table.shape, table.dtype) != (layout.shape, layout.kernels.dtype):
+            table = layout.empty()
+        layout.kernels.clear(layout.team, table)
         kept.fill(table)
         table[-1, : layout.n_columns] = intercept
         losses = layout.by_problem(problem.rows.loss_at(self.origin.to_solved(table)))

@@ -171,9 +171,12 @@ class Trainer(Generic[Data]):
             self._rows.set_objective(task.loss, task.finite_C)
         problem = task.problem(self._rows, self._allowance)
         start = self._last if init is None else self._start_from(init, problem)
-        solution = solve(problem, task.options, start, self.watcher)
+        may_borrow = task.may_borrow and not needs.is_path and isinstance(self._rows, Shard)
+        solution = solve(problem, task.options, start, self.watcher, may_borrow)
         self._last = Start(solution.weights, solution.dual_C)
-        return task.finish(problem, solution)
+        if may_borrow:
+            self.release()
+        return task.finish(problem, solution, may_borrow)
 
     def _start_from(self, init: Fitted, problem: Problem) -> Start:
         every_column = np.arange(self.columns.n_solved)

@@ -50,10 +50,10 @@ def plain_label(label: Any) -> str:
     return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
 
 
-def spell_label(label: Any) -> str:
-    """Quote, as Python would, a label that could break a line or command a terminal."""
-    text = plain_label(int(label) if isinstance(label, bool) else label)
-    return repr(text) if _UNSAFE.search(text) else text
+def spell_label(label: Any, is_tag: bool = False) -> str:
+    """Quote, as Python would, a label that could break a line or a list, or command a terminal."""
+    text = plain_label(label)
+    return repr(text) if _UNSAFE.search(text) or (is_tag and "," in text) else text
 
 
 def shows_progress(is_quiet: bool) -> bool:

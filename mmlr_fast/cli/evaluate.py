@@ -16,7 +16,7 @@ _RANKS = (1, 3, 5)
 
 def run(arguments: argparse.Namespace) -> None:
     rows = JudgedRows(arguments)
-    fitted, classes = rows.fitted, rows.fitted.rule.classes.tolist()
+    fitted, classes = rows.fitted, rows.labels
     if rows.classes is None:
         raise ValueError(f"the labels of {arguments.model} are text, and LIBSVM data has numbers")
     n_ranks = min(max(_RANKS), len(classes)) if fitted.rule.is_multilabel else 0

@@ -36,8 +36,10 @@ class JudgedRows:
 
     Attributes
     ----------
+    labels : list
+        The model's classes, to be written.
     classes : list or None
-        The model's, as the data would have them; or None if it could not.
+        The same as the data would have them, or None if it could not.
     """
 
     classes: list[Any] | None
@@ -46,12 +48,15 @@ class JudgedRows:
         self._arguments = arguments
         self.fitted, format = read_model(arguments.model)
         rule = self.fitted.rule
+        self.labels = rule.classes.tolist()
         if self.fitted.text is not None:
             self._check_text()
-            self.classes = list(map(plain_label, rule.classes.tolist()))
+            self.classes = list(map(plain_label, self.labels))
             return
+        if rule.classes.dtype.kind == "b":
+            self.labels = list(map(int, self.labels))
         self._zero_based = _check_libsvm(arguments, self.fitted, format)
-        self.classes = rule.classes.tolist() if rule.classes.dtype.kind in "biuf" else None
+        self.classes = self.labels if rule.classes.dtype.kind in "biuf" else None
         if rule.is_multilabel:  # a file's labels are the model's columns, whatever their names
             self.classes = list(range(len(rule.classes)))
 

@@ -4,6 +4,7 @@ import argparse
 import sys
 from contextlib import closing
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ from .judged_rows import Batch, JudgedRows
 
 def run(arguments: argparse.Namespace) -> None:
     rows = JudgedRows(arguments)
-    speller = _Speller(rows.fitted, arguments.top_k, arguments.adds_probabilities)
+    speller = _Speller(rows.fitted, rows.labels, arguments.top_k, arguments.adds_probabilities)
     card = Scorecard(rows.classes, 0) if rows.classes and not arguments.quiet else None
 
     def answer(batch: Batch) -> tuple[bytes, Batch, Targets]:
@@ -43,7 +44,9 @@ def spell_accuracy(card: Scorecard) -> str:
 class _Speller:
     """Writes as LIBLINEAR does, but with tabs where it has no such output, or labels are text."""
 
-    def __init__(self, fitted: Fitted, k: int | None, adds_probabilities: bool) -> None:
+    def __init__(
+        self, fitted: Fitted, labels: list[Any], k: int | None, adds_probabilities: bool
+    ) -> None:
         rule = fitted.rule
         if adds_probabilities and not rule.has_probabilities:
             first = "-s 0, " * (fitted.text is None)
@@ -55,11 +58,10 @@ class _Speller:
             raise ValueError(f"--top-k is {k}, but must be at least 1")
         self._fitted, self._adds_probabilities = fitted, adds_probabilities
         self._k = k and min(k, len(rule.classes))
-        self._names = np.array(list(map(spell_label, rule.classes.tolist())), object)
+        are_tags = rule.is_multilabel and k is None
+        self._names = np.array([spell_label(label, are_tags) for label in labels], object)
         self._order = np.arange(len(self._names)) if rule.label_order is None else rule.label_order
         self._gap = " " if fitted.text is None and k is None else "\t"
-        if rule.is_multilabel and k is None:
-            self._tags = np.array([repr(n) if "," in n else n for n in self._names], object)
 
     def header(self) -> str:
         if not self._adds_probabilities or self._k:
@@ -73,7 +75,7 @@ class _Speller:
         if answers.label_starts is None:
             lines = self._names[answers.labels].tolist()
         else:
-            tags, bounds = self._tags[answers.labels].tolist(), answers.label_starts.tolist()
+            tags, bounds = self._names[answers.labels].tolist(), answers.label_starts.tolist()
             lines = [",".join(tags[start:stop]) for start, stop in pairwise(bounds)]
         if not self._adds_probabilities:
             return lines

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._checks.targets import check_sample_weight, check_targets
 from .._prediction.fitted import FileLayout, Fitted, TextPart
-from .._problem.losses import LOSSES
 from .._problem.options import Options, is_whole
 from .._reporting import train_models
 from .._terms.corpus import Corpus
@@ -17,14 +16,10 @@ from .._terms.vocabulary import Vocabulary
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._wording import brief
+from ._defaults import usual_C, usual_min_df
 from ._shrinking import fit_within
 from .model import TextModel
 from .vectorizer import Vectorizer
-
-_FEW_TEXTS = 2000  # of which a term that occurs once is worth keeping
-# The default C is 1 with this many texts for each class, and goes as their cube root, inversely.
-_TEXTS_AT_UNIT_C = 1500
-_C_RANGE = (0.9, 3.0)
 
 
 class TextJob:
@@ -69,13 +64,17 @@ class TextJob:
         self._labels = list(labels) if isinstance(labels, Iterator) else labels
         targets = check_targets(self._labels, corpus.n_texts, "texts", "labels")
         self._sample_weight = check_sample_weight(sample_weight, corpus.n_texts)
-        is_few = self._vectorizer is None and corpus.n_texts <= _FEW_TEXTS
-        options = TextOptions(min_df=1) if is_few else vectorizer.options
+        sizes = targets.class_totals((self._sample_weight > 0).astype(float))
+        texts_per_class = sizes.sum() / max(np.count_nonzero(sizes), 1)
+        options = vectorizer.options
+        if self._vectorizer is None:
+            options = TextOptions(
+                min_df=usual_min_df(corpus.n_texts, corpus.n_words, texts_per_class)
+            )
         self._vocabulary = vectorizer._vocabulary or corpus.vocabulary(options)
         if not self._has_C:
-            sizes = targets.class_totals((self._sample_weight > 0).astype(float))
-            texts_per_class = sizes.sum() / max(np.count_nonzero(sizes), 1)
-            self.options = dataclasses.replace(self.options, C=self._usual_C(texts_per_class))
+            C = usual_C(self.options.loss_function(), texts_per_class)
+            self.options = dataclasses.replace(self.options, C=C)
 
     def run(self) -> Fitted:
         if self._max_bytes is None:
@@ -85,13 +84,6 @@ class TextJob:
     def trainer(self) -> Trainer[LocalSet]:
         """Give what `run` would train, in its place."""
         return self._trainer(self._vocabulary, self.options)
-
-    def _usual_C(self, texts_per_class: float) -> float:
-        C = float(np.clip((_TEXTS_AT_UNIT_C / max(texts_per_class, 1)) ** (1 / 3), *_C_RANGE))
-        loss = self.options.loss_function()
-        if loss.is_likelihood:  # with no margin, only C times gamma matters
-            C *= LOSSES["mmlr"].gamma / loss.gamma
-        return float(f"{C:.2g}")
 
     def _trainer(self, vocabulary: Vocabulary, options: Options) -> Trainer[LocalSet]:
         X = self._corpus.matrix(vocabulary, is_last_use=self._max_bytes is None)

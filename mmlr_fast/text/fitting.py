@@ -27,7 +27,7 @@ def fit_text(
         For several labels a text, each one's list or set of tags.
     vectorizer : Vectorizer, optional
         It is not changed. One that has been fitted keeps its vocabulary. The default is
-        ``Vectorizer()``, with ``min_df=1`` for up to 2,000 texts.
+        ``Vectorizer()``, with a `min_df` that goes from 1 up with the size of the corpus.
     max_bytes : int, optional
         The most that the saved file may take. A larger model is fitted again on its best terms.
     sample_weight : array of shape (texts,), optional

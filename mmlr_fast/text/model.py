@@ -8,9 +8,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from .._checks.targets import Targets
+from .._kernels.interface import RowScorer
 from .._kernels.machine import Team
 from .._prediction.accuracy import accuracy
 from .._prediction.fitted import Fitted, TextPart
+from .._prediction.weights import Weights
 from .._rows.data import Csr
 from .._types import Array, Floats
 from .._wording import brief
@@ -37,11 +39,16 @@ class TextModel:
     classes_ : array
     """
 
+    _bound: tuple[Weights | None, RowScorer | None] = None, None
+
     def __init__(self, fitted: Fitted) -> None:
         assert fitted.text is not None
         vocabulary, self._layout = fitted.text
         self.vectorizer = Vectorizer._of(vocabulary, fitted.options.n_jobs)
         self.model = Model(fitted._replace(text=None))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_bound"}
 
     def __repr__(self) -> str:
         return "<Text" + repr(self.model)[1:]
@@ -52,13 +59,13 @@ class TextModel:
 
     def predict(self, texts: Texts) -> Any:
         """Return an array of labels or, for a multi-label model, each text's list of tags."""
+        if isinstance(texts, str):
+            return self.model._fitted.rule.answer(self._scores_of(texts))
         answers = self._answers(texts)
         if answers.label_starts is None:
-            labels = answers.as_given()
-            return labels.item() if isinstance(texts, str) else labels
+            return answers.as_given()
         tags = answers.classes.take(answers.labels).tolist()
-        lists = [tags[start:stop] for start, stop in pairwise(answers.label_starts.tolist())]
-        return lists[0] if isinstance(texts, str) else lists
+        return [tags[start:stop] for start, stop in pairwise(answers.label_starts.tolist())]
 
     def decision_function(self, texts: Texts) -> Floats:
         """Score each text: shape (texts,) for two classes, else (texts, classes)."""
@@ -80,8 +87,7 @@ class TextModel:
 
     def score(self, texts: Iterable[str], labels: Any, sample_weight: Any = None) -> float:
         """Return the share of texts whose label, or whole set of tags, is predicted right."""
-        batches = self.vectorizer._map_rows(self._answers_for, texts)
-        return accuracy(Targets.stacked(list(batches)), labels, sample_weight)
+        return accuracy(self._answers(texts), labels, sample_weight)
 
     def top_features(self, k: int = 10) -> dict[Any, list[tuple[str, float]]]:
         """Map each class to the k (term, weight) pairs that speak most for it, heaviest first."""
@@ -121,11 +127,20 @@ class TextModel:
         text = TextPart(self.vectorizer._fitted_vocabulary, self._layout)
         return self.model._fitted._replace(text=text)
 
-    def _answers(self, texts: Texts) -> Targets:
-        return Targets.stacked(self._map(self._answers_for, texts))
+    def _answers(self, texts: Iterable[str]) -> Targets:
+        fitted = self.model._fitted
+        batches = self.vectorizer._map_rows(lambda rows: fitted.answers(rows, _ALONE), texts)
+        return Targets.stacked(list(batches))
 
-    def _answers_for(self, rows: Csr) -> Targets:
-        return self.model._fitted.answers(rows, _ALONE)
+    def _scores_of(self, text: str) -> Floats:
+        """Keep the weights bound between calls, for as long as they are the model's."""
+        weights, vocabulary = self.model._fitted.weights, self.vectorizer._fitted_vocabulary
+        bound, scorer = self._bound
+        if bound is not weights:
+            is_whole = weights.n_features == vocabulary.n_features
+            _, scorer = self._bound = weights, weights.row_scorer() if is_whole else None
+        scores = None if scorer is None else scorer(*vocabulary.encoder.row(text))
+        return weights.scores(vocabulary.rows_of([text]), _ALONE) if scores is None else scores
 
     def _map(self, use: Callable[[Csr], _Result], texts: Texts) -> list[_Result]:
         if isinstance(texts, str):

@@ -39,21 +39,21 @@ def test_demo_takes_a_tsv(mmlr):
     Path("a.tsv").write_text("good\tnice film\nbad\tawful film\n" * 5)
     assert fields(mmlr("demo a.tsv"))["accuracy"] == "100.0% on 2 held-out documents"
     Path("swapped.tsv").write_text("".join(f"film {n}\tgood\n" for n in range(9)))
-    assert "9 label(s)" in mmlr("demo swapped.tsv", status=1).err
+    assert "looks like the text" in mmlr("demo swapped.tsv", status=1).err
 
 
-def test_demo_names_the_extra_it_needs(mmlr, monkeypatch):
-    monkeypatch.setitem(sys.modules, "sklearn.feature_extraction.text", None)
-    assert "[sklearn]" in mmlr("demo", status=1).err
+def test_demo_needs_no_extra(mmlr, monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn", None)
+    assert "accuracy" in fields(mmlr("demo"))
 
 
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_tsv_as_people_save_it(end):
     heading = ["\ufeffA title\t", "Label\tText"]
-    rows = ["a\tone\u2028line\tand a tab", "", "\t", '"b" \t"a ""word"""\t', 'c\t"x" or "y"', ""]
+    rows = ['a\t"one\u2028line\tand a tab"', "", "\t", '"b"\t"a ""word"""\t', "d\t", 'c\tx "y"', ""]
     text = end.join(heading + rows)
     Path("a.tsv.gz").write_bytes(gzip.compress(text.encode()))
-    texts = ["one\u2028line\tand a tab", 'a "word"', '"x" or "y"']
+    texts = ["one\u2028line\tand a tab", 'a "word"', 'x "y"']
     assert read_tsv("a.tsv.gz") == (texts, ["a", "b", "c"])
 
 

@@ -118,7 +118,7 @@ def test_the_arrays_are_ordinary():
 
 
 def test_indices_widen_when_the_count_of_values_needs_it(monkeypatch):
-    monkeypatch.setattr(libsvm, "_MAX_INT32", 4)
+    monkeypatch.setattr("mmlr_fast._rows.growing._MAX_INT32", 4)
     X, y = read(TEXT)
     assert X.indices.dtype == X.indptr.dtype == np.int64
     assert_is_sample(X, y)

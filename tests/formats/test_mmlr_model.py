@@ -77,7 +77,7 @@ def test_every_field_survives(path, is_multilabel):
         unset = {
             name for name, value in part._field_defaults.items() if getattr(part, name) is value
         }
-        assert unset <= {"is_multilabel", "logit_factor", "duals"}
+        assert unset <= {"is_multilabel", "logit_factor", "duals", "text"}
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def save_with(path, monkeypatch, change):
     ("change", "name"),
     [
         ({"priors": np.zeros(3)}, "section 'priors'"),
-        ({"vocabulary": sections.Texts.of(["a", "b"])}, "section 'vocabulary'"),
+        ({"synonyms": sections.Texts.of(["a", "b"])}, "section 'synonyms'"),
         ({"options": {"l9_ratio": 1}}, "option 'l9_ratio'"),
         ({"options": {"loss": "huber"}}, "loss 'huber'"),
         ({"model": {"is_inverted": True}}, "field 'is_inverted'"),

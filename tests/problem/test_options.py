@@ -26,7 +26,7 @@ REFUSED = {
     "n_jobs": ([0, 1.5, "all"], "-1 for all"),
     "random_state": ([-1, 0.5, "seed"], "whole number"),
     "fit_intercept": (["False", None, 2], "True or False"),
-    "prune": ([-0.1, math.inf, math.nan, None, True, "auto"], "at least 0"),
+    "prune": ([-0.1, math.inf, math.nan, None, True, "all"], "at least 0"),
     "min_labels": ([-1, 0.5, None, True, "one"], "'auto' or a whole number"),
     "tune_thresholds": (["f1", True, 0], "'f1_micro' or 'f1_macro'"),
     "calibrate": (["sigmoid"], "True or False"),

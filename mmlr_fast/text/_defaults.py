@@ -1,0 +1,29 @@
+"""The defaults of `fit_text` that follow the size of the corpus. docs/text.md states them."""
+
+import math
+
+from .._problem.losses import LOSSES, Loss
+
+_FEW_TEXTS = 2000  # of which even a term that occurs once is worth keeping
+_WORDS_AT_UNIT_DF = 4e6
+_TEXTS_PER_CLASS_AND_DF = 100  # the terms of a rare class are rare themselves
+
+_TEXTS_PER_CLASS_AT_UNIT_C = 1500
+_LEAST_C, _MOST_C = 0.9, 3.0
+
+
+def usual_min_df(n_texts: int, n_words: int, texts_per_class: float) -> int:
+    """A large corpus loses nothing with its rarest terms, which are most of its vocabulary."""
+    if n_texts <= _FEW_TEXTS:
+        return 1
+    by_size = math.sqrt(n_words / _WORDS_AT_UNIT_DF)
+    return max(2, int(min(by_size, texts_per_class / _TEXTS_PER_CLASS_AND_DF)))
+
+
+def usual_C(loss: Loss, texts_per_class: float) -> float:
+    """Few texts must each count for more."""
+    C = (_TEXTS_PER_CLASS_AT_UNIT_C / max(texts_per_class, 1)) ** (1 / 3)
+    C = min(max(C, _LEAST_C), _MOST_C)
+    if loss.is_likelihood:  # with no margin, only C times gamma matters
+        C *= LOSSES["mmlr"].gamma / loss.gamma
+    return float(f"{C:.2g}")

@@ -1,0 +1,205 @@
+import bz2
+import csv
+import gzip
+import io
+import json
+import lzma
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mmlr_fast import read_text
+
+TEXTS = ["Where is my card?", 'It says "no", twice', "one\ntwo; three", "", "Ça coûte 5 €"]
+LABELS = ["card", "error", "card", "café", "error"]
+ROWS = list(zip(TEXTS, LABELS, strict=True))
+
+
+def table(rows, delimiter=",", end="\n"):
+    csv.writer(file := io.StringIO(), delimiter=delimiter, lineterminator="\n").writerows(rows)
+    return file.getvalue().replace("\n", end)
+
+
+CLEAN = table([("text", "label"), *ROWS])
+FLIPPED = [row[::-1] for row in ROWS]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(name, content, **options):
+        (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_text(tmp_path / name, **options)
+
+    return run
+
+
+FORMS = {
+    "clean.csv": CLEAN,
+    "crlf.csv": CLEAN.replace("\n", "\r\n"),
+    "cr.csv": CLEAN.replace("\n", "\r"),
+    "mark.CSV": "\ufeff" + CLEAN.rstrip(),
+    "semicolons.csv": "sep=;\n" + table([("text", "label"), *ROWS], ";"),
+    "tabs.csv": table([("text", "label"), *ROWS], "\t"),
+    "quoted.tsv": table([("text", "label"), *ROWS], "\t"),
+    "spreadsheet.txt": table([("text", "label"), *ROWS], "\t"),
+    "empty rows.csv": "\n" + table([("text", "label"), (), *ROWS[:2], ("", " "), *ROWS[2:], ()]),
+    "title.csv": '"Tickets" of March,\n\nExported,today\n' + CLEAN,
+    "case.csv": table([(" TEXT", "Label "), *ROWS]),
+    "extra.csv": table([("id", "text", "label", "by"), *((1, *row, "x") for row in ROWS)]),
+    "trailing.csv": table([("text", "label", ""), *((*row, "") for row in ROWS)]),
+    "pandas.csv": table([("", "text", "topic"), *((1, *row) for row in ROWS)]),
+    "only text.csv": table([("text", "zzz"), *ROWS]),
+    "only label.csv": table([("zzz", "label"), *ROWS]),
+    "usual names.csv": table([("topic", "body"), *FLIPPED]),
+    "headless.csv": table(FLIPPED),
+    "headless semicolons.csv": table(FLIPPED, ";"),
+    "joined.csv": table([("text", "label"), *ROWS[:2], ("\ufefftext", "label"), *ROWS[2:]]),
+    "labels.csv": CLEAN.replace(",card", ", card\u00a0", 1).replace("café", "cafe\u0301"),
+    "a.jsonl": "\n".join(json.dumps({"id": 1, "Text": t, "label": label}) for t, label in ROWS),
+    "a.csv.gz": gzip.compress(CLEAN.encode()),
+    "a.csv.bz2": bz2.compress(CLEAN.encode()),
+    "a.csv.xz": lzma.compress(CLEAN.encode()),
+}
+
+
+@pytest.mark.parametrize("piece", [3, 1 << 18])
+@pytest.mark.parametrize("name", FORMS)
+def test_files_as_people_save_them(read, name, piece, monkeypatch):
+    monkeypatch.setattr("mmlr_fast.formats.text.lines._PIECE_BYTES", piece)
+    assert read(name, FORMS[name]) == (TEXTS, LABELS)
+
+
+@given(
+    st.lists(
+        st.tuples(
+            st.text().filter(lambda t: "\r" not in t and "\0" not in t), st.sampled_from("ab")
+        )
+    ),
+    st.sampled_from(",;\t"),
+)
+def test_whatever_the_csv_module_writes_is_read_back(tmp_path_factory, rows, delimiter):
+    path = tmp_path_factory.getbasetemp() / "written.csv"
+    path.write_bytes(table([("text", "label"), *rows], delimiter).encode())
+    assert list(zip(*read_text(path), strict=True)) == rows
+
+
+def test_a_headerless_tsv_has_no_quoting_and_one_kind_of_line_break(read):
+    texts = ['"opens', "has\ta tab\x85\u2028\x0c\rand breaks", 'closes"', "a, b", ""]
+    assert read("a.tsv", "".join(f"x\t{text}\r\n" for text in texts))[0] == texts
+
+
+def test_a_class_may_be_called_text(read):
+    assert read("a.tsv", "text\tsend sms\ncall\tring\ntext\twrite\n")[1] == ["text", "call", "text"]
+
+
+def test_columns_are_chosen_by_name_or_number(read):
+    content = "Report\ntitle,Body,kind,label\nA,b,x,1\n,c,y,2\n"
+    assert read("a.csv", content, text=["title", "body"], label="kind") == (
+        ["A\nb", "c"],
+        ["x", "y"],
+    )
+    assert read("a.csv", content, text="body") == (["b", "c"], ["1", "2"])
+    assert read("a.tsv", "1\tfirst\tx\n2\tsecond\ty\n", text=2, label=3)[0] == ["first", "second"]
+    assert read("a.csv", 'label\ttext\nx\t"a\n', format="tsv-unquoted") == (['"a'], ["x"])
+
+
+def test_fasttext_lines(read):
+    content = "__label__a one two\n\n__label__b\t__label__a three\r\nfour __label__b\n__label__a\n"
+    texts, tags = read("a.txt", content, multilabel=True)
+    assert (texts, tags) == (["one two", "three", "four", ""], [["a"], ["b", "a"], ["b"], ["a"]])
+    assert read("a.tsv", "__label__a\tone\n") == (["one"], ["a"])
+
+
+def test_tags(read):
+    rows = [("text", "label"), ("1", "a, b"), ("2", ""), ("3", "b|a;b"), ("4", "['a', 'c, d']")]
+    assert read("a.csv", table(rows), multilabel=True)[1] == [
+        ["a", "b"],
+        [],
+        ["b", "a"],
+        ["a", "c, d"],
+    ]
+    lines = '{"text": null, "label": ["a, b", 1.0]}\n{"text": 5, "label": []}'
+    assert read("a.jsonl", lines, multilabel=True) == (["", "5"], [["a, b", "1"], []])
+    with pytest.warns(UserWarning, match="multilabel=True"):
+        read("a.tsv", "a\tone\nb\ttwo\na,b\tthree\n")
+
+
+def test_labels_that_differ_in_case_are_settled_either_way(read):
+    content = "text,label\none,Spam\ntwo,ham\nthree,spam\n"
+    with pytest.raises(ValueError, match=r"line 4 .*'spam', but line 2 has 'Spam'.*label_case"):
+        read("a.csv", content)
+    assert read("a.csv", content, label_case="lower")[1] == ["spam", "ham", "spam"]
+    assert read("a.csv", content, label_case="keep")[1] == ["Spam", "ham", "spam"]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_an_encoding_is_never_guessed(read, encoding):
+    line = 1 if encoding == "utf-16" else 6
+    with pytest.raises(ValueError, match=f"line {line} is not utf-8 .*encoding="):
+        read("a.csv", CLEAN.encode(encoding))
+    assert read("a.csv", CLEAN.encode(encoding), encoding=encoding) == (TEXTS, LABELS)
+
+
+def test_a_long_cell_is_read_and_the_modules_limit_is_restored(read):
+    limit = csv.field_size_limit()
+    assert len(read("a.csv", f"text,label\n{'x' * 10**6},a\n")[0][0]) == 10**6
+    assert csv.field_size_limit() == limit
+
+
+SENTENCES = [f"sentence number {n}" for n in range(60)]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", 'text,label\n"two\nlines",a\nnone,\n', "line 4 has no label"),
+        ("a.csv", "text,label\nalone\n", "line 2 has 1 cell.*no label"),
+        ("a.csv", "text,label\nyes, but,a\n", "line 2 has 3 cell.*quotes"),
+        ("a.csv", 'text,label\n"opens,a\nnext,b\n', "line 2 .*wrongly quoted"),
+        ("a.tsv", 'label\ttext\na\t"so" he said\n', "line 2 .*tsv-unquoted"),
+        ("a.csv", "id,body,topic\n1,a,b\n", "unclear.*'id', 'body', 'topic'.*text=NAME"),
+        ("a.csv", "text,Text ,TEXT\n1,a,b\n", "unclear"),
+        ("a.csv", "text,label,label\n1,a,b\n", "2 columns are named 'label'"),
+        (
+            "a.csv",
+            table([("review", "sentiment"), *((s, "good") for s in SENTENCES)]),
+            "looks like",
+        ),
+        ("a.csv", table(enumerate(SENTENCES)), "no value of the first column recurs"),
+        ("a.csv", table([("art", "inhalt"), *(("x", s) for s in SENTENCES)]), "may be a header"),
+        ("a.txt", "__label__a one\ntwo\n", "line 2 has no label"),
+        ("a.txt", "__label__a __label__b one\n", "line 1 .*multilabel=True"),
+        ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": "c"}', "line 2 has no label"),
+        ("a.jsonl", '{"text": "a", "label": "b"}\n{"label": "c"}', "line 2 has no key 'text'"),
+        ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": ', "line 2 is not one whole JSON"),
+        ("a.jsonl", '[{"text": "a"}]', "line 1 .*JSON object"),
+        ("a.jsonl", '{"text": ["a"], "label": "b"}', "line 1 .*not text"),
+        ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be decompressed"),
+    ],
+    ids=lambda value: value[:30] if isinstance(value, str) else "",
+)
+def test_faults_are_named(read, name, content, message):
+    with pytest.raises(ValueError, match=f"{name}.*{message}"):
+        read(name, content)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"text": "body"}, "no column 'body'.*'text', 'label'"),
+        ({"text": "text", "label": "text"}, "both"),
+        ({"text": []}, "text is"),
+        ({"format": "xlsx"}, "format is"),
+        ({"encoding": "klingon"}, "encoding is"),
+        ({"label_case": "upper"}, "label_case is"),
+    ],
+)
+def test_bad_options_are_named(read, options, message):
+    with pytest.raises(ValueError, match=message):
+        read("a.csv", CLEAN, **options)
+
+
+@pytest.mark.parametrize("content", ["", "\n\n", "text,label\n"])
+def test_an_empty_file_has_no_rows(read, content):
+    assert read("a.csv", content) == ([], [])
