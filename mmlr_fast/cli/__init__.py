@@ -17,6 +17,7 @@ __all__ = ["main"]
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command on `argv`, or on the process's arguments, and return its exit status."""
     process.fill_closed_streams()
+    process.escape_unencodable_output()
     try:
         with process.unwinding_on_termination(), _warnings_as_lines():
             arguments = parse_arguments(sys.argv[1:] if argv is None else argv)

@@ -1,5 +1,6 @@
 """The command as a process: its standard streams and the signals that end it."""
 
+import io
 import os
 import signal
 import sys
@@ -18,6 +19,12 @@ def fill_closed_streams() -> None:
     for name in "stdout", "stderr":
         if getattr(sys, name) is None:
             setattr(sys, name, open(os.devnull, "w"))  # noqa: SIM115
+
+
+def escape_unencodable_output() -> None:
+    """Labels may be in any script, and the terminal's encoding may lack it."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def abandon_unwritable_output() -> None:

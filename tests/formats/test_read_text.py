@@ -54,6 +54,9 @@ FORMS = {
     "usual names.csv": table([("topic", "body"), *FLIPPED]),
     "headless.csv": table(FLIPPED),
     "headless semicolons.csv": table(FLIPPED, ";"),
+    "all quoted.tsv": "".join(
+        f'"{label}"\t"{text.replace(chr(34), 2 * chr(34))}"\n' for text, label in ROWS
+    ),
     "joined.csv": table([("text", "label"), *ROWS[:2], ("\ufefftext", "label"), *ROWS[2:]]),
     "labels.csv": CLEAN.replace(",card", ", card\u00a0", 1).replace("café", "cafe\u0301"),
     "a.jsonl": "\n".join(json.dumps({"id": 1, "Text": t, "label": label}) for t, label in ROWS),
@@ -105,7 +108,9 @@ def test_columns_are_chosen_by_name_or_number(read):
 
 
 def test_fasttext_lines(read):
-    content = "__label__a one two\n\n__label__b\t__label__a three\r\nfour __label__b\n__label__a\n"
+    content = (
+        "__label__a\u00a0one two\n\n__label__b\t__label__a three\r\nfour __label__b\n__label__a\n"
+    )
     texts, tags = read("a.txt", content, multilabel=True)
     assert (texts, tags) == (["one two", "three", "four", ""], [["a"], ["b", "a"], ["b"], ["a"]])
     assert read("a.tsv", "__label__a\tone\n") == (["one"], ["a"])

@@ -14,7 +14,8 @@ from text_reference import assert_rows, rows_of
 from mmlr_fast import Vectorizer
 
 # Characters whose folding or splitting depends on their neighbours.
-TRICKY = "aAiIzZ0_ \n\0.'<>sİıßẞΣσςǅﬁ①½ｶﾞ각ᄀ가ᅡᆨㅏกำ่हिक़ো漢ーﷺ\u0301\u0323\u0307\u0338\u0345\u00ad\u200b\u200d\ufe0f😀\ud800\udc00"  # noqa: RUF001
+TRICKY = "aAiIzZ0_ \n\0.'<>sİıßẞΣσςǅﬁ①½ｶﾞ각ᄀ가ᅡᆨㅏกำ่हिक़ো漢ーﷺ"  # noqa: RUF001
+TRICKY += "\u0301\u0323\u0307\u0338\u0345\u00ad\u200b\u200d\ufe0f😀\ud800\udc00"
 CHARACTERS = st.sampled_from(TRICKY) | st.integers(0, sys.maxunicode).map(chr)
 PIECES = st.lists(st.lists(CHARACTERS, max_size=5).map("".join), min_size=1, max_size=8)
 RANGES = st.tuples(st.integers(1, 4), st.integers(1, 4)).map(lambda pair: tuple(sorted(pair)))

@@ -95,7 +95,8 @@ def _form_of(head: list[str], format: str, wanted: Wanted) -> _Form:
         if header is not None:
             return form._replace(header=header)
         forms.append(form)
-    if format != "csv":  # a TSV has quoting only under a header
+    is_all_quoted = all(line.startswith('"') and '"\t' in line for line in head[:2])
+    if format != "csv" and not is_all_quoted:  # a TSV has quoting only under a header
         forms[0] = _read_head(head, "\t", is_quoted=False)
     usual = forms[0]
     if usual.rows and is_lone_header(usual.rows[0][1], wanted):
