@@ -1,23 +1,19 @@
-"""Measure a text classifier's whole job against scikit-learn, each figure beside its target."""
+"""Measure the estimators against scikit-learn, each figure beside its target."""
 
-import pickle
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
-from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.metrics import f1_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from bench.datasets import Corpus
 from bench.measuring import run_measurements
-from bench.report import Measurement, duration, speed_up
-from bench.timing import median_seconds, timed
-from mmlr_fast.demo import read_tsv
+from bench.report import Measurement, speed_up
+from bench.timing import median_seconds
 from mmlr_fast.sklearn import MMLRClassifier, MMLRClassifierCV
 
 GRID = np.geomspace(0.01, 100, 9)  # MMLRClassifierCV's default
@@ -58,35 +54,10 @@ def multilabel(folder: Path) -> Iterator[Measurement]:
         yield Measurement(f"{name}, micro-F1", measured, "at least 85%")
 
 
-def tutorial(folder: Path) -> Iterator[Measurement]:
-    """The time of each of the tutorial's stages on 20news."""
-    (texts, labels), (test_texts, test_labels) = _texts(folder, "20news")
-    vectoriser, classifier = _vectoriser(), MMLRClassifierCV(calibrate=True)
-    seconds = {}
-    seconds["vectorise"], X = timed(partial(vectoriser.fit_transform, texts))
-    seconds["fit once"], _ = timed(partial(MMLRClassifier().fit, X, labels))
-    seconds["tune and calibrate"], _ = timed(partial(classifier.fit, X, labels))
-    pipeline = make_pipeline(vectoriser, classifier)
-    seconds["pickle and reload"], pipeline = timed(lambda: pickle.loads(pickle.dumps(pipeline)))
-    seconds["classify"], accuracy = timed(partial(pipeline.score, test_texts, test_labels))
-    for stage, time in seconds.items():
-        yield Measurement(stage, duration(time))
-    yield Measurement("test accuracy", f"{accuracy:.2%}")
-
-
-def _texts(folder: Path, name: str) -> list[tuple[list[str], list[str]]]:
-    corpus = Corpus(folder, name, "many", "unigrams")
-    return [read_tsv(corpus.file(split)) for split in ("train", "test")]
-
-
-def _vectoriser() -> TfidfVectorizer:
-    return TfidfVectorizer(sublinear_tf=True, min_df=2)
-
-
 def _start_workers() -> None:
     """Start joblib's processes and their imports, so that the peer is not charged for them."""
     GridSearchCV(LinearSVC(), {"C": GRID}, n_jobs=2).fit(np.eye(10), np.arange(10) % 2)
 
 
 if __name__ == "__main__":
-    run_measurements("pipeline", __doc__, "imdb, 20news and reuters", search, multilabel, tutorial)
+    run_measurements("pipeline", __doc__, "imdb, 20news and reuters", search, multilabel)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from ._prediction.fitted import Fitted
 from ._problem.options import Options
 from ._progress import progress_bar
 from ._training.evidence import Evidence
@@ -24,43 +25,46 @@ def train_models(
     *,
     evidence: Sequence[Sequence[Evidence]] | None = None,
     verbose: bool | None = None,
-    category: type[Warning] = ConvergenceWarning,
+    category: type[Warning] | None = ConvergenceWarning,
 ) -> list[Model]:
     """Run `train` for a public function, to whose caller any warning points.
 
-    `verbose` takes the place of that option, and is not kept with the models.
+    `verbose` takes the place of that option, and is not kept with the models. With no `category`,
+    warning is left to the caller.
     """
     if not (init is None or isinstance(init, Model)):
         raise ValueError(f"init must be a Model or None, not a {type(init).__name__}")
     with progress_bar(trainer.options.verbose if verbose is None else verbose) as watcher:
         trainer.watcher = watcher
         fits = train(trainer, settings, init._fitted if init else None, evidence)
-    models = [Model(fitted) for fitted in fits]
-    for model in models:
-        _warn_if_short(model, category)
-        prune, is_empty = model.options.prune, not model._fitted.weights.stored_values.size
-        if prune and prune != "auto" and model.n_iter_ and is_empty:
-            warnings.warn(f"prune={prune:g} dropped every weight: lower it.", stacklevel=3)
-    return models
+    if category is not None:
+        for fitted in fits:
+            warn_about(fitted, category, stacklevel=4)
+    return [Model(fitted) for fitted in fits]
 
 
-def _warn_if_short(model: Model, category: type[Warning]) -> None:
-    if model.converged_:
-        return
-    options = model.options  # the gap is the solve's, which pruning does not change
-    if options.max_iter is not None and model.n_iter_ >= options.max_iter:
+def warn_about(
+    fitted: Fitted, category: type[Warning] = ConvergenceWarning, stacklevel: int = 3
+) -> None:
+    if not fitted.report.converged:
+        warnings.warn(_describe_shortfall(fitted), category, stacklevel)
+    prune, is_empty = fitted.options.prune, not fitted.weights.stored_values.size
+    if prune and prune != "auto" and fitted.report.n_iter and is_empty:
+        warnings.warn(f"prune={prune:g} dropped every weight: lower it.", stacklevel=stacklevel)
+
+
+def _describe_shortfall(fitted: Fitted) -> str:
+    options, report, classes = fitted.options, fitted.report, fitted.rule.classes
+    if options.max_iter is not None and report.n_iter >= options.max_iter:
         advice = f"It reached max_iter={options.max_iter}: raise that, or leave it as None"
     elif options.solver != "auto":
         advice = f"solver={options.solver!r} stopped making progress: use solver='auto'"
     else:
         advice = "Progress stopped: rescale the features, lower C or gamma, or raise tol"
-    short = model.classes_[list(model._fitted.report.short_columns)]
-    which = ""
-    if len(short):
-        which = f" for {len(short):,} of {len(model.classes_):,} labels, {brief(short)}"
-    warnings.warn(
-        f"The fit stopped at a relative duality gap of {model.history_[-1].gap:.3g}, above "
-        f"tol={options.tol:g}{which}. {advice}.",
-        category,
-        stacklevel=4,
+    short = classes[list(report.short_columns)]
+    which = f" for {len(short):,} of {len(classes):,} labels, {brief(short)}" if len(short) else ""
+    gap = report.history[-1].gap  # the solve's, which pruning does not change
+    return (
+        f"The fit stopped at a relative duality gap of {gap:.3g}, above "
+        f"tol={options.tol:g}{which}. {advice}."
     )

@@ -38,8 +38,9 @@ def scipy_docstrings() -> tuple[list[str], list[str]]:
 
 
 def read_tsv(path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
-    """Read lines of a label, a tab and a text, as `read_text` does, but skip rows with no text."""
-    rows = zip(*read_text(path, format="tsv", label_case="keep"), strict=True)
+    """Read lines of a label, a tab and a text, with no quoting, and skip rows with no text."""
+    columns = read_text(path, text=2, label=1, format="tsv-unquoted", label_case="keep")
+    rows = zip(*columns, strict=True)
     kept = [(text.strip(), label) for text, label in rows if text.strip()]
     return [text for text, _ in kept], [label for _, label in kept]
 

@@ -185,7 +185,7 @@ class Model:
             return answers.as_given()
         if fitted.rule.gives_sparse:
             return answers.as_given().astype(np.int64)
-        matrix = np.zeros((len(answers.label_starts) - 1, len(answers.classes)), np.int64)
+        matrix = np.zeros((answers.n_rows, len(answers.classes)), np.int64)
         matrix[answers.label_rows(), answers.labels] = 1
         return matrix
 
@@ -246,7 +246,8 @@ class Model:
             fitted.options.prune,
         )
         weights = pruned(fitted.weights, thresholds_for(fitted.weights, options.prune))
-        is_looser = "auto" not in (earlier, options.prune) and float(options.prune) < float(earlier)
+        are_numbers = "auto" not in (earlier, options.prune)
+        is_looser = not options.prune or (are_numbers and float(options.prune) < float(earlier))
         self._fitted = fitted._replace(
             weights=weights,
             options=fitted.options if is_looser else options,

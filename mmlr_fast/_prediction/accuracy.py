@@ -11,11 +11,13 @@ from .._wording import brief
 _TEXT = {"U", "S"}  # NumPy's kinds for str and bytes, which equal no other kind
 
 
-def accuracy(answers: Targets, y: Any, sample_weight: Any) -> float:
+def accuracy(
+    answers: Targets, y: Any, sample_weight: Any, rows_name: str = "X", name: str = "y"
+) -> float:
     """Give the share of rows, by weight, that are wholly right."""
     if (n_rows := answers.n_rows) == 0:
-        raise ValueError("X has no rows, so there is no accuracy")
-    is_right = are_right(answers, check_targets(y, n_rows))
+        raise ValueError(f"{rows_name} has no rows, so there is no accuracy")
+    is_right = are_right(answers, check_targets(y, n_rows, rows_name, name))
     weights = check_sample_weight(sample_weight, n_rows)
     if not weights.any():
         raise ValueError("every row's weight is zero; at least one must be positive")

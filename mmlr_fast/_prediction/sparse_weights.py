@@ -198,10 +198,12 @@ def pruned(weights: Weights, threshold: Floats | float = 0.0) -> SparseWeights:
 
 
 def thresholds_for(weights: Weights, prune: float | str) -> Floats:
-    """Settle that option, by column. ``"auto"`` judges the small weights from a sample."""
+    """Settle that option, by column. ``"auto"`` judges small dense weights from a sample."""
     n_columns, n_features = weights.shape
     if not isinstance(prune, str):
         return np.full(n_columns, prune)
+    if isinstance(weights, SparseWeights):
+        return _BELOW_ROUNDING * _largest_spare(weights)
     stride = 1 + n_features // max(_SAMPLED_FEATURES, _SAMPLED_WEIGHTS // max(n_columns, 1))
     sizes = np.abs(weights.of_features(np.arange(0, n_features, stride)).T, order="C", dtype=float)
     sizes.sort()
@@ -209,6 +211,17 @@ def thresholds_for(weights: Weights, prune: float | str) -> Floats:
     is_spare = dropped <= _AUTO_PRUNED_SHARE * weights.squared_norms()[:, None]
     thresholds: Floats = _BELOW_ROUNDING * sizes.max(axis=1, where=is_spare, initial=0)
     return thresholds
+
+
+def _largest_spare(weights: SparseWeights) -> Floats:
+    sizes = np.abs(weights.values, dtype=float)
+    order = np.lexsort((sizes, weights.columns))
+    sizes, columns, norms = sizes[order], weights.columns[order], weights.squared_norms()
+    # Each column that has weights adds 1 to this sum.
+    shares = np.cumsum(np.square(sizes) / norms[columns]) - (np.cumsum(norms > 0) - 1)[columns]
+    is_spare, largest = shares <= _AUTO_PRUNED_SHARE, np.zeros(weights.n_columns)
+    np.maximum.at(largest, columns[is_spare], sizes[is_spare])
+    return largest
 
 
 def densified(weights: Weights) -> DenseWeights:

@@ -33,6 +33,7 @@ class _GrowingArray:
             self._more += items.astype(self._room.dtype, copy=False).data
 
     def finish(self) -> Array:
+        assert len(self._room) in (0, self.size)
         return self._room if len(self._room) else np.frombuffer(self._more, self._room.dtype)
 
 

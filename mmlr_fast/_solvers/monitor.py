@@ -39,7 +39,7 @@ OnProgress = Callable[[Progress], None]
 class Monitor:
     """Keeps the best weights and the best dual bound of each problem, and says when to stop.
 
-    If it `borrows`, the weights that finish the fit are not copied, but stay in the solver's array.
+    If it `may_borrow`, the weights that finish the fit stay, uncopied, in the solver's array.
     """
 
     def __init__(
@@ -48,10 +48,10 @@ class Monitor:
         tol: float,
         max_iter: int | None,
         on_progress: OnProgress | None = None,
-        borrows: bool = False,
+        may_borrow: bool = False,
     ) -> None:
         self.problem, self.tol, self._max_iter = problem, tol, max_iter
-        self._on_progress, self._borrows = on_progress, borrows
+        self._on_progress, self._may_borrow = on_progress, may_borrow
         self._started = time.perf_counter()
         self.solver = ""
         self.n_iter = 0
@@ -147,7 +147,7 @@ class Monitor:
 
     def _keep(self, weights: Floats, is_better: Array, factors: Floats) -> None:
         layout = self.problem.rows.layout
-        if self._borrows and self._excess <= 1 and is_better.all() and (factors == 1).all():
+        if self._may_borrow and self._excess <= 1 and is_better.all() and (factors == 1).all():
             self.weights = weights
         elif self.weights is None or is_better.all():
             self.weights = layout.exported(weights, self.weights)

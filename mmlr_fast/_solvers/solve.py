@@ -39,8 +39,8 @@ def solve(
     may_borrow: bool = False,
 ) -> Solution:
     """Minimise the problem, whose C may be infinite. A caller that borrows must not solve again."""
-    borrows = may_borrow and math.isfinite(problem.C)
-    monitor = Monitor(problem, options.tol, options.max_iter, on_progress, borrows)
+    may_borrow = may_borrow and math.isfinite(problem.C)
+    monitor = Monitor(problem, options.tol, options.max_iter, on_progress, may_borrow)
     minimise = functools.partial(_minimise, monitor, options.solver, int(options.random_state))
     # Whatever overflows on the way, only weights with a finite certificate are kept.
     with np.errstate(all="ignore"):

@@ -37,8 +37,8 @@ class Corpus:
             self._chunks.append(chunk)
             self._words.add(tally)
         self.n_texts = sum(chunk.n_texts for chunk in self._chunks)
-        self.n_words = sum(chunk.n_words for chunk in self._chunks)
-        useful = min(len(self._chunks), self.n_words // _WORDS_PER_THREAD)
+        self.n_tokens = sum(chunk.n_tokens for chunk in self._chunks)
+        useful = min(len(self._chunks), self.n_tokens // _WORDS_PER_THREAD)
         self._n_jobs = thread_count(n_jobs, useful)
         if not 0 < self.n_texts <= _MOST_TEXTS:
             raise ValueError(f"there are {self.n_texts:,} texts, but must be 1 to {_MOST_TEXTS:,}")
@@ -58,7 +58,7 @@ class Corpus:
             pairs, counts = np.concatenate([pairs, more]), _joined(counts, their_counts)
         counts[: max(first_feature, _N_EDGES * options.marks_edges)] = 0
 
-        gram_range = options.gram_range(self.n_texts, self.n_words)
+        gram_range = options.gram_range(self.n_texts, self.n_tokens)
         census, alphabet = Census(), options.alphabet
         chunks = self._chunks if gram_range.longest else []
         for tally in map_in_order(

@@ -30,7 +30,7 @@ struct Tally {
         StringSet distinct;
         WordGrams spelled;
         spelled.find(chunk.words, alphabet, range, [&](Text gram) { return distinct.add(gram); });
-        strings = &(grams = distinct.list());
+        grams.copy_from(distinct.list()), strings = &grams;
         if (spelled.are_none()) return;
         count(chunk, [&](Id word, Id text) {
             const Span<const Id> ids = spelled.of(word);

@@ -56,6 +56,7 @@ cdef extern from "splitter.hpp" namespace "mmlr" nogil:
 
     cdef cppclass CChunk "mmlr::Chunk":
         Buffer[Id] tokens
+        Size n_characters
         Size n_texts()
 
     cdef cppclass Splitter:

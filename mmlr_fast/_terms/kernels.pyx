@@ -20,7 +20,7 @@ cdef extern from "Python.h":
     str PyUnicode_FromKindAndData(int kind, const void* data, Py_ssize_t size)
 
 cdef enum:
-    MOST_KEPT_TOKENS = 1 << 21  # scratch space that has grown for more is not used again
+    MOST_KEPT_CHARACTERS = 3 << 19  # scratch space that has grown for more is not used again
 
 cdef object empty = np.empty
 cdef object FLOAT32 = np.dtype(np.float32), INT32 = np.dtype(np.int32)
@@ -65,7 +65,7 @@ cdef class Chunk:
         return self.chunk.n_texts()
 
     @property
-    def n_words(self):
+    def n_tokens(self):
         return self.chunk.tokens.size() - 2 * self.chunk.n_texts()
 
     def tally_words(self, bool counts_edges):
@@ -121,7 +121,7 @@ cdef class Alphabet:
                                      PyUnicode_KIND(text), PyUnicode_IS_ASCII(text)))
         with nogil:
             scratch.splitter.get().split(sources, chunk.chunk)
-        if chunk.chunk.tokens.size() <= MOST_KEPT_TOKENS:
+        if chunk.chunk.n_characters <= MOST_KEPT_CHARACTERS:
             self.idle.append(scratch)
         return chunk
 
@@ -255,7 +255,7 @@ cdef class Encoder:
                   copy_of(writer.columns.data(), n_values, INT32))
         if needs_starts:
             arrays += (copy_of(writer.starts.data(), n_texts + 1, INT64),)
-        if chunk.chunk.tokens.size() <= MOST_KEPT_TOKENS:
+        if chunk.chunk.n_characters <= MOST_KEPT_CHARACTERS:
             self.idle.append(scratch)
         return arrays
 

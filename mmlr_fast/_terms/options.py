@@ -92,13 +92,13 @@ class TextOptions:
         least = self.min_df if isinstance(self.min_df, int) else math.ceil(self.min_df * n_texts)
         return max(1, min(least, n_texts + 1))
 
-    def gram_range(self, n_texts: int, n_words: int) -> GramRange:
+    def gram_range(self, n_texts: int, n_tokens: int) -> GramRange:
         """Settle `char_ngram_range`."""
         if isinstance(self.char_ngram_range, tuple):
             return GramRange(*self.char_ngram_range, is_for_all_words=True)
         if self.char_ngram_range is None or self._follows_sklearn:
             return GramRange()
-        return GramRange(*_AUTO_GRAMS, n_words <= _MOST_WORDS_TO_SPELL * n_texts)
+        return GramRange(*_AUTO_GRAMS, n_tokens <= _MOST_WORDS_TO_SPELL * n_texts)
 
     @property
     def _follows_sklearn(self) -> bool:

@@ -24,7 +24,7 @@ def frequent_phrases(
     `index` has the shorter ones, and `sizes` are its numbers of words and of all terms.
     """
     n_words, n_terms = sizes
-    if sum(chunk.n_words for chunk in chunks) < _FEWEST_SHARED_WORDS:
+    if sum(chunk.n_tokens for chunk in chunks) < _FEWEST_SHARED_WORDS:
         n_jobs = 1
     sequels, starts = _sorted_sequels(chunks, index, n, n_terms, n_jobs)
     n_tasks = max(n_jobs, len(sequels) // max(_SEQUELS_PER_TASK, n_words))
@@ -43,7 +43,7 @@ def _sorted_sequels(
     chunks: Sequence[Chunk], index: Index, n: int, n_terms: int, n_jobs: int
 ) -> tuple[Array, Array]:
     """Each thread takes a run of the chunks, so a prefix's sequels stay in the order of texts."""
-    ends = np.cumsum([chunk.n_words for chunk in chunks])
+    ends = np.cumsum([chunk.n_tokens for chunk in chunks])
     n_runs = int(np.clip(ends[-1] // (_LEAST_WORDS_PER_TERM * n_terms + 1), 1, n_jobs))
     cuts = np.searchsorted(ends, np.arange(1, n_runs) * ends[-1] / n_runs).tolist()
     runs = [range(*bounds) for bounds in pairwise([0, *cuts, len(chunks)])]

@@ -19,6 +19,7 @@ struct Chunk {
     StringList words;
     Buffer<Id> tokens;
     Buffer<Size> text_ends;
+    Size n_characters = 0;
 
     Size n_texts() const { return text_ends.size(); }
     Size text_start(Size text) const { return text ? text_ends[text - 1] : 0; }
@@ -32,6 +33,7 @@ class Splitter {
     void split(const std::vector<Source>& texts, Chunk& chunk) {
         Size length = 0;
         for (const Source& text : texts) length += text.length;
+        chunk.n_characters = length;
         words_.clear(std::min(length / 4, std::max(words_.size(), USUAL_WORDS)));
         n_tokens_ = 0, open_ = {};
         make_room(0);
@@ -47,7 +49,7 @@ class Splitter {
             put_token(Chunk::END);
             chunk.text_ends.push_back(n_tokens_);
         }
-        chunk.words = words_.list();
+        chunk.words.copy_from(words_.list());
         chunk.tokens.assign(tokens_.begin(), tokens_.begin() + n_tokens_);
     }
 

@@ -35,6 +35,13 @@ class StringList {
         bytes[stop] = '\n';
         starts_.push_back(stop + 1);
     }
+    // Unlike assignment, leaves behind whatever room the other has grown.
+    void copy_from(const StringList& other) {
+        const Text lines = other.lines();
+        bytes_.resize(lines.size() + OVERREAD);
+        std::copy(lines.begin(), lines.end(), bytes_.begin());
+        starts_ = other.starts_;
+    }
     void clear() { starts_.resize(1); }
 
   private:

@@ -38,7 +38,7 @@ def stratified_folds(
     """Shuffle all rows, or those listed, and deal them out, class by class if each has one."""
     starts = targets.label_starts
     if rows is None:
-        rows = np.arange(len(targets.labels) if starts is None else len(starts) - 1)
+        rows = np.arange(targets.n_rows)
     n_rows = len(rows)
     if not 2 <= n_folds <= n_rows:
         raise ValueError(f"there must be from 2 to {n_rows} folds, one a row, not {n_folds}")

@@ -66,7 +66,7 @@ class Task:
         check_scale(self.finite_C * summary.largest_cost, summary.largest_squared_norm)
         return Problem(rows, self.loss, C, self.intercept_penalty, allowance, self.origin.point)
 
-    def finish(self, problem: Problem, solution: Solution, may_overwrite: bool) -> Solved:
+    def finish(self, problem: Problem, solution: Solution, may_borrow: bool) -> Solved:
         table = self.origin.to_model(solution.weights[:, : problem.rows.layout.n_columns])
         weights: Weights = DenseWeights.from_table(table)
         report = Report(*(getattr(solution, name) for name in Report._fields))
@@ -76,7 +76,7 @@ class Task:
             if math.isfinite(problem.C):  # a hard margin would not survive it
                 weights = kept = self._rounded(kept, thresholds)
             objectives = self._objectives_of(
-                kept, problem, solution.weights if may_overwrite else None
+                kept, problem, solution.weights if may_borrow else None
             )
             gap = max(
                 float((1 - solution.bounds / objectives).max()) + ROUNDING, report.duality_gap

@@ -142,7 +142,9 @@ def _declare_convert(parser: argparse.ArgumentParser) -> None:
 
 
 def _declare_demo(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", nargs="?", help="of labelled texts (default: SciPy's docstrings)")
+    parser.add_argument("data", nargs="?", help="a file of text (default: SciPy's docstrings)")
+    _declare_multilabel(parser)
+    texts.declare_reading(parser)
 
 
 def _declare_reading(parser: argparse.ArgumentParser, default: str) -> None:

@@ -11,16 +11,16 @@ from ..formats.atomic import atomic_write
 
 _STDOUT = 1
 # The library's messages spell remedies as Python does. Only whole words count, and no paths.
-_TEXT_KEYWORDS = (
-    "text|label|encoding|label_case|max_bytes|min_df|max_features|(?:char_)?ngram_range"
-)
-_KEYWORDS = "|".join([*OPTIONS, "zero_based", "multilabel", "sample_weight", _TEXT_KEYWORDS])
+_READING = "zero_based|multilabel|sample_weight|text|label|input_format|encoding|label_case"
+_VECTORISING = "max_bytes|min_df|max_features|ngram_range|char_ngram_range"
+_KEYWORDS = "|".join([*OPTIONS, _READING, _VECTORISING])
 _SETTING = re.compile(rf"(?<= )({_KEYWORDS})=(?:True|'?([\w.+-]*\w)'?)")
 _NAME = re.compile(rf"(?<= )(?=\w*_)({_KEYWORDS})(?=[ ,;])")
 _PHRASES = {
     "class_weight names": "-w names",
     "the format 'mmlr'": "--format mmlr",
-    "format='tsv-unquoted'": "--input-format tsv-unquoted",
+    "pass format=": "pass input_format=",
+    "or format=": "or input_format=",
 }
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 

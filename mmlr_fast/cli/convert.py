@@ -3,12 +3,9 @@
 import argparse
 
 from ..formats.dataset import convert, open_dataset
-from .texts import is_text_file
 
 
 def run(arguments: argparse.Namespace) -> None:
-    if is_text_file(arguments.data):
-        raise ValueError(f"{arguments.data} is text, which mmlr train reads as it is")
     folder = arguments.folder
     convert(
         arguments.data, folder, zero_based=arguments.zero_based, multilabel=arguments.multilabel

@@ -2,29 +2,34 @@
 
 import argparse
 import time
+from typing import Any
 
 import numpy as np
 
 from .._checks.targets import check_targets
 from .._training.cross_validation import stratified_folds
 from ..demo import scipy_docstrings
-from ..formats.text.reading import read_text
 from ..text.fitting import fit_text
+from .texts import source_of
 
 _FOLDS = 5  # one of which is held out
 
 
 def run(arguments: argparse.Namespace) -> None:
-    source = arguments.file or "SciPy's docstrings, by subpackage"
-    texts, labels = read_text(arguments.file) if arguments.file else scipy_docstrings()
-    y = np.array(labels)
-    n_classes, n_documents = len(set(labels)), len(labels)
+    source, labels = arguments.data or "SciPy's docstrings, by subpackage", list[Any]()
+    if arguments.data:
+        with source_of(arguments, arguments.multilabel).open() as file:
+            texts = list(file.texts(labels.append, needs_some=True))
+    else:
+        texts, labels = scipy_docstrings()
+    targets, y = check_targets(labels, len(texts)), np.fromiter(labels, object, len(labels))
+    n_classes, n_documents = len(targets.classes), len(texts)
     if n_documents < _FOLDS or not 2 <= n_classes <= n_documents / 2:
         raise ValueError(
             f"{source} has {n_documents} document(s) with {n_classes} label(s). The demo needs "
             f"{_FOLDS} or more, each after its label, and two or more labels that they share"
         )
-    train, test = stratified_folds(check_targets(y, n_documents), _FOLDS, seed=0)[0]
+    train, test = stratified_folds(targets, _FOLDS, seed=0)[0]
     print(f"corpus:    {source}: {n_documents:,} documents, {n_classes:,} classes", flush=True)
 
     start = time.perf_counter()

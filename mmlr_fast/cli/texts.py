@@ -77,11 +77,9 @@ def holds_text(arguments: argparse.Namespace) -> bool:
         return bool(arguments.input_format != "libsvm")
     if os.path.isdir(arguments.data):
         return False
-    has_columns = arguments.text or getattr(arguments, "label", None)
-    return bool(has_columns) or is_text_file(arguments.data)
-
-
-def is_text_file(path: str) -> bool:
+    if arguments.text or getattr(arguments, "label", None):
+        return True
+    path = arguments.data
     return plain_suffix(path) in FORMAT_OF_SUFFIX or _starts_with(_FASTTEXT_START, path)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._prediction.fitted import Fitted
-from .._reporting import train_models
+from .._reporting import train_models, warn_about
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats
@@ -82,9 +82,14 @@ class _OnMatrix:
 
     def _read_rows(self) -> TrainingRows:
         arguments = self._arguments
-        return read_training_rows(
-            arguments.data, arguments.zero_based, arguments.multilabel, arguments.n_jobs
-        )
+        try:
+            return read_training_rows(
+                arguments.data, arguments.zero_based, arguments.multilabel, arguments.n_jobs
+            )
+        except ValueError as error:
+            if arguments.input_format or ", line 1:" not in str(error):
+                raise
+            raise ValueError(f"{error}. If the file holds text, give its --input-format") from error
 
 
 class _OnText:
@@ -96,6 +101,7 @@ class _OnText:
         self._source = texts.source_of(arguments, arguments.multilabel)
         options, init = text_options(arguments), _read_init(arguments)
         self._job = TextJob(options, vectorizer, arguments.max_bytes, init)
+        self._job.chooses_min_df = arguments.min_df is None
         self._job.verbose = shows_progress(arguments.quiet)
 
     def for_validation(self) -> tuple[Recipe, Trainer[LocalSet]]:
@@ -105,7 +111,9 @@ class _OnText:
 
     def train(self) -> Fitted:
         self._read()
-        return self._job.run()
+        fitted = self._job.run()
+        warn_about(fitted)
+        return fitted
 
     def summary(self, fitted: Fitted) -> str:
         report, kind = fitted.report, "labels" if fitted.rule.is_multilabel else "classes"

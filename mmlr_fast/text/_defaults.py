@@ -12,11 +12,11 @@ _TEXTS_PER_CLASS_AT_UNIT_C = 1500
 _LEAST_C, _MOST_C = 0.9, 3.0
 
 
-def usual_min_df(n_texts: int, n_words: int, texts_per_class: float) -> int:
+def usual_min_df(n_texts: int, n_tokens: int, texts_per_class: float) -> int:
     """A large corpus loses nothing with its rarest terms, which are most of its vocabulary."""
     if n_texts <= _FEW_TEXTS:
         return 1
-    by_size = math.sqrt(n_words / _WORDS_AT_UNIT_DF)
+    by_size = math.sqrt(n_tokens / _WORDS_AT_UNIT_DF)
     return max(2, int(min(by_size, texts_per_class / _TEXTS_PER_CLASS_AND_DF)))
 
 

@@ -1,7 +1,7 @@
 """The sequence of a fit on text, for `fit_text` and the command."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from .._training.trainer import Trainer
 from .._wording import brief
 from ._defaults import usual_C, usual_min_df
 from ._shrinking import fit_within
-from .model import TextModel
+from .model import TextModel, listed
 from .vectorizer import Vectorizer
 
 
@@ -31,6 +31,8 @@ class TextJob:
         Saved with the model.
     verbose : bool or None
         Takes the place of that option.
+    chooses_min_df : bool
+        Whether the size of the corpus overrules the vectoriser's.
     """
 
     layout = FileLayout()
@@ -43,6 +45,9 @@ class TextJob:
         max_bytes: int | None,
         init: TextModel | None,
     ) -> None:
+        if misplaced := options.keys() & vars(TextOptions()).keys():
+            name = min(misplaced)
+            raise TypeError(f"{name} is the vectoriser's: pass vectorizer=Vectorizer({name}=...)")
         self.options, self._has_C = Options(**{"prune": "auto", **options}), "C" in options
         for name, value, kind in ("vectorizer", vectorizer, Vectorizer), ("init", init, TextModel):
             if not isinstance(value, kind | None):
@@ -54,6 +59,7 @@ class TextJob:
         if not (max_bytes is None or _is_size(max_bytes)):
             raise ValueError(f"max_bytes is {brief(max_bytes)}, but must be a whole number above 0")
         self._vectorizer = vectorizer if init is None else init.vectorizer
+        self.chooses_min_df = vectorizer is None
         self._max_bytes, self._init = max_bytes, init
 
     def read(self, texts: Iterable[str], labels: Any, sample_weight: Any) -> None:
@@ -61,16 +67,15 @@ class TextJob:
         vectorizer = self._vectorizer or Vectorizer()
         n_jobs = self.options.n_jobs or vectorizer.n_jobs
         corpus = self._corpus = Corpus(texts, vectorizer.options, n_jobs)
-        self._labels = list(labels) if isinstance(labels, Iterator) else labels
+        self._labels = listed(labels)
         targets = check_targets(self._labels, corpus.n_texts, "texts", "labels")
         self._sample_weight = check_sample_weight(sample_weight, corpus.n_texts)
         sizes = targets.class_totals((self._sample_weight > 0).astype(float))
         texts_per_class = sizes.sum() / max(np.count_nonzero(sizes), 1)
         options = vectorizer.options
-        if self._vectorizer is None:
-            options = TextOptions(
-                min_df=usual_min_df(corpus.n_texts, corpus.n_words, texts_per_class)
-            )
+        if self.chooses_min_df:
+            min_df = usual_min_df(corpus.n_texts, corpus.n_tokens, texts_per_class)
+            options = dataclasses.replace(options, min_df=min_df)
         self._vocabulary = vectorizer._vocabulary or corpus.vocabulary(options)
         if not self._has_C:
             C = usual_C(self.options.loss_function(), texts_per_class)
@@ -92,7 +97,7 @@ class TextJob:
     def _fit(self, vocabulary: Vocabulary, options: Options) -> Fitted:
         init = self._init.model if self._init and vocabulary is self._vocabulary else None
         trainer = self._trainer(vocabulary, options)
-        (model,) = train_models(trainer, [options], init, verbose=self.verbose)
+        (model,) = train_models(trainer, [options], init, verbose=self.verbose, category=None)
         return model._fitted._replace(text=TextPart(vocabulary, self.layout))
 
 

@@ -19,6 +19,7 @@ from ..formats.mmlr_model import size_of
 
 _BYTES_PER_WEIGHT, _BYTES_PER_PHRASE, _BYTES_PER_COUNT = 5, 6, 3  # about, in a file
 _BYTES_PER_LISTED_FEATURE = 5
+_LONGEST_TIME = 1.2345678901234568e-05
 _HALVINGS, _CORRECTIONS = 24, 4
 _NEGLIGIBLE = 1e-3  # of the largest weight
 # Room for a longer history, and for calibration and thresholds.
@@ -33,9 +34,9 @@ def fit_within(
 ) -> Fitted:
     draft = fit(vocabulary, _plain(options))
     options = dataclasses.replace(options, C=draft.options.C)
-    if size_of(draft) <= max_bytes:
+    if _size_of(draft) <= max_bytes:
         whole = fit(vocabulary, options) if options.needs_evidence else draft
-        if size_of(whole) <= max_bytes:
+        if _size_of(whole) <= max_bytes:
             return whole
     spare = _SPARE_BYTES
     if options.needs_evidence:
@@ -52,9 +53,15 @@ def fit_within(
         elif prune == "auto":  # which would drop weights that take no room
             prune = _NEGLIGIBLE * float(sizes.max())
         fitted = fit(kept, dataclasses.replace(options, prune=prune))
-        if (excess := size_of(fitted) - max_bytes) <= 0:
+        if (excess := _size_of(fitted) - max_bytes) <= 0:
             return fitted
         spare = 2 * spare + excess
+
+
+def _size_of(fitted: Fitted) -> int:
+    """Count each time in the history at its longest, or the clock would sway the choice."""
+    history = [entry._replace(seconds=_LONGEST_TIME) for entry in fitted.report.history]
+    return size_of(fitted._replace(report=fitted.report._replace(history=history)))
 
 
 def _plain(options: Options) -> Options:
@@ -79,7 +86,7 @@ def _best_part(draft: Fitted, max_bytes: int, spare: int) -> Fitted:
         return draft._replace(weights=kept, text=text)
 
     best = part(0)
-    least = size_of(best)
+    least = _size_of(best)
     budget = room = float(max_bytes - spare - least)
     if room < 0:
         raise ValueError(
@@ -88,8 +95,8 @@ def _best_part(draft: Fitted, max_bytes: int, spare: int) -> Fitted:
         )
     for _ in range(_CORRECTIONS):
         tried = part(budget)
-        used = size_of(tried) - least
-        best = tried if used <= room and used + least > size_of(best) else best
+        used = _size_of(tried) - least
+        best = tried if used <= room and used + least > _size_of(best) else best
         budget *= 0.998 * room / max(used, room / 2, 1)
     return best
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
+from .._reporting import warn_about
 from ._job import TextJob
 from .model import TextModel
 from .vectorizer import Vectorizer
@@ -29,7 +30,8 @@ def fit_text(
         It is not changed. One that has been fitted keeps its vocabulary. The default is
         ``Vectorizer()``, with a `min_df` that goes from 1 up with the size of the corpus.
     max_bytes : int, optional
-        The most that the saved file may take. A larger model is fitted again on its best terms.
+        The most that the saved file may take. A larger model is fitted afresh on its best terms,
+        even those of a fitted `vectorizer` or of `init`.
     sample_weight : array of shape (texts,), optional
     init : TextModel, optional
         An earlier model to start from, whose vocabulary is kept.
@@ -39,4 +41,6 @@ def fit_text(
     """
     job = TextJob(options, vectorizer, max_bytes, init)
     job.read(texts, labels, sample_weight)
-    return TextModel(job.run())
+    fitted = job.run()
+    warn_about(fitted)
+    return TextModel(fitted)

@@ -1,7 +1,7 @@
 """A classifier together with its vectoriser."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ from .._prediction.accuracy import accuracy
 from .._prediction.fitted import Fitted, TextPart
 from .._prediction.weights import Weights
 from .._rows.data import Csr
+from .._terms.vocabulary import Vocabulary
 from .._types import Array, Floats
 from .._wording import brief
 from ..formats.models import save_model
@@ -39,7 +40,7 @@ class TextModel:
     classes_ : array
     """
 
-    _bound: tuple[Weights | None, RowScorer | None] = None, None
+    _bound: tuple[Weights | None, Vocabulary | None, RowScorer | None] = None, None, None
 
     def __init__(self, fitted: Fitted) -> None:
         assert fitted.text is not None
@@ -87,7 +88,7 @@ class TextModel:
 
     def score(self, texts: Iterable[str], labels: Any, sample_weight: Any = None) -> float:
         """Return the share of texts whose label, or whole set of tags, is predicted right."""
-        return accuracy(self._answers(texts), labels, sample_weight)
+        return accuracy(self._answers(texts), listed(labels), sample_weight, "texts", "labels")
 
     def top_features(self, k: int = 10) -> dict[Any, list[tuple[str, float]]]:
         """Map each class to the k (term, weight) pairs that speak most for it, heaviest first."""
@@ -135,10 +136,11 @@ class TextModel:
     def _scores_of(self, text: str) -> Floats:
         """Keep the weights bound between calls, for as long as they are the model's."""
         weights, vocabulary = self.model._fitted.weights, self.vectorizer._fitted_vocabulary
-        bound, scorer = self._bound
-        if bound is not weights:
+        bound_weights, bound_vocabulary, scorer = self._bound
+        if bound_weights is not weights or bound_vocabulary is not vocabulary:
             is_whole = weights.n_features == vocabulary.n_features
-            _, scorer = self._bound = weights, weights.row_scorer() if is_whole else None
+            scorer = weights.row_scorer() if is_whole else None
+            self._bound = weights, vocabulary, scorer
         scores = None if scorer is None else scorer(*vocabulary.encoder.row(text))
         return weights.scores(vocabulary.rows_of([text]), _ALONE) if scores is None else scores
 
@@ -150,6 +152,10 @@ class TextModel:
     def _named(self, pairs: list[tuple[Any, float]]) -> list[tuple[str, float]]:
         names = self.vectorizer._fitted_vocabulary.names_of(column for column, _ in pairs)
         return [(name, value) for name, (_, value) in zip(names, pairs, strict=True)]
+
+
+def listed(labels: Any) -> Any:
+    return list(labels) if isinstance(labels, Iterator) else labels
 
 
 def _joined(batches: Any, texts: Texts) -> Any:

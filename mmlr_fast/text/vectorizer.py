@@ -109,4 +109,5 @@ class Vectorizer:
     def _map_rows(self, use: Callable[[Csr], _Result], texts: Iterable[str]) -> Iterator[_Result]:
         """Apply a function to each batch's rows, on the thread that made them."""
         vocabulary = self._fitted_vocabulary
+        vocabulary.prepare()
         return map_in_order(lambda b: use(vocabulary.rows_of(b)), batches_of(texts), self.n_jobs)

@@ -50,10 +50,10 @@ def test_demo_needs_no_extra(mmlr, monkeypatch):
 @pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
 def test_tsv_as_people_save_it(end):
     heading = ["\ufeffA title\t", "Label\tText"]
-    rows = ['a\t"one\u2028line\tand a tab"', "", "\t", '"b"\t"a ""word"""\t', "d\t", 'c\tx "y"', ""]
+    rows = ["a\tone\u2028line\tand a tab", "", "\t", 'b \t"opens\t', "d\t", 'c\tx "y"', ""]
     text = end.join(heading + rows)
     Path("a.tsv.gz").write_bytes(gzip.compress(text.encode()))
-    texts = ["one\u2028line\tand a tab", 'a "word"', 'x "y"']
+    texts = ["one\u2028line\tand a tab", '"opens', 'x "y"']
     assert read_tsv("a.tsv.gz") == (texts, ["a", "b", "c"])
 
 

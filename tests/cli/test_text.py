@@ -162,15 +162,75 @@ def test_pipes(spawn, model):
         ("predict test model out", "is LIBSVM data, but"),
         ("predict new.csv matrix out", "has no vocabulary"),
         ("predict new.csv model out --top-k 0", "at least 1"),
-        ("convert train.csv folder", "is text"),
+        ("train plain.txt m", "give its --input-format"),
+        ("demo new.csv", "--text NAME"),
     ],
 )
 @pytest.mark.usefixtures("model")
 def test_errors_advise_flags(mmlr, make_files, line, message):
     make_files()
     mmlr("train train matrix")
-    write("empty.csv", [], [])
+    write("empty.csv", [], [], header=("text", "label"))
+    Path("plain.txt").write_text("card\tMy card\n")
     write("case.csv", ["a"], ["Class 0"])
     Path("latin.csv").write_bytes(b"text,label\ncaf\xe9,a\n")
     assert re.search(message, mmlr(line, status=1).err)
     assert not Path("m").exists()
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "message,id\nMy card is late,1\nI want a refund,2\n"),
+        ("a.csv", "My card is late,2024-01-02T10:00Z\nI want a refund,2024-01-03T10:00Z\n"),
+        ("a.csv", "id,topic\n1,a\n2,b\n"),
+        ("a.csv", "ticket,complaint\n1,My card is late\n2,I want a refund\n"),
+        ("a.csv", ",complaint\n0,My card is late\n1,I want a refund\n"),
+        ("a.csv", "complaint\nMy card is late\nI want a refund\n"),
+        ("a.csv", "My card is late, thanks\nI want a refund, ok\n"),
+        ("a.csv", "My card is late; what now\n"),
+    ],
+)
+@pytest.mark.usefixtures("model")
+def test_predict_asks_rather_than_answer_a_header_or_another_column(mmlr, name, content):
+    Path(name).write_text(content)
+    assert "choose with --text NAME" in mmlr(f"predict {name} model out", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "flags"),
+    [
+        ("a.txt", "body\ttopic\naaa0x1\tx\nbbb1x1\ty\n", ""),
+        ("a.txt", "class 3\taaa0x1\nclass 2\tbbb1x1\n", ""),
+        ("a.csv", "body,,\naaa0x1,,\nbbb1x1,,\n", ""),
+        ("a.csv", "Export\nnote\naaa0x1\nbbb1x1\n", "--text note"),
+        ("a.csv", "1,aaa0x1 w1\n2,bbb1x1 w1\n", ""),
+        ("a.tsv", "aaa0x1 w1\nbbb1x1 w1\n", ""),
+    ],
+)
+@pytest.mark.usefixtures("model")
+def test_predict_finds_the_texts(mmlr, name, content, flags):
+    Path(name).write_text(content)
+    mmlr(f"predict {name} model out {flags}")
+    assert lines() == ["class 0", "class 1"]
+
+
+@pytest.mark.parametrize(
+    ("classes", "cells", "flags"),
+    [
+        (["Card", "Refund"], ["card", "REFUND"], "--label-case lower"),
+        ([False, True], ["FALSE", "TRUE"], "--label-case lower"),
+        ([0.0, 1.0], ["0.0", "1"], ""),
+        (["a ", "e\u0301"], ["a", "é"], ""),
+    ],
+)
+def test_a_files_labels_are_matched_to_the_models(mmlr, classes, cells, flags):
+    mmlr_fast.fit_text(["one", "two"], classes).save("model")
+    write("a.csv", ["one", "two"], cells, header=("text", "label"))
+    assert "Accuracy = 100%" in mmlr(f"test a.csv model {flags}").out
+
+
+def test_other_flags_leave_min_df_to_the_size_of_the_corpus(mmlr):
+    write("a.csv", ["one", "two"], "ab", header=("text", "label"))
+    mmlr("train a.csv model --no-lowercase")
+    assert mmlr_fast.load("model").vectorizer.options.min_df == 1

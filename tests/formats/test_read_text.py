@@ -57,6 +57,12 @@ FORMS = {
     "all quoted.tsv": "".join(
         f'"{label}"\t"{text.replace(chr(34), 2 * chr(34))}"\n' for text, label in ROWS
     ),
+    "bars.csv": table([("text", "label"), *ROWS], "|"),
+    "wide title.csv": "Title,Tickets\n" + CLEAN,
+    "r.tsv": table([("text", "label"), *((n, *row) for n, row in enumerate(ROWS))], "\t"),
+    "joined quoted.csv": table([("text", "label"), *ROWS[:2]])
+    + '\ufeff"text","label"\n'
+    + table(ROWS[2:]),
     "joined.csv": table([("text", "label"), *ROWS[:2], ("\ufefftext", "label"), *ROWS[2:]]),
     "labels.csv": CLEAN.replace(",card", ", card\u00a0", 1).replace("café", "cafe\u0301"),
     "a.jsonl": "\n".join(json.dumps({"id": 1, "Text": t, "label": label}) for t, label in ROWS),
@@ -171,8 +177,13 @@ SENTENCES = [f"sentence number {n}" for n in range(60)]
             table([("review", "sentiment"), *((s, "good") for s in SENTENCES)]),
             "looks like",
         ),
-        ("a.csv", table(enumerate(SENTENCES)), "no value of the first column recurs"),
+        ("a.csv", table(enumerate(SENTENCES)), "no value of it recurs"),
         ("a.csv", table([("art", "inhalt"), *(("x", s) for s in SENTENCES)]), "may be a header"),
+        ("a.csv", table([("id", "text"), *enumerate(SENTENCES)]), "no value of it recurs"),
+        ("a.csv", "review,sentiment\nfine,a\nbad,b\n", "looks like the text"),
+        ("a.csv", "v1,v2\na,is it so\na,so it is\nb,not so\n", "may be a header"),
+        ("a.tsv", 'label\ttext\na\t"Great\nb\tbad\na\tsize 5"\n', "line 2 .*whole rows"),
+        ("a.csv", "text,label\n".encode("utf-16-le"), "line 1 is not utf-8"),
         ("a.txt", "__label__a one\ntwo\n", "line 2 has no label"),
         ("a.txt", "__label__a __label__b one\n", "line 1 .*multilabel=True"),
         ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": "c"}', "line 2 has no label"),
@@ -208,3 +219,27 @@ def test_bad_options_are_named(read, options, message):
 @pytest.mark.parametrize("content", ["", "\n\n", "text,label\n"])
 def test_an_empty_file_has_no_rows(read, content):
     assert read("a.csv", content) == ([], [])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "review\tGreat phone\nquestion\tIs it waterproof?\nquestion\tDoes it charge?\n",
+        "a\t\nquestion\twhere is it\nb\thello\na\tbye\n",
+        "sms\ttext\nsms\tsend a text\n",
+        "positive\tgood\nnegative\tbad\n",
+    ],
+)
+def test_no_row_is_lost_as_a_header(read, content):
+    assert len(read("a.tsv", content)[0]) == content.count("\n")
+
+
+@pytest.mark.parametrize("cell", ["['x' '1']", "{'x', 1}", "('x', \"1\",)", "[x, 1]", "x|1"])
+def test_tags_as_pandas_writes_them(read, cell):
+    rows = [("text", "label"), ("a", cell), ("b", "set()"), ("c", "[1 2]"), ("d", "[]")]
+    assert read("a.csv", table(rows), multilabel=True)[1] == [["x", "1"], [], ["1", "2"], []]
+
+
+def test_a_label_that_may_be_missing_gets_a_warning(read):
+    with pytest.warns(UserWarning, match="'NA'"):
+        read("a.csv", "text,label\na,NA\nb,EU\n")

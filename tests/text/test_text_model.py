@@ -1,5 +1,7 @@
 import copy
+import itertools
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -209,3 +211,28 @@ def test_a_malformed_vocabulary_is_refused(name, change, tmp_path, monkeypatch):
     model.save(tmp_path / "model")
     with pytest.raises(ValueError, match=r"malformed|newer|does not match"):
         mmlr_fast.load(tmp_path / "model")
+
+
+def test_only_what_the_docs_name_is_public():
+    page = (Path(__file__).parents[2] / "docs/text.md").read_text(encoding="utf-8")
+    model = fit_text(TEXTS, LABELS)
+    assert [name for name in dir(model) if name[0] != "_" and f"`{name}" not in page] == []
+
+
+def test_the_clock_does_not_sway_max_bytes(monkeypatch):
+    def fit_with(clock):
+        monkeypatch.setattr("time.perf_counter", clock.__next__)
+        return fit_text(TEXTS, LABELS, max_bytes=9000).decision_function(NEW)
+
+    assert_array_equal(fit_with(itertools.count()), fit_with(itertools.count(0, 1 / 7)))
+
+
+def test_one_warning_points_to_the_caller():
+    with pytest.warns(mmlr_fast.ConvergenceWarning) as caught:
+        fit_text(TEXTS, LABELS, max_iter=1, max_bytes=9000)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_an_option_of_the_vectoriser_is_sent_there():
+    with pytest.raises(TypeError, match=r"vectorizer=Vectorizer\(min_df="):
+        fit_text(TEXTS, LABELS, min_df=1)

@@ -228,4 +228,4 @@ def test_an_interrupt_inside_a_question_to_python_leaves_the_alphabet_whole():
     alphabet = Alphabet(Interrupted(True))
     with pytest.raises(KeyboardInterrupt):
         alphabet.split(["un café"])
-    assert alphabet.split(["un café"]).n_words == 2
+    assert alphabet.split(["un café"]).n_tokens == 2

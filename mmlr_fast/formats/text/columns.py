@@ -1,6 +1,7 @@
 """Settles which of a file's columns hold the text and the label."""
 
 import contextlib
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,9 +11,14 @@ from .records import Fault, Wanted
 
 Cells = Sequence[str]
 
-FEWEST_ROWS_TO_JUDGE = 10
+# Such names mark a header, and can cast doubt, but only "text" and "label" settle a choice.
+TEXT_NAMES = {"abstract", "body", "comment", "content", "description", "document", "message"}
+TEXT_NAMES |= {"query", "question", "review", "sentence", "texts", "title", "tweet", "utterance"}
+LABEL_NAMES = {"categories", "category", "class", "intent", "labels", "polarity", "rating"}
+LABEL_NAMES |= {"sentiment", "subject", "tag", "tags", "target", "topic", "topics", "type", "id"}
 _FEWEST_IDENTIFIERS = 50  # fewer distinct values may be the first classes of many
 _MOST_LISTED = 20
+_LETTERS = re.compile(r"[^\x00-\x7f]|[A-Za-z](?!\d|$)|^[A-Za-z]+$")  # not those of a timestamp
 
 
 class Choice(NamedTuple):
@@ -34,6 +40,9 @@ def explaining(wanted: Wanted, first_row: Cells, has_header: bool = True) -> Ite
         listed += ", ..." * (len(first_row) > _MOST_LISTED)
         options = "text=NAME and label=NAME" if wanted.needs_labels else "text=NAME"
         numbers = "" if has_header else ", or with numbers from 1 if that row is no header"
+        numbers += (
+            "" if has_header or wanted.needs_labels else "; for bare lines, pass format='lines'"
+        )
         columns = "Its columns are" if has_header else "It starts with"
         raise Fault(
             None, f": {doubt}. {columns} {listed}; choose with {options}{numbers}"
@@ -55,32 +64,55 @@ def choose(names: Cells, rows: Sequence[Cells], wanted: Wanted) -> Choice:
         found = [_position(names, name) for name in usual]
         if not text and None not in found and label not in found:
             text = [position for position in found if position is not None]
-    for name in filter(None, (wanted.usual_label, "label")):
+    # A column with no name is such as the row numbers that pandas writes.
+    columns = [at for at, name in enumerate(names) if name.strip()]
+    for name in filter(None, (wanted.usual_label, "label") if len(columns) > 1 else ()):
         if label is None and (position := _position(names, name)) not in text:
             label = position
-    # A column with no name is such as the row numbers that pandas writes.
-    others = [at for at, name in enumerate(names) if name.strip() and at not in (*text, label)]
+    is_text_named = bool(wanted.text or (text and not names[text[0]].isdecimal()))
+    is_label_named = label is not None
+    others = [at for at in columns if at not in (*text, label)]
     if len(others) == 2 and not text and label is None:
         label, text = others[0], others[1:]
-        _check_label_first(rows, label, others[1], wanted.needs_labels)
+        _check_label_first(names, rows, label, text[0], wanted)
     elif len(others) == 1 and not text:
         text = others
     elif len(others) == 1 and label is None:
         label = others[0]
     if not text or (label is None and wanted.needs_labels):
         raise Unclear(f"it is unclear which column is the {'label' if text else 'text'}")
-    return Choice(text, label if wanted.needs_labels else None)
+    if not (is_text_named or len(columns) == 1):
+        _check_text(names[text[0]], _cells_of(rows, text[0]))
+    if label is None or not wanted.needs_labels:
+        return Choice(text, None)
+    labels = _cells_of(rows, label)
+    if not is_label_named and len(set(labels)) == len(labels) >= _FEWEST_IDENTIFIERS:
+        raise Unclear(f"column {brief(names[label])} would be the label, but no value of it recurs")
+    return Choice(text, label)
 
 
-def _check_label_first(rows: Sequence[Cells], first: int, second: int, needs_labels: bool) -> None:
-    labels, texts = (
-        [row[at].strip() for row in rows if len(row) > second] for at in (first, second)
-    )
+def _cells_of(rows: Sequence[Cells], column: int) -> list[str]:
+    return [row[column].strip() for row in rows if len(row) > column]
+
+
+def _check_text(name: str, cells: list[str]) -> None:
+    if key_of(name) == "id" or (any(cells) and not any(map(_LETTERS.search, cells))):
+        raise Unclear(f"column {brief(name)} would be the text, but it looks like numbers")
+
+
+def _check_label_first(
+    names: Cells, rows: Sequence[Cells], first: int, second: int, wanted: Wanted
+) -> None:
+    labels, texts = _cells_of(rows, first), _cells_of(rows, second)
+    variety = len(set(labels)) - len(set(texts))
     is_longer = sum(map(len, labels)) > sum(map(len, texts))
-    if is_longer and len(set(labels)) > len(set(texts)):
+    is_wordier = len(" ".join(labels).split()) > max(len(" ".join(texts).split()), 2 * len(labels))
+    is_named = key_of(names[first]) in TEXT_NAMES or key_of(names[second]) in LABEL_NAMES
+    is_strange = bool(wanted.classes and not wanted.needs_labels) and all(
+        " " in label and label not in wanted.classes for label in labels
+    )
+    if is_named or is_strange or (is_longer and variety > 0) or (is_wordier and variety >= 0):
         raise Unclear("the label should come first, but the first column looks like the text")
-    if needs_labels and len(set(labels)) == len(labels) >= _FEWEST_IDENTIFIERS:
-        raise Unclear("the label should come first, but no value of the first column recurs")
 
 
 def _required(names: Cells, name: str) -> int:

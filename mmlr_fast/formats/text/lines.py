@@ -26,6 +26,8 @@ def read_lines(path: str | os.PathLike[str], encoding: str) -> Generator[list[st
         n_lines = 0
         try:
             for lines in _split(codecs.iterdecode(pieces, "utf-8-sig" if is_utf8 else encoding)):
+                if n_lines == 0 and 3 * lines[0].count("\0") > max(len(lines[0]), 3):
+                    raise UnicodeError  # UTF-16 without its mark is valid UTF-8
                 n_lines += len(lines)
                 yield lines
         except UnicodeError as error:

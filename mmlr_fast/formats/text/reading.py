@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from ..._prediction.fitted import FileLayout
 from ..._problem.options import is_whole, require
-from ..._wording import brief
 from ..compression import plain_suffix
 from . import fasttext, json_lines, table
 from .labels import LABEL_CASES, LabelReader
@@ -107,9 +106,10 @@ class TextSource:
         """Stream the rows. `usual` and `classes` are those of a model that is to judge them."""
         usual, name = usual or FileLayout(), os.fspath(self.path)
         label = None if self.label is None else str(self.label)
-        wanted = Wanted([*map(str, self._text_names)], label, needs_labels, usual.text, usual.label)
+        text = [*map(str, self._text_names)]
+        wanted = Wanted(text, label, needs_labels, usual.text, usual.label, frozenset(classes))
         label_case = self.label_case or usual.label_case
-        labels = LabelReader(self.multilabel, label_case, classes)
+        labels = LabelReader(self.multilabel, label_case, wanted.classes)
         try:
             with (
                 contextlib.closing(read_lines(self.path, self.encoding)) as blocks,
@@ -120,11 +120,8 @@ class TextSource:
                 yield OpenFile(records.rows, labels if needs_labels else None, layout)
         except Fault as fault:
             raise ValueError(f"{name}{fault}") from fault
-        if joined := labels.find_joined_tags():
-            message = (
-                f"{name} has labels like {brief(joined)}; if those are tags, pass multilabel=True"
-            )
-            warnings.warn(message, stacklevel=4)
+        if doubt := labels.find_doubt():
+            warnings.warn(f"{name} {doubt}", stacklevel=4)
 
     @property
     def _text_names(self) -> Sequence[Any]:
@@ -161,7 +158,10 @@ def _format_of(path: str | os.PathLike[str], first_line: str, wanted: Wanted) ->
         return "fasttext"
     if by_suffix or first_line.startswith('{"'):
         return by_suffix or "jsonl"
-    if wanted.needs_labels or wanted.text:
+    cells = first_line.rstrip().split("\t")
+    names = {*wanted.usual_text, "text"}
+    is_table = len(cells) > 1 and (cells[0] in wanted.classes or not names.isdisjoint(cells))
+    if wanted.needs_labels or wanted.text or is_table:
         return "tsv"  # as spreadsheets save "text"
     return "lines"
 

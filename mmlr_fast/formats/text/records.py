@@ -1,6 +1,6 @@
 """What every format's parser is asked for, and what it gives."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 # A row's first line, its text, and its label as written: a cell, a list, or None.
@@ -16,6 +16,8 @@ class Wanted(NamedTuple):
         Names that the user gave, which must be found.
     usual_text, usual_label
         Those of a model's training file, which serve if they are found.
+    classes
+        That model's.
     """
 
     text: Sequence[str] = ()
@@ -23,6 +25,7 @@ class Wanted(NamedTuple):
     needs_labels: bool = True
     usual_text: Sequence[str] = ()
     usual_label: str | None = None
+    classes: Collection[str] = ()
 
 
 class Records(NamedTuple):

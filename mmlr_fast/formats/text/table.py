@@ -9,7 +9,7 @@ from itertools import chain, dropwhile, islice
 from typing import Any, NamedTuple
 
 from .columns import Cells, Choice
-from .header import choose_columns, find_header, is_lone_header
+from .header import choose_columns, find_header, find_lone_header, is_repeat
 from .records import Fault, Record, Records, Wanted
 
 Row = tuple[int, list[str]]  # its first line, and its cells
@@ -63,12 +63,16 @@ def parse(lines: Iterator[str], format: str, wanted: Wanted) -> Records:
         )
     header_line, header = (0, None) if form.header is None else form.rows[form.header]
     sample = [cells for line, cells in form.rows if line > header_line]
+    if header is not None and len(sample) > 1 and header[0].strip():
+        has_row_names = all(len(row) == len(header) + 1 and row[0].isdecimal() for row in sample)
+        header = ["", *header] if has_row_names else header  # as R's write.table leaves them
     choice, names = choose_columns(header, sample, wanted)
     if form.is_quoted:
         is_spaced = header is not None and header[-1].startswith(" ")
         for _ in islice(lines, max(header_line - 1, 0)):  # a title need not be well quoted
             pass
         rows = _quoted_rows(lines, form.delimiter, max(header_line, 1), skipinitialspace=is_spaced)
+        rows = _without_swallowed_rows(rows) if format == "tsv" and len(names) > 1 else rows
     else:  # a text in the last column may hold tabs
         rows = _split_rows(lines, len(names) - 1 if len(names) - 1 in choice.text else -1)
     records = _records(dropwhile(lambda row: row[0] <= header_line, rows), header, names, choice)
@@ -89,7 +93,7 @@ def _head_of(lines: Iterator[str]) -> list[str]:
 def _form_of(head: list[str], format: str, wanted: Wanted) -> _Form:
     """Take the delimiter that gives a header, or else rows of one width."""
     forms = []
-    for delimiter in _DELIMITERS[format]:
+    for delimiter in _DELIMITERS[format] + "|":  # which also parts tags, so needs a header
         form = _read_head(head, delimiter, is_quoted=format != "tsv-unquoted")
         header = find_header([cells for _, cells in form.rows], wanted)
         if header is not None:
@@ -99,11 +103,11 @@ def _form_of(head: list[str], format: str, wanted: Wanted) -> _Form:
     if format != "csv" and not is_all_quoted:  # a TSV has quoting only under a header
         forms[0] = _read_head(head, "\t", is_quoted=False)
     usual = forms[0]
-    if usual.rows and is_lone_header(usual.rows[0][1], wanted):
-        return usual._replace(header=0, is_quoted=format != "tsv-unquoted")
+    if (header := find_lone_header([cells for _, cells in usual.rows], wanted)) is not None:
+        return usual._replace(header=header, is_quoted=format != "tsv-unquoted")
     if format != "csv" and (not wanted.needs_labels or any("\t" in line for line in head)):
         return usual
-    even = [form for form in forms if _has_even_columns(form.rows)]
+    even = [form for form in forms[:-1] if _has_even_columns(form.rows)]
     return min(even, key=lambda form: len(form.rows[0][1][0]), default=usual)  # labels are short
 
 
@@ -128,10 +132,31 @@ def _split_rows(lines: Iterable[str], most_cuts: int = -1) -> Iterator[Row]:
     return enumerate((line.rstrip("\r").split("\t", most_cuts) for line in lines), 1)
 
 
+def _for_csv(line: str) -> str:
+    if line.startswith('\ufeff"'):  # where files were joined
+        line = line[1:]
+    if sys.version_info < (3, 11):  # whose csv module refuses NUL
+        line = line.replace("\0", " ")
+    return line.rstrip("\r") + "\n"
+
+
+def _without_swallowed_rows(rows: Iterable[Row]) -> Iterator[Row]:
+    """Where quotes mean nothing, one text may open a quotation and a later one close it."""
+    for line, cells in rows:
+        for cell in cells:
+            if "\t" in cell and cell.count("\t") == cell.count("\n") * (len(cells) - 1):
+                raise Fault(
+                    line,
+                    " opens a quotation that holds whole rows: pass format='tsv-unquoted' if "
+                    "quotes mean nothing in this file, or format='csv' if they do",
+                )
+        yield line, cells
+
+
 def _quoted_rows(
     lines: Iterable[str], delimiter: str, first_line: int, strict: bool = True, **dialect: Any
 ) -> Iterator[Row]:
-    ended = (line.rstrip("\r") + "\n" for line in lines)
+    ended = map(_for_csv, lines)
     reader, line = csv.reader(ended, delimiter=delimiter, strict=strict, **dialect), first_line
     try:
         for cells in reader:
@@ -150,15 +175,15 @@ def _records(
 ) -> Iterator[Record]:
     (first, *others), label, width = choice.text, choice.label, len(names)
     n_needed = 1 + max(first, *others, label or 0)
-    last_name = header[-1] if header and width > 1 else None
+    last_name = header[-1] if header else None
     for line, cells in rows:
         if not (len(cells) == width and cells[first].strip() and cells[-1] != last_name):
             if _is_empty(cells):
                 if width == 1:  # where nothing else could show an empty text
                     yield line, "", None
                 continue
-            if last_name is not None and [cells[0].lstrip("\ufeff"), *cells[1:]] == header:
-                continue  # of files that were joined
+            if header is not None and width > 1 and is_repeat(cells, header):
+                continue
             if len(cells) < n_needed or not _is_empty(cells[width:]):
                 raise Fault(line, _describe_ragged(len(cells), width))
         text = cells[first]
