@@ -8,8 +8,7 @@ from pathlib import Path
 
 from bench.timing import usable_cpus
 
-_TOKEN = re.compile(r"\w+|[^\w\s]")
-# Each peer's settings are the fastest that were found to reach about its best accuracy.
+_TOKEN = re.compile(r"\w+")  # punctuation only makes them slower and less accurate
 FASTTEXT = {
     "imdb": {"epoch": 10, "dim": 10, "wordNgrams": 2},
     "20news": {"epoch": 50, "dim": 32, "loss": "ova"},
@@ -88,7 +87,7 @@ class VowpalWabbit:
 
     @staticmethod
     def _features(text: str) -> str:
-        return "| " + split(text).replace(":", "COLON").replace("|", "BAR")
+        return "| " + split(text)
 
     @staticmethod
     def _run(*flags: object) -> None:

@@ -17,7 +17,8 @@ MMLR_INLINE void prefetch(const void* address) {
 // Through a number, since the address may lie outside the array.
 template <class T>
 MMLR_INLINE void prefetch(const T* array, Size index) {
-    const auto address = reinterpret_cast<std::uintptr_t>(array) + std::uintptr_t(index) * sizeof(T);
+    const auto address =
+        reinterpret_cast<std::uintptr_t>(array) + std::uintptr_t(index) * sizeof(T);
     prefetch(reinterpret_cast<const void*>(address));
 }
 

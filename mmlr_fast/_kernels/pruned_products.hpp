@@ -58,6 +58,7 @@ inline void add_entries(const PrunedWeights weights, const Run* entries, int n_e
                         Span<Real> scores) {
     const Span<Stored> values = weights.values.view<Stored>(), table = weights.full.view<Stored>();
     const int shift = 63 - __builtin_clzll(weights.fewest_full);
+    const Size head_bytes = std::min<Size>(weights.full_width * sizeof(Stored), 4 * CACHE_LINE);
     Run full[RUNS_AT_ONCE], sparse[RUNS_AT_ONCE];
     int n_full = 0, n_sparse = 0;
     for (int at = 0; at < n_entries; ++at) {
@@ -72,11 +73,12 @@ inline void add_entries(const PrunedWeights weights, const Run* entries, int n_e
         prefetch(weights.columns.data, sparse[at].first), prefetch(values.data, sparse[at].first);
     for (int at = 0; at < n_full; ++at) {
         full[at].first = weights.full_rows[full[at].first >> shift] * weights.full_width;
-        prefetch(table.data, full[at].first);
+        prefetch_bytes(table.data + full[at].first, head_bytes);
     }
     for (int at = 0; at < n_sparse; ++at) {
         const auto [first, count, value] = sparse[at];
-        for (Size k = first; k < first + count; ++k) scores[weights.columns[k]] += value * values[k];
+        for (Size k = first; k < first + count; ++k)
+            scores[weights.columns[k]] += value * values[k];
     }
     add_full_rows(table, full, n_full, scores);
 }
@@ -112,12 +114,14 @@ inline void score_pruned(const Matrix& matrix, Batch batch, const PrunedWeights&
             nothing += 0 * value;
             if (listed.data) {
                 const Size feature = place;
-                place = std::lower_bound(listed.data, listed.data + listed.size, place) - listed.data;
+                place =
+                    std::lower_bound(listed.data, listed.data + listed.size, place) - listed.data;
                 if (place == listed.size || listed[place] != feature) return;
             }
             prefetch(starts.data, place);
             entries[n_entries] = {place, 0, value};
-            if (++n_entries == RUNS_AT_ONCE) add(weights, entries, n_entries, scores), n_entries = 0;
+            if (++n_entries == RUNS_AT_ONCE)
+                add(weights, entries, n_entries, scores), n_entries = 0;
         });
         add(weights, entries, n_entries, scores);
         scores[0] += nothing;

@@ -101,8 +101,9 @@ class Alphabet {
     const Speller speller_;
     void* const context_;
     // Only the pages of the scripts that are met take memory.
-    const std::unique_ptr<std::atomic<Letter>[], void (*)(void*)> letters_{
-        static_cast<std::atomic<Letter>*>(std::calloc(0x110000, sizeof(Letter))), std::free};
+    const std::unique_ptr<std::atomic<Letter>[], void (*)(void*)> letters_ {
+        static_cast<std::atomic<Letter>*>(std::calloc(0x110000, sizeof(Letter))), std::free
+    };
 };
 
 }  // namespace mmlr

@@ -62,7 +62,8 @@ struct Census {
 
     void keep_frequent(Id least, StringList& kept, Buffer<Id>& kept_counts) const {
         for (Size id = 0; id < strings.size(); ++id)
-            if (counts[id] >= least) kept.append(strings.list()[id]), kept_counts.push_back(counts[id]);
+            if (counts[id] >= least)
+                kept.append(strings.list()[id]), kept_counts.push_back(counts[id]);
     }
 };
 
@@ -71,8 +72,8 @@ struct Sequel {
     Id word, text;
 };
 
-// Phrases are counted by sorting their sequels by prefix, as a sparse matrix is transposed. Those of
-// one prefix then need only a table by word. Hashing would hold every phrase that occurs once.
+// Phrases are counted by sorting their sequels by prefix, as a sparse matrix is transposed. Those
+// of one prefix then need only a table by word. Hashing would hold every phrase that occurs once.
 //
 // Calls use(prefix, sequel) for the phrases of n words whose parts are terms.
 template <class Use>

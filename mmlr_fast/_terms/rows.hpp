@@ -79,8 +79,8 @@ class RowWriter {
     // A small hash table finds a row's repeats. Places count on from row to row, which empties it.
     void make_room(Size n_terms) {
         n_terms = std::min(n_terms, recipe_.features.size);
-        const Size size = power_of_two_from(
-            std::min(SLOTS_PER_TERM * n_terms, MOST_SPARE_SLOTS + 2 * n_terms));
+        const Size size =
+            power_of_two_from(std::min(SLOTS_PER_TERM * n_terms, MOST_SPARE_SLOTS + 2 * n_terms));
         if (Size(places_.size()) < size || first_place_ > NO_ID / 2)
             places_.assign(std::max<Size>(size, places_.size()), 0), first_place_ = 1;
         at_least(met_, n_terms + 1);

@@ -42,9 +42,12 @@ class Splitter {
         for (const Source& text : texts) {
             open_.run = SPACE;
             put_token(Chunk::START);
-            if (text.character_size == 1) read<std::uint8_t>(text);
-            else if (text.character_size == 2) read<std::uint16_t>(text);
-            else read<std::uint32_t>(text);
+            if (text.character_size == 1)
+                read<std::uint8_t>(text);
+            else if (text.character_size == 2)
+                read<std::uint16_t>(text);
+            else
+                read<std::uint32_t>(text);
             number_words(open_.n_tokens);
             put_token(Chunk::END);
             chunk.text_ends.push_back(n_tokens_);
@@ -142,7 +145,8 @@ class Splitter {
     }
 
     MMLR_INLINE void make_room(Size n_letters) {
-        open_.bytes = at_least(bytes_, open_.n_bytes + sizeof(Letter::bytes) * n_letters + OVERREAD);
+        open_.bytes =
+            at_least(bytes_, open_.n_bytes + sizeof(Letter::bytes) * n_letters + OVERREAD);
         open_.starts = at_least(starts_, open_.n_tokens + n_letters + 1);
     }
 

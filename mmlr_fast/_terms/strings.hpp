@@ -12,7 +12,8 @@ namespace mmlr {
 using Text = std::string_view;
 constexpr Size OVERREAD = 16;  // bytes past the start of any string, which must be readable
 
-// The strings end to end, each followed by a line feed. No term holds one, so files store just this.
+// The strings end to end, each followed by a line feed. No term holds one, so files store just
+// this.
 class StringList {
   public:
     StringList() = default;
@@ -57,10 +58,11 @@ struct Key {
     MMLR_INLINE static Key of(Text text) {
         static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
         if (text.size() > LONGEST_EXACT) return of_long(text);
-        static constexpr unsigned char ONES_THEN_ZEROS[32] = {255, 255, 255, 255, 255, 255, 255, 255,
-                                                              255, 255, 255, 255, 255, 255, 255, 255};
+        static constexpr unsigned char ONES_THEN_ZEROS[32] = {
+            255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255, 255};
         const Key bytes = read(text.data()), mask = read(ONES_THEN_ZEROS + 16 - text.size());
-        return {bytes.head & mask.head, (bytes.tail & mask.tail) | std::uint64_t(text.size()) << 56};
+        return {bytes.head & mask.head, (bytes.tail & mask.tail) | std::uint64_t(text.size())
+                                                                       << 56};
     }
     MMLR_INLINE std::uint64_t hash() const { return mix(head, tail); }
     MMLR_INLINE bool operator==(Key other) const {
@@ -124,7 +126,8 @@ class StringSet {
     }
 
   private:
-    static constexpr Size SLOTS_PER_STRING = 3;  // at least; each collision is a mispredicted branch
+    static constexpr Size SLOTS_PER_STRING =
+        3;  // at least; each collision is a mispredicted branch
 
     MMLR_INLINE Size slot_of(Text text, Key key) const {
         for (Size slot = key.hash() & mask_;; slot = (slot + 1) & mask_) {
