@@ -153,7 +153,11 @@ class DenseWeights(Weights):
         return self.by_feature[features]
 
     def squared_norms(self) -> Floats:
-        return np.einsum("jk,jk->k", self.by_feature, self.by_feature, dtype=float)
+        norms = np.zeros(self.n_columns)
+        for _, rows in self.pieces():  # so that a float32 sum is short
+            rows = rows if rows.dtype == np.float32 else rows.astype(float, copy=False)
+            norms += np.einsum("jk,jk->k", rows, rows)
+        return norms
 
     def pieces(self) -> Iterator[tuple[int, Floats]]:
         """Yield views of a few features at a time, after the first one's number; at least one."""

@@ -129,7 +129,11 @@ class CoordinateAscent:
         self._work_at_check = self._work
         goal = monitor.goal(ascent.objective)
         alone, in_all = _DRIFT_SHARES
-        bound = ascent.distance_bound(np.maximum(alone * goal, in_all * goal - ascent.forecast))
+        # Where weights outnumber values, a failure costs less than adding up the duals' own would.
+        layout, summary = self._rows.layout, self._rows.summary
+        is_wide = was_promising and layout.n_features * layout.width > summary.work
+        expected = 0 if is_wide and self._optimism == _FIRST_OPTIMISM else ascent.forecast
+        bound = ascent.distance_bound(np.maximum(alone * goal, in_all * goal - expected))
         found = monitor.check(ascent.weights, bound)
         if was_promising:
             accuracy = float(ascent.forecast.sum() / found.gap.sum())

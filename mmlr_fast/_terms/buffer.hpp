@@ -2,6 +2,7 @@
 #pragma once
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <new>
@@ -31,7 +32,7 @@ struct TableAllocator {
         const std::size_t size = count * sizeof(T);
         const bool is_huge = size >= HUGE_PAGE;
         void* memory = nullptr;
-        if (posix_memalign(&memory, is_huge ? HUGE_PAGE : alignof(std::max_align_t), size))
+        if (posix_memalign(&memory, is_huge ? HUGE_PAGE : std::max(alignof(T), sizeof(void*)), size))
             throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
         if (is_huge) madvise(memory, size, MADV_HUGEPAGE);  // may fail

@@ -11,52 +11,64 @@ struct Pair {
     Id prefix, word;
 };
 
+// A bucket is a cache line, which is searched with no branch. Few overflow into the next.
 class PairTable {
   public:
-    PairTable(Span<Pair> pairs, Id first_id)
-        : slots_(power_of_two_from(2 * pairs.size + 1), Slot{EMPTY, NO_ID}) {
+    PairTable(Span<Pair> pairs, Id first_id) : buckets_(pairs.size / USUAL_SIZE + 1, Bucket{}) {
         for (Size at = 0; at < pairs.size; ++at) {
-            if (at + AHEAD < pairs.size) prefetch(&slots_[home_of(key_of(pairs[at + AHEAD]))]);
+            if (at + AHEAD < pairs.size) prefetch(home_of(key_of(pairs[at + AHEAD])));
             const std::uint64_t key = key_of(pairs[at]);
-            Slot& slot = slots_[place_of(key, home_of(key))];
-            if (slot.key != EMPTY) throw std::invalid_argument("a phrase is listed twice");
-            slot = {key, Id(first_id + at)};
+            const Bucket* home = home_of(key);
+            if (find(key, home) != NO_ID) throw std::invalid_argument("a phrase is listed twice");
+            Bucket* bucket = &buckets_[home - buckets_.data()];
+            while (bucket->n_offered++ >= CAPACITY) bucket = &buckets_[next_of(bucket)];
+            bucket->keys[bucket->n_offered - 1] = key;
+            bucket->inverted_ids[bucket->n_offered - 1] = ~Id(first_id + at);
         }
     }
 
     // Sets ids[k] to the phrase of prefixes[k] and words[k], or to `NO_ID`.
     void find(const Id* prefixes, const Id* words, Size count, Id* ids) const {
-        Size homes[AHEAD];
+        const Bucket* homes[AHEAD];
         const auto load = [&](Size at) MMLR_INLINE_LAMBDA {
-            prefetch(&slots_[homes[at % AHEAD] = home_of(key_of({prefixes[at], words[at]}))]);
+            prefetch(homes[at % AHEAD] = home_of(key_of({prefixes[at], words[at]})));
         };
         for (Size at = 0; at < std::min(AHEAD, count); ++at) load(at);
         for (Size at = 0; at < count; ++at) {
-            const Size home = homes[at % AHEAD];
+            const Bucket* home = homes[at % AHEAD];
             if (at + AHEAD < count) load(at + AHEAD);
-            ids[at] = slots_[place_of(key_of({prefixes[at], words[at]}), home)].id;
+            ids[at] = find(key_of({prefixes[at], words[at]}), home);
         }
     }
 
   private:
-    static constexpr Size AHEAD = 64;
-    static constexpr std::uint64_t EMPTY = ~std::uint64_t(0);
-    struct __attribute__((packed, aligned(4))) Slot {
-        std::uint64_t key;
-        Id id;
+    static constexpr Size AHEAD = 64, USUAL_SIZE = 2;
+    static constexpr Id CAPACITY = 5;
+    struct alignas(CACHE_LINE) Bucket {
+        std::uint64_t keys[CAPACITY];
+        Id inverted_ids[CAPACITY];  // so that an empty place, or no match, gives `NO_ID`
+        Id n_offered;
     };
 
     MMLR_INLINE static std::uint64_t key_of(Pair pair) {
         return std::uint64_t(pair.word) << 32 | pair.prefix;
     }
-    MMLR_INLINE Size home_of(std::uint64_t key) const { return mix(key, 0) & (slots_.size() - 1); }
-    MMLR_INLINE Size place_of(std::uint64_t key, Size place) const {
-        while (std::min(slots_[place].key ^ key, ~slots_[place].key) != 0)
-            place = (place + 1) & (slots_.size() - 1);
-        return place;
+    MMLR_INLINE const Bucket* home_of(std::uint64_t key) const {
+        return &buckets_[std::uint32_t(mix(key, 0)) * buckets_.size() >> 32];
+    }
+    Size next_of(const Bucket* bucket) const {
+        return (bucket - buckets_.data() + 1) % buckets_.size();
+    }
+    MMLR_INLINE Id find(std::uint64_t key, const Bucket* bucket) const {
+        for (;; bucket = &buckets_[next_of(bucket)]) {
+            Id found = 0;
+            for (Id at = 0; at < CAPACITY; ++at)
+                found |= bucket->inverted_ids[at] & -Id(bucket->keys[at] == key);
+            if (__builtin_expect(bucket->n_offered <= CAPACITY, true) || found) return ~found;
+        }
     }
 
-    Buffer<Slot> slots_;
+    Buffer<Bucket> buckets_;
 };
 
 struct Index {
