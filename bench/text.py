@@ -95,7 +95,7 @@ def _race(folder: Path, corpus: str, scratch: Path) -> Iterator[Measurement]:
     ]
     command = [sys.executable, "-m", "mmlr_fast", "train", "-q", data, saved]
     seconds, *peer_seconds = median_seconds(
-        partial(subprocess.run, command, check=True), *(peer.train for peer in peers)
+        partial(subprocess.run, command, check=True), *(peer.train for peer in peers), repeats=5
     )
     loading, model = timed(partial(mmlr_fast.load, saved))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._kernels.grouping import take_strings
 from .._wording import brief
 from .tables import only_column
 
@@ -18,18 +19,14 @@ _ARROW_SLICE = 1 << 12
 
 def batches_of(texts: Any) -> Iterator[list[str]]:
     """Yield at least one batch, which is empty if there are no texts."""
-    batch: list[str] = []
-    n_earlier, size, room = 0, float(_FEWEST_CHARACTERS), _FEWEST_CHARACTERS
-    for text in _values_of(texts):
-        if not isinstance(text, str):
-            raise ValueError(_describe(text, n_earlier + len(batch)))
-        if room <= 0:
-            yield batch
-            n_earlier, size = n_earlier + len(batch), min(size * _GROWTH, _MOST_CHARACTERS)
-            batch, room = [], int(size)
-        batch.append(text)
-        room -= len(text) + _CHARACTERS_PER_TEXT
-    yield batch
+    values, n_earlier, size = iter(_values_of(texts)), 0, _FEWEST_CHARACTERS
+    while batch := take_strings(values, size, _CHARACTERS_PER_TEXT):
+        n_earlier, size = n_earlier + len(batch), min(int(size * _GROWTH), _MOST_CHARACTERS)
+        if not isinstance(batch[-1], str):
+            raise ValueError(_describe(batch[-1], n_earlier - 1))
+        yield batch
+    if n_earlier == 0:
+        yield []
 
 
 def _values_of(texts: Any) -> Iterable[Any]:

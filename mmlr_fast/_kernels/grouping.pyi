@@ -1,3 +1,6 @@
+from collections.abc import Iterator
+from typing import Any
+
 from .._types import Array, Floats
 
 def group_items(items: Array) -> tuple[Array, Array]: ...
@@ -7,3 +10,4 @@ def large_entries(table: Floats, least: Floats) -> tuple[Array, Array, Floats]: 
 def scatter_entries(
     rows: Array, starts: Array, counts: Array, columns: Array, values: Floats, table: Floats
 ) -> None: ...
+def take_strings(iterator: Iterator[Any], room: int, overhead: int) -> list[Any]: ...

@@ -1,4 +1,4 @@
-"""Single passes in place of NumPy's sorts and masks, which would rival a whole fit."""
+"""Single passes in place of NumPy's sorts and Python's loops, which would rival a whole fit."""
 cimport cython
 from libc.math cimport fabs
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
@@ -118,3 +118,16 @@ def scatter_entries(const int64_t[::1] rows, const int64_t[::1] starts, const in
         for run in range(rows.shape[0]):
             for at in range(starts[run], starts[run] + counts[run]):
                 table[rows[run], columns[at]] = values[at]
+
+
+def take_strings(iterator, Py_ssize_t room, Py_ssize_t overhead):
+    """Draw until the lengths, each with the overhead, fill the room, or up to what is no string."""
+    cdef list taken = []
+    for item in iterator:
+        taken.append(item)
+        if not isinstance(item, str):
+            break
+        room -= len(<str>item) + overhead
+        if room <= 0:
+            break
+    return taken

@@ -28,8 +28,7 @@ class Corpus:
         alphabet = options.alphabet
 
         def read(batch: list[str]) -> tuple[Chunk, Tally]:
-            chunk = alphabet.split(batch)
-            return chunk, chunk.tally_words(options.marks_edges)
+            return alphabet.split_and_tally(batch, options.marks_edges)
 
         self._chunks: list[Chunk] = []
         self._words, self._is_counted = Census(), False

@@ -68,13 +68,6 @@ cdef class Chunk:
     def n_tokens(self):
         return self.chunk.tokens.size() - 2 * self.chunk.n_texts()
 
-    def tally_words(self, bool counts_edges):
-        cdef Tally tally = Tally()
-        tally.chunk = self
-        with nogil:
-            tally.tally.count_words(self.chunk, counts_edges)
-        return tally
-
     def tally_grams(self, Alphabet alphabet, grams):
         cdef Tally tally = Tally()
         cdef GramRange sizes = gram_range(grams)
@@ -99,28 +92,42 @@ cdef class Alphabet:
     """Splits texts as a `Tokenizer` says, and remembers its answers."""
 
     cdef unique_ptr[CAlphabet] alphabet
-    cdef object tokenizer, prepare
+    cdef object tokenizer
+    cdef str trigger
     cdef list idle
 
     def __cinit__(self, tokenizer):
-        self.tokenizer, self.prepare, self.idle = tokenizer, tokenizer.prepare, []
+        self.tokenizer, self.trigger, self.idle = tokenizer, tokenizer.lowers_texts_with, []
         self.alphabet.reset(new CAlphabet(spell, <void*>tokenizer))
 
-    cpdef Chunk split(self, list texts):
+    def split(self, list texts):
+        return self.read(texts, None, False)
+
+    def split_and_tally(self, list texts, bint counts_edges):
+        """Count the words too, and so wait for the GIL only once."""
+        cdef Tally tally = Tally()
+        tally.chunk = self.read(texts, tally, counts_edges)
+        return tally.chunk, tally
+
+    cdef Chunk read(self, list texts, Tally tally, bint counts_edges):
         """Nothing else may change this list meanwhile."""
         cdef Chunk chunk = Chunk.__new__(Chunk)
         cdef SplitterScratch scratch = self.take_scratch()
         cdef vector[Source] sources
-        if self.prepare is not None:
-            texts = [text if text.isascii() else self.prepare(text)
-                     for text in texts]
+        cdef list lowered = []
+        sources.reserve(len(texts))
         for text in texts:
             if not isinstance(text, str):
                 raise TypeError("a text is not a string")
+            if self.trigger and not PyUnicode_IS_ASCII(text) and self.trigger in <str>text:
+                text = str.lower(text)
+                lowered.append(text)
             sources.push_back(Source(PyUnicode_DATA(text), PyUnicode_GET_LENGTH(text),
                                      PyUnicode_KIND(text), PyUnicode_IS_ASCII(text)))
         with nogil:
             scratch.splitter.get().split(sources, chunk.chunk)
+            if tally is not None:
+                tally.tally.count_words(chunk.chunk, counts_edges)
         if chunk.chunk.n_characters <= MOST_KEPT_CHARACTERS:
             self.idle.append(scratch)
         return chunk
@@ -243,7 +250,7 @@ cdef class Encoder:
 
     def row(self, text):
         """Return one text's values and columns."""
-        return self.encode(self.alphabet.split([text]), False)
+        return self.encode(self.alphabet.read([text], None, False), False)
 
     cdef tuple encode(self, Chunk chunk, bint needs_starts):
         cdef WriterScratch scratch = self.take_scratch()

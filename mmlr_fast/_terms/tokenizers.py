@@ -25,12 +25,12 @@ class Tokenizer(ABC):
 
     Attributes
     ----------
-    prepare : function or None
-        Does to a whole text, unless it is ASCII, what cannot be done cluster by cluster.
+    lowers_texts_with : str
+        A character whose lower case depends on its neighbours, so that Python must find it.
     """
 
     drops_single_letters = False
-    prepare: Callable[[str], str] | None = None
+    lowers_texts_with = ""
 
     def __init__(self, lowercase: bool) -> None:
         self.lowercase = lowercase
@@ -67,7 +67,7 @@ class _Sklearn(Tokenizer):
 
     def __init__(self, lowercase: bool) -> None:
         super().__init__(lowercase)
-        self.prepare = _with_sigmas_lowered if lowercase else None
+        self.lowers_texts_with = _SIGMA if lowercase else ""
 
     def spell(self, cluster: str) -> list[tuple[str, int]]:
         text = cluster.lower() if self.lowercase else cluster
@@ -80,11 +80,6 @@ TOKENIZERS: dict[str, Callable[[bool], Tokenizer]] = {"unicode": _Unicode, "skle
 @functools.cache
 def alphabet_of(tokenizer: str, lowercase: bool) -> Alphabet:
     return Alphabet(TOKENIZERS[tokenizer](lowercase))
-
-
-def _with_sigmas_lowered(text: str) -> str:
-    """Only a sigma's lower case depends on its neighbours."""
-    return text.lower() if _SIGMA in text else text
 
 
 def _is_visible(character: str) -> bool:
