@@ -32,7 +32,8 @@ struct TableAllocator {
         const std::size_t size = count * sizeof(T);
         const bool is_huge = size >= HUGE_PAGE;
         void* memory = nullptr;
-        if (posix_memalign(&memory, is_huge ? HUGE_PAGE : std::max(alignof(T), sizeof(void*)), size))
+        if (posix_memalign(&memory, is_huge ? HUGE_PAGE : std::max(alignof(T), sizeof(void*)),
+                           size))
             throw std::bad_alloc();
 #ifdef MADV_HUGEPAGE
         if (is_huge) madvise(memory, size, MADV_HUGEPAGE);  // may fail

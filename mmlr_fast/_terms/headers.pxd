@@ -77,6 +77,7 @@ cdef extern from "counting.hpp" namespace "mmlr" nogil:
 
     cdef cppclass CIndex "mmlr::Index":
         CIndex(Text words, Span[Pair] pairs, Text grams) except +
+        void look_up_words(CChunk& chunk) except +
 
     cdef cppclass Phrases:
         void find(const CIndex& index, const CChunk& chunk, int longest) except +

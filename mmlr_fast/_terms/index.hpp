@@ -81,15 +81,20 @@ struct Index {
           grams(StringList(gram_lines)),
           phrases(pairs, words.size()),
           first_gram(words.size() + pairs.size) {}
+
+    void look_up_words(Chunk& chunk) const {
+        chunk.word_terms.resize(chunk.words.size());
+        words.looking_ahead(chunk.words,
+                            [&](Size at) { chunk.word_terms[at] = words.find(chunk.words[at]); });
+    }
 };
 
 // The term that starts at each token of a chunk, for each length of phrase.
 class Phrases {
   public:
+    // The index must have looked up the chunk's words.
     void find(const Index& index, const Chunk& chunk, int longest) {
-        Id* const word_terms = at_least(word_terms_, chunk.words.size());
-        index.words.looking_ahead(
-            chunk.words, [&](Size at) { word_terms[at] = index.words.find(chunk.words[at]); });
+        const Buffer<Id>& word_terms = chunk.word_terms;
         const Size n_tokens = chunk.tokens.size();
         stride_ = n_tokens + longest;
         Id* const words = at_least(terms_, longest * stride_);
@@ -102,7 +107,7 @@ class Phrases {
     const Id* of_length(int n) const { return terms_.data() + (n - 1) * stride_; }
 
   private:
-    Buffer<Id> word_terms_, terms_;
+    Buffer<Id> terms_;
     Size stride_ = 0;
 };
 

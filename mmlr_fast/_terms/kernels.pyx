@@ -59,6 +59,7 @@ cdef class Chunk:
     """Texts that have been split into words."""
 
     cdef CChunk chunk
+    cdef bytes looked_up_in
 
     @property
     def n_texts(self):
@@ -173,12 +174,20 @@ cdef class Index:
     """Finds terms. Words and character n-grams are lines; phrases are uint32 pairs of terms."""
 
     cdef unique_ptr[CIndex] index
+    cdef bytes words
 
     def __cinit__(self, bytes words, pairs, bytes grams):
         cdef Text word_lines = Text(words, len(words)), gram_lines = Text(grams, len(grams))
         cdef Span[Pair] phrases = memory_of(pairs).view[Pair]()
         with nogil:
             self.index.reset(new CIndex(word_lines, phrases, gram_lines))
+        self.words = words
+
+    cdef int look_up_words(self, Chunk chunk) except -1 nogil:
+        """A corpus has several indexes of the same words, and its chunks need only the first."""
+        if <void*>chunk.looked_up_in != <void*>self.words:
+            self.index.get().look_up_words(chunk.chunk)
+        return 0
 
 
 @cython.final
@@ -197,11 +206,13 @@ cdef class SequelSorter:
         """Add the chunk's phrases to `places`."""
         cdef Span[Size] sizes = memory_of(self.places).view[Size]()
         with nogil:
+            self.index.look_up_words(chunk)
             self.phrases.find(self.index.index.get()[0], chunk.chunk, self.n - 1)
             measure_sequels(chunk.chunk, self.phrases, self.n, sizes)
+        chunk.looked_up_in = self.index.words
 
     def sort(self, Chunk chunk, Id first_text, sequels):
-        """Write eight bytes for each of the chunk's phrases at its prefix's place, which moves."""
+        """Write eight bytes for each phrase of a measured chunk at its prefix's moving place."""
         cdef Span[Size] places = memory_of(self.places).view[Size]()
         cdef Span[Sequel] target = memory_of(sequels).view[Sequel]()
         with nogil:
@@ -256,7 +267,9 @@ cdef class Encoder:
         cdef WriterScratch scratch = self.take_scratch()
         cdef RowWriter* writer = scratch.writer.get()
         with nogil:
+            self.index.look_up_words(chunk)
             writer.write(chunk.chunk)
+        chunk.looked_up_in = self.index.words
         cdef Size n_texts = chunk.chunk.n_texts(), n_values = writer.starts.data()[n_texts]
         arrays = (copy_of(writer.values.data(), n_values, FLOAT32),
                   copy_of(writer.columns.data(), n_values, INT32))

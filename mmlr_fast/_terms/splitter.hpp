@@ -20,6 +20,7 @@ struct Chunk {
     Buffer<Id> tokens;
     Buffer<Size> text_ends;
     Size n_characters = 0;
+    Buffer<Id> word_terms;  // in the last index that looked them up
 
     Size n_texts() const { return text_ends.size(); }
     Size text_start(Size text) const { return text ? text_ends[text - 1] : 0; }

@@ -109,13 +109,14 @@ class StringSet {
     template <class Use>
     MMLR_INLINE void looking_ahead(const StringList& strings, Use use) const {
         constexpr Size AHEAD = 8;
-        const auto slot_for = [&](Size at) { return &slots_[Key::of(strings[at]).hash() & mask_]; };
-        for (Size at = 0; at < strings.size(); ++at) {
-            if (at + 2 * AHEAD < strings.size()) {
-                prefetch(slot_for(at + 2 * AHEAD));
-                prefetch(keys_.data(), *slot_for(at + AHEAD));
-            }
-            use(at);
+        Size places[2 * AHEAD];  // which stay in range, since the slots only grow
+        for (Size at = -2 * AHEAD; at < strings.size(); ++at) {
+            if (const Size next = at + AHEAD; next >= 0 && next < strings.size())
+                prefetch(keys_.data(), slots_[places[next % (2 * AHEAD)]]);
+            if (const Size later = at + 2 * AHEAD; later < strings.size())
+                prefetch(
+                    &slots_[places[later % (2 * AHEAD)] = Key::of(strings[later]).hash() & mask_]);
+            if (at >= 0) use(at);
         }
     }
 

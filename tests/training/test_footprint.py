@@ -88,7 +88,7 @@ def in_a_new_process(*arguments, monkeypatch):
         (WIDE, 150, {"prune": 0.3}, "cd"),
         # Dense, these labels' weights would take 760 MiB.
         (WIDE, 140, MANY_LABELS, "cd"),
-        (WIDE, 350, MANY_LABELS | {"tune_thresholds": "f1_macro", "calibrate": True}, "cd"),
+        (WIDE, 290, MANY_LABELS | {"tune_thresholds": "f1_macro", "calibrate": True}, "cd"),
         (WIDE, 420, MANY_LABELS | {"n_classes": 300, "prune": 0}, "cd"),
     ],
     ids=str,
