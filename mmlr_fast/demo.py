@@ -39,7 +39,9 @@ def scipy_docstrings() -> tuple[list[str], list[str]]:
 
 def read_tsv(path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
     """Read lines of a label, a tab and a text, with no quoting, and skip rows with no text."""
-    columns = read_text(path, text=2, label=1, format="tsv-unquoted", label_case="keep")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # which advise options that this lacks
+        columns = read_text(path, text=2, label=1, format="tsv-unquoted", label_case="keep")
     rows = zip(*columns, strict=True)
     kept = [(text.strip(), label) for text, label in rows if text.strip()]
     return [text for text, _ in kept], [label for _, label in kept]
