@@ -68,7 +68,9 @@ def scores_in(outcome):
 
 def assert_scores(outcome, truth, answers, names):
     found = scores_in(outcome)
-    *by_class, n_rows = precision_recall_fscore_support(truth, answers, zero_division=0)
+    *by_class, n_rows = precision_recall_fscore_support(
+        truth, answers, average=None, zero_division=0
+    )
     expected = np.column_stack([100 * np.transpose(by_class), n_rows])
     np.testing.assert_allclose([found[name] for name in names], expected, atol=0.006)
     for kind in "macro", "micro":
