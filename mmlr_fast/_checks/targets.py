@@ -2,7 +2,7 @@
 
 import numbers
 from collections.abc import Mapping, Sequence, Set
-from itertools import chain
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +58,13 @@ class Targets(NamedTuple):
             return self.classes.take(self.labels)
         entries = np.ones(len(self.labels), np.int8), self.labels, self.label_starts
         return csr_array(entries, shape=(self.n_rows, len(self.classes)))
+
+    def by_row(self, names: Array) -> list[Any]:
+        """Give each row's label, or its list of labels, by these names of the classes."""
+        labels: list[Any] = names.take(self.labels).tolist()
+        if self.label_starts is None:
+            return labels
+        return [labels[start:stop] for start, stop in pairwise(self.label_starts.tolist())]
 
     def label_rows(self) -> Array:
         """Give the row of each label."""

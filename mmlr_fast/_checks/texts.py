@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._kernels.grouping import take_strings
+from .._sparse import is_sparse
 from .._wording import brief
 from .tables import only_column
 
@@ -38,7 +39,7 @@ def _values_of(texts: Any) -> Iterable[Any]:
     if hasattr(type(texts), "to_pylist"):  # Arrow's own iteration gives wrapped values
         starts = range(0, len(texts), _ARROW_SLICE)
         return chain.from_iterable(texts.slice(at, _ARROW_SLICE).to_pylist() for at in starts)
-    if isinstance(texts, Mapping | Set) or not np.iterable(texts) or hasattr(type(texts), "nnz"):
+    if isinstance(texts, Mapping | Set) or not np.iterable(texts) or is_sparse(texts):
         raise ValueError(f"texts must be strings in an order, not a {type(texts).__name__}")
     return texts
 

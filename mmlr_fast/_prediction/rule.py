@@ -74,8 +74,7 @@ class Rule(NamedTuple):
     def answer(self, scores: Floats) -> Any:
         """Give one row's label, or its list of labels, sooner than `answers` would."""
         if self.is_multilabel or self.label_order is not None or self.thresholds is not None:
-            labels = self.classes.take(self.answers(scores).labels).tolist()
-            return labels if self.is_multilabel else labels[0]
+            return self.answers(scores).by_row(self.classes)[0]
         decisions = scores if self.calibration is None else self.decisions(scores)
         return self.classes.item(
             decisions.argmax() if decisions.size > 1 else int(decisions.item() > 0)

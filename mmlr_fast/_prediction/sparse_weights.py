@@ -13,6 +13,7 @@ from .._kernels.grouping import large_entries, scatter_entries
 from .._kernels.machine import Team
 from .._kernels.memory import aligned_empty, lazy_zeros
 from .._rows.data import numbers_in_runs
+from .._rows.growing import index_type
 from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats, Matrix
 from .weights import DenseWeights, Operand, Weights
@@ -69,7 +70,7 @@ class SparseWeights(Weights):
             columns[places], values[places] = own_columns[part.columns], part.values
             free[part.features] += part.counts
         if len(parts) > 1:
-            starts = starts.astype(_index_type(len(values)))
+            starts = starts.astype(index_type(len(values)))
             by_feature = csr_array((values, columns, starts), (len(counts), len(intercept)))
             by_feature.sort_indices()
             columns, values = by_feature.indices.astype(np.int32, copy=False), by_feature.data
@@ -79,10 +80,10 @@ class SparseWeights(Weights):
     @functools.cached_property
     def coef(self) -> Matrix:
         """Read-only, since scoring would not see a change."""
-        starts: Array = self._starts.astype(_index_type(len(self.values)))
+        starts: Array = self._starts.astype(index_type(len(self.values)))
         shape = len(self.features), self.n_columns
         packed = csr_array((self.values, self.columns, starts), shape).tocsc()
-        features: Array = self.features.astype(_index_type(max(self.width, len(self.values))))
+        features: Array = self.features.astype(index_type(max(self.width, len(self.values))))
         arrays = packed.data.astype(np.float64), features[packed.indices], packed.indptr
         coef = csr_array(arrays, self.shape)
         coef.has_canonical_format = True
@@ -254,8 +255,3 @@ def _check_intercept(shape: tuple[int, ...], intercept: Floats) -> None:
     """The kernel trusts that sparse weights have as many columns as intercepts."""
     if len(shape) != 2 or intercept.shape != shape[:1]:
         raise ValueError(f"coef_ has the shape {shape}, but intercept_ {intercept.shape}")
-
-
-def _index_type(limit: int) -> type:
-    """SciPy widens all of a matrix's indices to the widest that it is given."""
-    return np.int32 if limit < 2**31 else np.int64

@@ -10,12 +10,18 @@ from .data import Csr
 _MAX_INT32 = np.iinfo(np.int32).max
 
 
+def index_type(limit: int) -> type:
+    """SciPy widens all of a matrix's indices to the widest that it is given."""
+    return np.int32 if limit <= _MAX_INT32 else np.int64
+
+
 def csr_of(values: Array, columns: Array, row_starts: Array, width: int) -> Csr:
     """Give both index arrays the one type that SciPy would."""
     shape = (len(row_starts) - 1, int(width))
-    index_type = np.int32 if max(len(values), *shape) <= _MAX_INT32 else np.int64
-    indices = columns.astype(index_type, copy=False)
-    return Csr(values, indices, row_starts.astype(index_type, copy=False), shape)
+    dtype = index_type(max(len(values), *shape))
+    return Csr(
+        values, columns.astype(dtype, copy=False), row_starts.astype(dtype, copy=False), shape
+    )
 
 
 class _GrowingArray:

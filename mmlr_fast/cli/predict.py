@@ -3,7 +3,6 @@
 import argparse
 import sys
 from contextlib import closing
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -20,8 +19,10 @@ def run(arguments: argparse.Namespace) -> None:
     speller = _Speller(rows.fitted, rows.labels, arguments.top_k, arguments.adds_probabilities)
     card = Scorecard(rows.classes, 0) if rows.classes and not arguments.quiet else None
 
-    def answer(batch: Batch) -> tuple[bytes, Batch, Targets]:
-        answers = rows.fitted.answers(batch.stored, batch.team)
+    def answer(batch: Batch) -> tuple[bytes, Batch, Targets | None]:
+        is_judged = card is not None and batch.truth is not None
+        needs_answers = is_judged or arguments.top_k is None
+        answers = rows.fitted.answers(batch.stored, batch.team) if needs_answers else None
         return "\n".join([*speller.lines(batch, answers), ""]).encode(), batch, answers
 
     with (
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> None:
         file.write(speller.header().encode())
         for lines, (_, _, truth, labelled), answers in results:
             file.write(lines)
-            if card is not None and truth is not None:
+            if card is not None and truth is not None and answers is not None:
                 card.add(answers if labelled is None else answers.of_rows(labelled), truth, None)
     if card is not None and card.n_rows:
         sys.stdout.write(spell_accuracy(card))
@@ -68,15 +69,13 @@ class _Speller:
             return ""
         return self._gap.join(["labels", *self._names[self._order]]) + "\n"
 
-    def lines(self, batch: Batch, answers: Targets) -> list[str]:
+    def lines(self, batch: Batch, answers: Targets | None) -> list[str]:
         if self._k:
             return self._best_labels(batch, self._k)
-        lines: list[str]
-        if answers.label_starts is None:
-            lines = self._names[answers.labels].tolist()
-        else:
-            tags, bounds = self._names[answers.labels].tolist(), answers.label_starts.tolist()
-            lines = [",".join(tags[start:stop]) for start, stop in pairwise(bounds)]
+        assert answers is not None
+        lines = answers.by_row(self._names)
+        if answers.is_multilabel:
+            lines = list(map(",".join, lines))
         if not self._adds_probabilities:
             return lines
         form = "%s" + f"{self._gap}%g" * len(self._order)

@@ -1,11 +1,13 @@
 """The command's flags for text, and the telling of text from LIBSVM data."""
 
 import argparse
+import dataclasses
 import os
 import re
 from collections.abc import Iterable
 from contextlib import closing
 
+from .._terms.options import TextOptions
 from .._terms.tokenizers import TOKENIZERS
 from ..formats.compression import plain_suffix, read_pieces
 from ..formats.text import fasttext
@@ -15,14 +17,7 @@ from ..text.vectorizer import Vectorizer
 from .console import flag_of
 
 READING = ("text", "label", "encoding", "label_case")
-VECTORISING = (
-    "ngram_range",
-    "char_ngram_range",
-    "min_df",
-    "max_features",
-    "lowercase",
-    "tokenizer",
-)
+VECTORISING = tuple(field.name for field in dataclasses.fields(TextOptions))
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
 _FASTTEXT_START = re.compile(rb"(\xef\xbb\xbf)?\s*" + fasttext.PREFIX.encode())
 _LIBSVM_START = re.compile(rb"(#.*\n)*[-+.,\de]*([ \t]+(qid|\d+):[-+.\deE]+){2}")

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from itertools import pairwise
 from typing import Any, TypeVar
 
 import numpy as np
@@ -63,10 +62,7 @@ class TextModel:
         if isinstance(texts, str):
             return self.model._fitted.rule.answer(self._scores_of(texts))
         answers = self._answers(texts)
-        if answers.label_starts is None:
-            return answers.as_given()
-        tags = answers.classes.take(answers.labels).tolist()
-        return [tags[start:stop] for start, stop in pairwise(answers.label_starts.tolist())]
+        return answers.by_row(answers.classes) if answers.is_multilabel else answers.as_given()
 
     def decision_function(self, texts: Texts) -> Floats:
         """Score each text: shape (texts,) for two classes, else (texts, classes)."""

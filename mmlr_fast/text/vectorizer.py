@@ -84,7 +84,7 @@ class Vectorizer:
 
     def transform(self, texts: Iterable[str]) -> Matrix:
         """Give a row for each text. One with no known term is zero."""
-        return self._rows_of(texts).to_scipy()
+        return stacked(self._map_rows(lambda rows: rows, texts)).to_scipy()
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         """Name each column. Character n-grams start with ``char:``."""
@@ -102,9 +102,6 @@ class Vectorizer:
         if self._vocabulary is None:
             raise ValueError("this Vectorizer has no vocabulary yet: call fit first")
         return self._vocabulary
-
-    def _rows_of(self, texts: Iterable[str]) -> Csr:
-        return stacked(self._map_rows(lambda rows: rows, texts))
 
     def _map_rows(self, use: Callable[[Csr], _Result], texts: Iterable[str]) -> Iterator[_Result]:
         """Apply a function to each batch's rows, on the thread that made them."""
