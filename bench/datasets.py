@@ -13,8 +13,6 @@ from scipy import sparse
 from bench import cache, synthetic
 from bench.cache import Labelled
 
-SUITES = ("two", "many", "hard", "small-two", "small-many")
-
 HOW_TO_GET_DATA = """\
 No data was given, so only the synthetic corpus runs. For real text, pass either
 - a LIBSVM file, such as rcv1.binary or news20 from the LIBSVM data set collection, or
@@ -38,6 +36,11 @@ class Dataset:
     @property
     def n_classes(self) -> int:
         return int(self.y.max()) + 1
+
+    @property
+    def is_l1(self) -> bool:
+        """Whether the penalty is L1, and K classes are then one-vs-rest."""
+        return self.suite.startswith("l1")
 
 
 class Excerpt(NamedTuple):
@@ -193,6 +196,9 @@ def find_sources(path: Path | None) -> list[Source]:
         Corpus(path, "arxiv", "small-two", "bigrams", excerpt=Excerpt(57_000, n_words=16)),
         Corpus(path, "clinc150", "small-many", "bigrams", excerpt=Excerpt(5000, 50)),
         Corpus(path, "arxiv", "small-many", "bigrams", excerpt=Excerpt(57_000, 15, n_words=16)),
+        Corpus(path, "imdb", "l1-two", "bigrams"),
+        Corpus(path, "imdb", "l1-two", "bigrams", C=10),
+        Corpus(path, "20news", "l1-many", "unigrams"),
     ]
     absent = [r for r in recipes if isinstance(r, Corpus) and not r.file("train").exists()]
     if absent:

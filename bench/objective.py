@@ -21,12 +21,13 @@ def objective(coef: np.ndarray, data: Dataset, loss: str) -> float:
         total = _violations(scores, data.y, 1.0).max(axis=1).sum()
     else:
         margin, gamma = MARGIN_AND_GAMMA[loss]
-        if data.n_classes == 2:
+        if data.n_classes == 2 or data.is_l1:
             total = np.logaddexp(0, gamma * (margin - _signs(data) * scores)).sum() / gamma
         else:
             exponents = gamma * _violations(scores, data.y, margin)
             total = special.logsumexp(exponents, axis=1).sum() / gamma
-    return float(0.5 * np.sum(coef**2) + data.C * total)
+    penalty = np.abs(coef).sum() if data.is_l1 else 0.5 * np.sum(coef**2)
+    return float(penalty + data.C * total)
 
 
 def mmlr_objective_and_gradient(flat: np.ndarray, data: Dataset) -> tuple[float, np.ndarray]:

@@ -19,8 +19,10 @@ OPTIMUM_GAP = TARGET_ERROR / 20  # an optimum known this well barely moves the f
 
 def race_fit(data: Dataset, loss: str, **changes: Any) -> mmlr_fast.Model:
     """Make the race's call: all of `fit`, with no intercept so that the peers solve the same."""
-    options: dict[str, Any] = {"tol": TARGET_ERROR, "fit_intercept": False} | changes
-    return mmlr_fast.fit(data.X, data.y, loss=loss, C=data.C, **options)
+    options: dict[str, Any] = {"tol": TARGET_ERROR, "fit_intercept": False}
+    if data.is_l1:
+        options |= {"l1_ratio": 1, "multi_class": "ovr"}
+    return mmlr_fast.fit(data.X, data.y, loss=loss, C=data.C, **options | changes)
 
 
 def judge(case: Case, model: mmlr_fast.Model) -> float:
@@ -62,7 +64,7 @@ def describe_setup() -> str:
         names = (line for line in cpuinfo.read_text().splitlines() if line.startswith("model name"))
         processor = next((line.split(":", 1)[1].strip() for line in names), processor)
     versions = [f"Python {platform.python_version()}"]
-    for package in ("numpy", "scipy", "scikit-learn", "liblinear-official", "snapml"):
+    for package in ("numpy", "scipy", "scikit-learn", "liblinear-official", "snapml", "skglm"):
         found = importlib.metadata.distributions(name=package)
         versions += [f"{package} {distribution.version}" for distribution in found][:1]
     kernels = mmlr_fast.kernel_variant()

@@ -1,4 +1,4 @@
-"""Every solver that LIBLINEAR, scikit-learn and Snap ML have for our problems, behind one call."""
+"""The solvers of LIBLINEAR, scikit-learn, Snap ML and skglm for our problems, behind one call."""
 
 import ctypes
 import functools
@@ -63,6 +63,7 @@ def missing_peers() -> list[str]:
         "liblinear-official": _liblinear(multicore=False),
         f"liblinear-multicore (in {MULTICORE_FOLDER})": _liblinear(multicore=True),
         "snapml": _snapml(),
+        "skglm": importlib.util.find_spec("skglm"),
     }
     return [name for name, module in found.items() if module is None]
 
@@ -75,8 +76,12 @@ class Peers:
         self._liblinear_problems: dict[ModuleType, Any] = {}
 
     def main(self, loss: str) -> list[Algorithm]:
-        """LIBLINEAR's algorithms, or scikit-learn's for softmax; the usual winner comes first."""
-        if loss == "squared_hinge":
+        """LIBLINEAR's algorithms, or others' where they are better; the usual winner is first."""
+        if self.data.is_l1 and loss == "logistic":
+            algorithms = [self._skglm(), self._liblinear(6, first=0.002)]
+        elif self.data.is_l1:  # skglm has no squared hinge
+            algorithms = [self._liblinear(5, first=0.002)]
+        elif loss == "squared_hinge":
             algorithms = [self._liblinear(1, first=1, tight=0.02), self._liblinear(2, first=0.06)]
         elif loss == "hinge":
             kind = 3 if self.data.n_classes == 2 else 4
@@ -95,7 +100,7 @@ class Peers:
 
     def snap(self, loss: str) -> list[Algorithm]:
         """Snap ML's algorithms, for two classes, up to its own default limit of 1,000 passes."""
-        if _snapml() is None or self.data.n_classes > 2:
+        if _snapml() is None or self.data.n_classes > 2 or self.data.is_l1:
             return []
         forms = ("dual", "primal") if loss == "logistic" else ("dual",)
         return [self._snap(loss, form) for form in forms]
@@ -170,6 +175,34 @@ class Peers:
             warnings.simplefilter("ignore", ConvergenceWarning)
             fit(self.data.X, self.data.y)
         return Run(estimator.coef_, fit.seconds)
+
+    def _skglm(self) -> Algorithm:
+        solvers = [Solver("skglm ProxNewton tol={} alpha", 1, self._run_skglm)]
+        return Algorithm(
+            solvers if importlib.util.find_spec("skglm") else [], TOLERANCES, 1, 3, 0.01
+        )
+
+    def _run_skglm(self, tol: float) -> Run:
+        from skglm.datafits import Logistic
+        from skglm.penalties import L1
+        from skglm.solvers import ProxNewton
+
+        data, X = self.data, self._columns
+        alpha = 1 / (data.C * len(data.y))
+        positives = [1] if data.n_classes == 2 else range(data.n_classes)
+        signs = [np.where(data.y == positive, 1.0, -1.0) for positive in positives]
+
+        def solve(max_iter: int) -> list[np.ndarray]:
+            solver = ProxNewton(tol=tol * alpha, max_iter=max_iter, fit_intercept=False)
+            return [solver.solve(X, y, Logistic(), L1(alpha))[0] for y in signs]
+
+        solve(1)  # compiles
+        stopwatch = Stopwatch(solve)
+        return Run(np.array(stopwatch(1000)), stopwatch.seconds)
+
+    @functools.cached_property
+    def _columns(self) -> Any:
+        return self.data.X.tocsc()
 
     def _snap(self, loss: str, form: str) -> Algorithm:
         solvers = [

@@ -16,8 +16,8 @@ from pathlib import Path
 import numpy as np
 
 from bench import cache, ours, report, search
-from bench.datasets import SUITES, Dataset, find_sources
-from bench.objective import LOSSES, objective
+from bench.datasets import Dataset, find_sources
+from bench.objective import objective
 from bench.peers import Peers, missing_peers
 from bench.report import PeerResult, Result
 from bench.search import Case, Trial
@@ -26,6 +26,8 @@ from bench.timing import median_seconds, timed
 PEER_SECONDS_PER_CASE = 10.0
 TRIES_TO_REACH = 6
 LIBLINEAR_DEFAULT_EPS = 0.1
+# The losses of a group race the peers' time for the last of them.
+GROUPS = (("mmlr", "hinge"), ("logistic",), ("squared_hinge",))
 
 
 class Heat:
@@ -72,17 +74,16 @@ class Heat:
 
 
 def race_dataset(data: Dataset, repeats: int, reuse_times: bool) -> list[Result]:
-    """Race all four losses on one matrix."""
-    peers = Peers(data)
-    cases = {loss: Case(data, loss) for loss in LOSSES}
+    """Race on one matrix each loss that a peer has with its penalty."""
+    peers, groups = Peers(data), GROUPS[data.is_l1 :]
+    cases = {loss: Case(data, loss) for group in groups for loss in group}
     for case in cases.values():
         ours.pin_optimum(case)
     w = np.ones(data.X.shape[1])
     (product_seconds,) = median_seconds(lambda: data.X @ w, repeats=7)
 
     results = []
-    # The losses of a group race the peers' time for the last of them.
-    for group in (("mmlr", "hinge"), ("logistic",), ("squared_hinge",)):
+    for group in groups:
         heats = _heats(cases[group[-1]], peers, reuse_times)
         runs: dict[str, list[tuple[float, float, bool]]] = {loss: [] for loss in group}
         for _ in range(repeats):
@@ -94,7 +95,7 @@ def race_dataset(data: Dataset, repeats: int, reuse_times: bool) -> list[Result]
         for loss in group:
             seconds, errors, converged = zip(*runs[loss], strict=True)
             result = Result(
-                suite=data.suite,
+                suite="l1" if data.is_l1 else data.suite,
                 matrix=data.name,
                 loss=loss,
                 seconds=statistics.median(seconds),
@@ -130,7 +131,7 @@ def _heats(case: Case, peers: Peers, reuse_times: bool) -> dict[str, Heat]:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m bench.race", description=__doc__)
     parser.add_argument("data", nargs="?", type=Path, help="a folder of corpora or a LIBSVM file")
-    parser.add_argument("--suite", choices=SUITES)
+    parser.add_argument("--suite", choices=report.TITLES, default="")
     parser.add_argument("--only", default="", metavar="SUBSTRING", help="of a matrix's name")
     parser.add_argument("--repeats", type=int, default=3, metavar="N")
     parser.add_argument("--json", type=Path, metavar="OUT", help="also write the results here")
@@ -143,7 +144,7 @@ def main() -> None:
     if args.repeats < 1:
         parser.error("--repeats must be at least 1")
     sources = find_sources(args.data)
-    chosen = [s for s in sources if args.suite in (None, s.suite) and args.only in s.name]
+    chosen = [s for s in sources if s.suite.startswith(args.suite) and args.only in s.name]
     if not chosen:
         names = ", ".join(f"{source.name} ({source.suite})" for source in sources)
         parser.error(f"no matrix matches; there are: {names}")

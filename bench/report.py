@@ -13,6 +13,7 @@ TITLES = {
     "hard": "Hard",
     "small-two": "Two classes, small",
     "small-many": "K classes, small",
+    "l1": "The L1 penalty",
 }
 
 # Suite, peer, its name, and the target as geometric mean / worst ratio.
@@ -24,6 +25,7 @@ GOALS = (
     ("hard", "snap", "Snap ML", ""),
     ("small-two", "main", "LIBLINEAR", "3.5 / 2"),
     ("small-many", "main", "LIBLINEAR, scikit-learn", "14 / 7"),
+    ("l1", "main", "LIBLINEAR, skglm", "5 / 2.5"),
 )
 
 

@@ -18,6 +18,7 @@ def fit(
     *,
     loss: str = "mmlr",
     C: float | str = 1.0,
+    l1_ratio: float = 0.0,
     gamma: float | None = None,
     multi_class: str = "auto",
     solver: str = "auto",
@@ -35,7 +36,7 @@ def fit(
     random_state: int = 0,
     verbose: bool | None = None,
 ) -> Model:
-    """Train a linear classifier: minimise ½‖W‖² + C Σ weight · loss, with a free intercept.
+    """Train a linear classifier: minimise penalty(W) + C Σ weight · loss, with a free intercept.
 
     Parameters
     ----------
@@ -48,6 +49,9 @@ def fit(
     C : float or "auto"
         The weight of the loss. ``math.inf`` with the hinge is the hard-margin SVM. ``"auto"``
         chooses by cross-validation, and leaves the choice in the model's ``options.C``.
+    l1_ratio : float
+        The penalty is ``l1_ratio ‖W‖₁ + (1 − l1_ratio) ½‖W‖²``. Above 0 it leaves most weights
+        exactly zero; the hinge does not take that.
     gamma : float, optional
         Sharpens the bend of ``"mmlr"`` (default 10) or ``"logistic"`` (default 1).
     multi_class : {"auto", "crammer_singer", "ovr"}
@@ -92,6 +96,7 @@ def fit(
     options = Options(
         loss=loss,
         C=C,
+        l1_ratio=l1_ratio,
         gamma=gamma,
         multi_class=multi_class,
         solver=solver,

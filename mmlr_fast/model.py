@@ -154,6 +154,7 @@ class Model:
     def __repr__(self) -> str:
         options, weights = self.options, self._fitted.weights
         gamma = "" if options.effective_gamma is None else f", gamma={options.effective_gamma:g}"
+        l1_ratio = f", l1_ratio={options.l1_ratio:g}" if options.l1_ratio else ""
         kind = "labels" if self.is_multilabel else "classes"
         if weights.n_columns > 1 and not self.is_multilabel:
             kind += " (joint)" if self.is_joint else " (one-vs-rest)"
@@ -161,8 +162,8 @@ class Model:
         kept = f", {len(weights.values):,} weights" if isinstance(weights, SparseWeights) else ""
         gap = "" if np.isnan(self.duality_gap_) else f", gap {self.duality_gap_:.1e}"
         return (
-            f"<Model loss={options.loss!r}, C={options.C:g}{gamma}: {len(self.classes_)} {kind}, "
-            f"{weights.n_features:,} features{kept}{calibrated}{gap}>"
+            f"<Model loss={options.loss!r}, C={options.C:g}{l1_ratio}{gamma}: "
+            f"{len(self.classes_)} {kind}, {weights.n_features:,} features{kept}{calibrated}{gap}>"
         )
 
     @property
@@ -214,14 +215,7 @@ class Model:
         `names` defaults to the data frame's columns, or else to the column numbers. A pruned
         model lists only the weights that it kept.
         """
-        n_features = self._fitted.weights.n_features
-        if names is None:
-            names = self.feature_names_in_
-        elif np.ndim(names := np.asarray(names, dtype=object)) != 1:
-            raise ValueError("names must list the features in order, as get_feature_names_out does")
-        listed = range(n_features) if names is None else names
-        if len(listed) != n_features:
-            raise ValueError(f"there are {len(listed)} names for {n_features} features")
+        listed = self._names_of_features(names)
         check_k(k, np.inf, "features")
         top = {}
         for label, (features, weights) in zip(
@@ -262,6 +256,17 @@ class Model:
 
     def _store_weights_as(self, form: Callable[[Weights], Weights]) -> None:
         self._fitted = self._fitted._replace(weights=form(self._fitted.weights))
+
+    def _names_of_features(self, names: Sequence[str] | Array | None) -> Sequence[Any] | Array:
+        n_features = self._fitted.weights.n_features
+        if names is None:
+            names = self.feature_names_in_
+        elif np.ndim(names := np.asarray(names, dtype=object)) != 1:
+            raise ValueError("names must list the features in order, as get_feature_names_out does")
+        listed = range(n_features) if names is None else names
+        if len(listed) != n_features:
+            raise ValueError(f"there are {len(listed)} names for {n_features} features")
+        return listed
 
     def _by_class(self) -> Iterator[tuple[Array, Floats]]:
         """Yield each class's stored weights, after their features."""

@@ -7,16 +7,17 @@ import numpy as np
 
 from . import losses as _losses
 from ._extras import needs_extra
+from ._prediction.sparse_weights import pruned
 from ._problem.options import Options
-from ._types import Array
+from ._types import Array, Matrix
 from ._wording import brief
-from .model import Model
+from .model import Model, check_k
 
 with needs_extra("plot"):
     from matplotlib import pyplot
     from matplotlib.axes import Axes
 
-__all__ = ["convergence", "losses", "top_features", "validation_curve"]
+__all__ = ["convergence", "losses", "path", "top_features", "validation_curve"]
 
 # Users' words are never read as mathematics or TeX.
 _AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
@@ -107,6 +108,51 @@ def validation_curve(search: Any, *, ax: Axes | None = None) -> Axes:
     ax.set_ylabel(f"held-out {scoring if isinstance(scoring, str) else 'score'}", **_AS_TYPED)
     ax.legend()
     return ax
+
+
+def path(
+    models: Iterable[Any],
+    names: Sequence[str] | Array | None = None,
+    k: int = 10,
+    *,
+    count: bool = False,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw against C the k weights of `fit_path`'s models that leave zero first.
+
+    Of those that leave together, the largest come first. With `count`, draw how many weights are
+    not zero instead.
+    """
+    fits = sorted(map(_model_of, models), key=lambda model: model.options.C)
+    Cs = [model.options.C for model in fits]
+    if len(set(Cs)) < 2 or len({model._fitted.weights.shape for model in fits}) > 1:
+        raise ValueError("models must be fits of one X and y at 2 or more Cs, as fit_path gives")
+    coefs = [pruned(model._fitted.weights).coef for model in fits]
+    if count:
+        ax = _axes(ax)
+        ax.plot(Cs, [coef.nnz for coef in coefs], ".-")
+        ax.set(xscale="log", xlabel="C", ylabel="weights that are not zero")
+        return ax
+    check_k(k, np.inf, "weights")
+    listed, classes = fits[0]._names_of_features(names), fits[0].classes_
+    ax = _axes(ax)
+    lines, labels = [], []
+    for column, feature in _first_to_leave_zero(coefs, k):
+        lines += ax.plot(Cs, [coef[column, feature] for coef in coefs], ".-")
+        labels.append(f"{listed[feature]}" + f" ({classes[column]})" * (coefs[0].shape[0] > 1))
+    ax.axhline(0, color="grey", linewidth=0.5)
+    ax.set(xscale="log", xlabel="C", ylabel="weight")
+    for text in ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1)).get_texts():
+        text.set(**_AS_TYPED)
+    return ax
+
+
+def _first_to_leave_zero(coefs: Sequence[Matrix], k: int) -> list[tuple[int, int]]:
+    places: dict[tuple[int, int], None] = {}
+    for entries in (coef.tocoo() for coef in coefs):
+        largest = np.argsort(-np.abs(entries.data), kind="stable")[: 2 * k]
+        places |= dict.fromkeys(zip(entries.row[largest], entries.col[largest], strict=True))
+    return list(places)[:k]
 
 
 def top_features(

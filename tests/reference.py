@@ -1,9 +1,10 @@
 """Slow, dense and plain: the objectives and their optima, with nothing from the package.
 
 `objectives` is the table of losses written out. `solve` finds the optimum by methods unlike the
-package's: Newton's with exact Hessians, and an interior-point method for the hinge.
+package's: Newton's with exact Hessians, and interior-point methods for the hinge and for L1.
 """
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class Problem:
         *,
         loss="mmlr",
         C=1.0,
+        l1_ratio=0.0,
         gamma=None,
         multi_class="auto",
         fit_intercept=True,
@@ -37,7 +39,7 @@ class Problem:
         class_weight=None,
     ):
         self.X = X.astype(float).toarray() if scipy.sparse.issparse(X) else np.asarray(X, float)
-        self.loss, self.fit_intercept = loss, fit_intercept
+        self.loss, self.fit_intercept, self.l1_ratio = loss, fit_intercept, l1_ratio
         self.margin, self.gamma = MARGINS[loss], gamma or GAMMAS.get(loss)
         y = np.asarray(y)
         weights = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, float)
@@ -76,16 +78,18 @@ class Problem:
             losses = np.logaddexp.reduce(self.gamma * u, axis=1, keepdims=True) / self.gamma
         else:
             losses = np.logaddexp(0, self.gamma * shortfall) / self.gamma
-        squares = np.sum(coef**2) if self.is_joint else np.sum(coef**2, axis=1)
-        return squares / 2 + self.costs @ losses
+        penalties = self.l1_ratio * np.abs(coef) + (1 - self.l1_ratio) * coef**2 / 2
+        return penalties.sum(axis=None if self.is_joint else 1) + self.costs @ losses
 
     def solve(self):
         n_features = self.X.shape[1]
         is_counted = self.costs > 0
         X, is_own, costs = self.X[is_counted], self.is_own[is_counted], self.costs[is_counted]
         is_penalised = np.ones(n_features)
+        mean = X.mean(axis=0) * self.fit_intercept
         if self.fit_intercept:
-            X, is_penalised = np.column_stack([X, np.ones(len(X))]), np.append(is_penalised, 0)
+            X = np.column_stack([X - mean, np.ones(len(X))])
+            is_penalised = np.append(is_penalised, 0)
         if self.is_joint:
             weights = self._solve_joint(X, is_own, costs, is_penalised)
         else:
@@ -93,6 +97,7 @@ class Problem:
                 [self._solve_binary(X, column, costs, is_penalised) for column in is_own.T]
             )
         coef, intercept = weights[:, :n_features], weights[:, n_features:].sum(axis=1)
+        intercept = intercept - coef @ mean
         return Optimum(coef, intercept, self.objectives(coef, intercept))
 
     # Both forms are a loss of u = offsets + A @ theta, where A is (rows, choices, unknowns).
@@ -100,7 +105,7 @@ class Problem:
     def _solve_binary(self, X, is_own, costs, is_penalised):
         A = np.stack([0 * X, np.where(is_own[:, None], -X, X)], axis=1)
         offsets = np.tile([0, self.margin], (len(X), 1))
-        return self._minimise(np.diag(is_penalised), A, offsets, costs)
+        return self._minimise(is_penalised, 0, A, offsets, costs)
 
     def _solve_joint(self, X, is_own, costs, is_penalised):
         n_rows, n_classes = is_own.shape
@@ -108,16 +113,40 @@ class Problem:
         A = (differences[..., None] * X[:, None, None, :]).reshape(n_rows, n_classes, -1)
         is_penalised = np.tile(is_penalised, n_classes)
         # Only differences of intercepts matter, so penalising their sum just makes it zero.
-        R = np.diag(is_penalised) + np.outer(1 - is_penalised, 1 - is_penalised)
-        return self._minimise(R, A, self.margin * ~is_own, costs).reshape(n_classes, -1)
+        R = np.outer(1 - is_penalised, 1 - is_penalised)
+        theta = self._minimise(is_penalised, R, A, self.margin * ~is_own, costs)
+        return theta.reshape(n_classes, -1)
 
-    def _minimise(self, R, A, offsets, costs):
+    def _minimise(self, is_penalised, R, A, offsets, costs):
+        R = R + (1 - self.l1_ratio) * np.diag(is_penalised)
         if self.loss == "hinge":
             return _interior_point(R, A, offsets, costs)
-        theta = np.zeros(len(R))
         if self.loss == "squared_hinge":
-            return _newton(lambda at: _squared_max(R, A, offsets, costs, at), theta)
-        return _newton(lambda at: _soft_max(R, A, offsets, costs, self.gamma, at), theta)
+            smooth = functools.partial(_squared_max, R, A, offsets, costs)
+        else:
+            smooth = functools.partial(_soft_max, R, A, offsets, costs, self.gamma)
+        theta = np.zeros(len(R))
+        if not self.l1_ratio:
+            return _newton(smooth, theta)
+        for barrier in smooth(theta)[0] * 10.0 ** -np.arange(2, 18):
+            barred = functools.partial(_with_l1, smooth, self.l1_ratio, is_penalised, barrier)
+            theta = _newton(barred, theta)
+        return theta
+
+
+def _with_l1(smooth, l1_ratio, is_penalised, barrier, theta):
+    """Add the least over t of  l1_ratio t - barrier log(t² - θ²),  less a constant."""
+    value, derivatives = smooth(theta)
+    x = l1_ratio * theta / barrier
+    root = np.hypot(1, x)
+
+    def with_barrier():
+        gradient, hessian = derivatives()
+        curvature = l1_ratio**2 / (barrier * root * (1 + root))
+        slope = l1_ratio * x / (1 + root)
+        return gradient + is_penalised * slope, hessian + np.diag(is_penalised * curvature)
+
+    return value + barrier * is_penalised @ (root - np.log1p(root)), with_barrier
 
 
 def _scatter(A, weights):

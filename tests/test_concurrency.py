@@ -84,6 +84,9 @@ def test_ctrl_c_stops_each_solver_and_leaves_nothing_behind(run_script):
                 with pytest.raises(KeyboardInterrupt):
                     signal.setitimer(signal.ITIMER_REAL, delay)
                     mmlr_fast.fit(X, y, loss="hinge", C=1e3, tol=0, solver=solver, n_jobs=2)
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            mmlr_fast.fit(X, y, l1_ratio=1, C=1e3, tol=0, n_jobs=2)
         gc.collect()
         assert count_threads() == n_threads
         assert_same_bits(mmlr_fast.fit(*small), before)

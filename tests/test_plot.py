@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
-from problems import made_model
+from problems import dense, made_model
 
 import mmlr_fast
 from mmlr_fast import plot
@@ -102,3 +102,18 @@ def test_a_class_with_no_weight_left_has_only_its_heading():
     model = mmlr_fast.fit([[1, 0], [0, 1], [0, 0]], ["a", "b", "c"], multi_class="ovr", prune=0.9)
     assert model.top_features()["c"] == []
     assert [text.get_text() for text in plot.top_features(model).texts] == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("prune", [0, "auto"])
+def test_a_path_shows_weights_or_their_number(prune):
+    Cs = [0.001, 0.3, 30]
+    models = mmlr_fast.fit_path(X, y, Cs=Cs, l1_ratio=1, prune=prune)
+    coefs = np.vstack([dense(model.coef_) for model in models])
+    ax = plot.path(models[::-1], ["$x^$", "_y", "z"], k=1)
+    np.testing.assert_array_equal(ax.lines[0].get_data(), [Cs, coefs[:, 0]])
+    assert "$x^$" in drawn(ax)
+    assert "_y" in drawn(plot.path(models, ["$x^$", "_y", "z"]))
+    counted = plot.path(models, count=True).lines[0].get_ydata()
+    np.testing.assert_array_equal(counted, np.count_nonzero(coefs, axis=1))
+    with pytest.raises(ValueError, match="2 or more Cs"):
+        plot.path(models[:1])

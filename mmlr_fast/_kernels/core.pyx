@@ -7,10 +7,13 @@ cimport cython
 from cpython.buffer cimport (PyBUF_C_CONTIGUOUS, PyBUF_FORMAT, PyBUF_STRIDES, PyBuffer_Release,
                              PyObject_GetBuffer)
 from cpython.exc cimport PyErr_CheckSignals
-from libc.math cimport isfinite, sqrt
+from libc.math cimport INFINITY, copysign, fabs, isfinite, sqrt
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.string cimport memset, strchr, strlen
 from libcpp cimport bool
+from libcpp.algorithm cimport nth_element, sort
+from libcpp.atomic cimport atomic
+from libcpp.pair cimport pair
 from libcpp.vector cimport vector
 
 from .machine cimport ROW_WORK, Task, Team
@@ -41,3 +44,7 @@ include "sweep.pxi"
 include "restart.pxi"
 include "certificate.pxi"
 include "primal.pxi"
+include "working_set.pxi"
+include "sampling.pxi"
+include "chosen.pxi"
+include "lasso.pxi"

@@ -93,6 +93,11 @@ cdef class SquaredHinge(Loss):
         for k in range(tile.n_columns):
             change[k] = if_less(0, tile.duals[k], 2 * change[k], 0)
 
+    cdef void blur(self, Tile* tile, Span[double] radii, Lanes* weights) noexcept nogil:
+        cdef int k
+        for k in range(tile.n_columns):
+            weights[k] = lesser(greater(1 + tile.violations[k] * (0.5 / radii[k]), 0), 2)
+
 
 cdef inline Lanes solve_lower_half(Lanes target, Lanes stiffness, Lanes* log_odds,
                                    Lanes p) noexcept nogil:
@@ -174,3 +179,13 @@ cdef class Softplus(UnitIntervalLoss):
         cdef int k
         for k in range(tile.n_columns):
             change[k] = self.gamma * tile.duals[k] * (1 - tile.duals[k]) * change[k]
+
+    cdef void blur(self, Tile* tile, Span[double] radii, Lanes* weights) noexcept nogil:
+        cdef int k
+        cdef double gamma
+        cdef Lanes tail
+        for k in range(tile.n_columns):
+            gamma = blurred_gamma(self.gamma, radii[k])
+            tail = exponential(-gamma * magnitude(tile.violations[k]))
+            weights[k] = greater(gamma * tail / ((1 + tail) * (1 + tail)),
+                                 blurred_slope(gamma, radii[k], tile.violations[k]))

@@ -16,6 +16,12 @@ class RowScorer(Protocol):
     def __call__(self, values: Floats, features: Array) -> Floats | None: ...
 
 
+class Transposition(Protocol):
+    starts: Array
+
+    def fill(self, entries: Array, unit: float) -> None: ...
+
+
 class Kernels(Protocol):
     dtype: np.dtype[np.floating[Any]]
 
@@ -104,3 +110,40 @@ class Kernels(Protocol):
     def row_hessians(
         self, examples: object, duals: Floats, is_flat: Array, column: int | None, by_row: Floats
     ) -> None: ...
+    def choose_features(
+        self,
+        team: Team,
+        weights: Floats,
+        dual_weights: Floats,
+        least: Floats,
+        quotas: Array,
+        with_intercept: bool,
+    ) -> tuple[Array, Array]: ...
+    def blur(
+        self,
+        examples: object,
+        scores: Floats,
+        duals: Floats,
+        radii: Floats,
+        typical_norm: float,
+        by_row: Floats,
+        sums: Floats | None,
+    ) -> Floats: ...
+    def draw_rows(
+        self,
+        examples: object,
+        by_row: Floats,
+        duals: Floats,
+        rates: Floats,
+        typical_norm: float,
+        seed: int,
+    ) -> tuple[Array, Array, Floats, Floats | None]: ...
+    def Transposition(
+        self, examples: object, working_set: object, sample: object
+    ) -> Transposition: ...
+    def narrow(
+        self, team: Team, matrix: Matrix, features: Array, values: Array, indices: Array
+    ) -> Array: ...
+    def minimise_model(
+        self, team: Team, working_set: object, factor: object, model: object
+    ) -> Floats: ...

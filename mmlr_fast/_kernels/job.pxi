@@ -41,10 +41,17 @@ cdef class ByPart:
         return self
 
 
+cdef int heed_interruption(Team team) except -1:
+    if team.cancellation is not None and team.cancellation.is_set():
+        raise InterruptedError
+    return PyErr_CheckSignals()
+
+
 cdef class Job:
     cdef Team team
     cdef int parts
     cdef Py_ssize_t n_items, n_slices, current_slice
+    cdef bint gives_one_run  # of items to each part, over all the slices
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         """Process the items from start to stop."""
@@ -56,14 +63,14 @@ cdef class Job:
     cdef void work_on_part(self, int part) noexcept nogil:
         cdef double piece = self.current_slice * self.parts + part
         cdef double n_pieces = self.n_slices * self.parts
+        if self.gives_one_run:
+            piece = part * self.n_slices + self.current_slice
         self.work(part, self.item_at(piece / n_pieces), self.item_at((piece + 1) / n_pieces))
 
     cdef int run_slice(self) except -1:
         with nogil:
             self.team.threads.run(run_part, <void*>self, self.parts)
-        if self.team.cancellation is not None and self.team.cancellation.is_set():
-            raise InterruptedError
-        return PyErr_CheckSignals()
+        return heed_interruption(self.team)
 
     cdef int run(self, Team team, int parts, Py_ssize_t n_items, double total_work) except -1:
         self.team, self.parts, self.n_items = team, parts, n_items
@@ -103,3 +110,23 @@ cdef class RowJob(Job):
 
     cdef int run_rows(self, Team team, int parts, Py_ssize_t width) except -1:
         return self.run(team, parts, self.matrix.n_rows, work_of(self.matrix) * blocks_in(width))
+
+
+# Runs of unknown lengths take two jobs: each part counts its share of each, and then fills it.
+
+cdef counters(int parts, Py_ssize_t n_runs):
+    return np.zeros((parts, n_runs + SPACING // sizeof(int64_t)), np.int64)
+
+
+cdef inline Span[int64_t] counters_of(Span[int64_t] counts, int part, int parts) noexcept nogil:
+    return counts.slice(part * (counts.size // parts), counts.size // parts)
+
+
+cdef starts_of_counted(counts, Py_ssize_t n_runs):
+    """Return where each run starts, and turn the counts into where each part's share does."""
+    counts = counts[:, :n_runs]
+    ends = np.cumsum(counts, axis=0)
+    starts = np.zeros(n_runs + 1, np.int64)
+    np.cumsum(ends[len(ends) - 1], out=starts[1:])
+    counts[:] = starts[:n_runs] + ends - counts
+    return starts

@@ -219,3 +219,14 @@ cdef class JointSoftplus(SimplexLoss):
         cdef int k
         for k in range(tile.n_columns):
             weights[k] = self.gamma * greater(tile.duals[k] + tile.own[k], 0)
+
+    cdef void blur(self, Tile* tile, Span[double] radii, Lanes* weights) noexcept nogil:
+        cdef double gamma = blurred_gamma(self.gamma, radii[0])
+        cdef Lanes worst = largest_of(tile, tile.violations)
+        cdef int k
+        for k in range(tile.n_columns):
+            weights[k] = exponential(gamma * (tile.violations[k] - worst))
+        cdef Lanes share = gamma / sum_of(tile, weights)
+        cdef Lanes least_own = blurred_slope(gamma, radii[0], worst)
+        for k in range(tile.n_columns):
+            weights[k] = greater(weights[k] * share, tile.own[k] * least_own)

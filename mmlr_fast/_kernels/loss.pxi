@@ -39,6 +39,12 @@ cdef class Loss:
             diagonal[k] = 1
         self.curve(tile, diagonal)
 
+    cdef void blur(self, Tile* tile, Span[double] radii, Lanes* weights) noexcept nogil:
+        """Find the second derivative as it is felt on a move of about each column's radius.
+
+        A joint loss gives its classes' weights in that. A loss with a corner need not.
+        """
+
 
 cdef inline Lanes dot_in(Tile* tile, int problem, Lanes* left, Lanes* right) noexcept nogil:
     cdef Lanes total = 0
@@ -79,3 +85,12 @@ cdef inline Lanes estimated_gap(Lanes change, Lanes log_change, Lanes dual,
     """
     cdef Lanes residual = lesser(magnitude(log_change + stiffness * change), 8)
     return magnitude(change) * residual * (1 + stiffness * dual * (1 - dual))
+
+
+cdef inline double blurred_gamma(double gamma, double radius) noexcept nogil:
+    return gamma / sqrt(1 + gamma * radius * gamma * radius)
+
+
+cdef inline Lanes blurred_slope(double gamma, double radius, Lanes violation) noexcept nogil:
+    """Give a softplus's straight part the curvature that stops a step not far past the bend."""
+    return if_less(0, violation, gamma * gamma * radius / (4 + 2 * gamma * violation), 0)

@@ -141,3 +141,32 @@ cdef extern from "inspect.hpp" namespace "mmlr" nogil:
     bint may_repeat_features(Matrix& matrix, Py_ssize_t row, Span[uint16_t] stamps)
     double squared_norm(Matrix& matrix, Py_ssize_t row, Span[double] scales)
     double merged_squared_norm(Matrix& matrix, Py_ssize_t row, Span[double] scales, bool* repeated)
+
+
+cdef extern from "runs.hpp" namespace "mmlr" nogil:
+    cdef struct Entry:
+        float value
+        int32_t row
+
+    cdef struct Moments:
+        double squares, across, mass
+
+    double run_dot(Span[Entry] run, Span[Real] by_row)
+    void add_run(Span[Entry] run, Real amount, Span[Real] by_row)
+    void merge_repeats(Span[Entry] run)
+    Moments moments_of(Span[Entry] run, Span[float] roots)
+
+
+cdef extern from "chosen.hpp" namespace "mmlr" nogil:
+    cdef struct Marks:
+        pass
+
+    void mark_features(Span[int64_t] features, bint are_chosen, Span[Marks] marks)
+    void prefetch_row(Matrix& matrix, Py_ssize_t row, bint with_values)
+    void count_entries(Matrix& matrix, Py_ssize_t row, Span[int64_t] features, Span[Marks] marks,
+                       Span[int64_t] counts)
+    void place_entries(Matrix& matrix, Py_ssize_t row, Span[int64_t] features, Span[Marks] marks,
+                       Span[int64_t] cursors, int32_t sampled_row, double factor,
+                       Span[Entry] entries)
+    Py_ssize_t pack_entries(Matrix& matrix, Py_ssize_t row, Span[int64_t] features,
+                            Span[Marks] marks, Span[int32_t] indices, Bytes values, Py_ssize_t end)

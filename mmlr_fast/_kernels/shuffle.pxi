@@ -1,12 +1,16 @@
 # The order in which a sweep visits the rows.
 
 
-cdef inline Py_ssize_t random_below(uint64_t* state, Py_ssize_t limit) noexcept nogil:
+cdef inline double random_fraction(uint64_t* state) noexcept nogil:
     """Draw from a SplitMix64 stream."""
     state[0] += 0x9E3779B97F4A7C15ULL
     cdef uint64_t bits = (state[0] ^ (state[0] >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
-    return <Py_ssize_t>(<int64_t>(bits >> 12) * (limit / 4503599627370496.0))
+    return <int64_t>(bits >> 12) / 4503599627370496.0
+
+
+cdef inline Py_ssize_t random_below(uint64_t* state, Py_ssize_t limit) noexcept nogil:
+    return <Py_ssize_t>(random_fraction(state) * limit)
 
 
 cdef inline void shuffle(Span[int64_t] items, uint64_t* state) noexcept nogil:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -116,8 +116,12 @@ class SparseWeights(Weights):
         return rows
 
     def squared_norms(self) -> Floats:
-        squares = np.square(self.values, dtype=float)
-        return np.bincount(self.columns, squares, self.n_columns).astype(float)
+        return self.by_column(np.square)
+
+    def by_column(self, term_of: Callable[[Floats], Floats]) -> Floats:
+        """Add up, in float64, a function of each weight that is zero at zero."""
+        terms = term_of(self.values.astype(np.float64, copy=False))
+        return np.bincount(self.columns, terms, self.n_columns).astype(float)
 
     def among_features(self, features: Array, n_features: int) -> "SparseWeights":
         """Renumber the features as these, which must rise."""

@@ -11,6 +11,7 @@ import numpy as np
 
 from .._wording import brief
 from .losses import LOSSES, Loss
+from .penalty import Penalty
 
 # Of a row or a class. Sums and products of these cannot overflow before `check_scale` sees them.
 LARGEST_WEIGHT = 1e100
@@ -53,6 +54,7 @@ class Options:
 
     loss: str = _problem_option("mmlr", str, "the loss", tuple(LOSSES))
     C: float | str = _option(1.0, float, "the weight of the loss, or auto", choices=("auto",))
+    l1_ratio: float = _problem_option(0.0, float, "the part of the penalty that is L1, up to 1")
     gamma: float | None = _problem_option(None, float, "by default 10 for mmlr, 1 for logistic")
     multi_class: str = _problem_option(
         "auto", str, "for three or more classes", ("auto", "crammer_singer", "ovr")
@@ -97,6 +99,8 @@ class Options:
             require(self, name, is_flag, "True or False")
         is_positive = is_number(self.C) and float(self.C) > 0
         require(self, "C", is_positive or self._is_a_choice("C"), "a number above 0, or 'auto'")
+        is_part = is_number(self.l1_ratio) and 0 <= self.l1_ratio <= 1
+        require(self, "l1_ratio", is_part, "a number from 0 to 1")
         is_size = is_number(self.prune) and 0 <= float(self.prune) < math.inf
         is_size = is_size or self._is_a_choice("prune")
         require(self, "prune", is_size, "'auto' or a finite number, at least 0")
@@ -125,6 +129,10 @@ class Options:
     def effective_gamma(self) -> float | None:
         loss = LOSSES[self.loss]
         return (self.gamma or loss.gamma) if loss.takes_gamma else None
+
+    @property
+    def penalty(self) -> Penalty:
+        return Penalty(self.l1_ratio)
 
     @property
     def chooses_C(self) -> bool:
@@ -174,6 +182,11 @@ class Options:
                 self.C != math.inf,
                 f"finite, unless loss={_names_with('has_hard_margin', ' or ')}",
             )
+        if self.l1_ratio:
+            allowed = f"0 with loss={self.loss!r}; use loss='mmlr', which is a smooth hinge"
+            require(self, "l1_ratio", not loss.has_corner, allowed)
+            allowed = "'auto', 'cd' or 'newton' with an l1_ratio above 0"
+            require(self, "solver", self.solver != "gd", allowed)
         if not loss.has_joint_form:
             allowed = f"'auto' or 'ovr' with loss={self.loss!r}, which has no joint form"
             require(self, "multi_class", self.multi_class != "crammer_singer", allowed)

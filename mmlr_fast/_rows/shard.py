@@ -10,6 +10,7 @@ from .._kernels.memory import aligned_empty
 from .._problem.losses import Loss
 from .._types import Array, Floats
 from .data import Dense, TrainingData
+from .factor import Stage
 from .hessian_blocks import sampled_blocks
 from .interface import BlockPlan, Measures, Response, Summary, SweepPlan, SweepReport
 from .layout import Layout
@@ -219,6 +220,10 @@ class Shard:
         self._shrunk_for.fill(0)
         return self._commit(weights=weights)
 
+    def move_to(self, weights: Floats) -> tuple[Response, Floats]:
+        """Go on with the stage at these weights, as `advance` does, in one pass."""
+        return self._commit(weights=weights)
+
     def aim(self, direction: Floats) -> None:
         layout, stored = self.layout, self.data.matrix.stored
         assert self._direction is not None
@@ -259,6 +264,11 @@ class Shard:
         sums = self._sum_buffers()
         self.layout.kernels.hessian_product(self._stage, self.duals, self._is_flat, direction, sums)
         return cast(Floats, sums[0])
+
+    def stage(self) -> Stage:
+        assert self._scores is not None
+        assert self._direction is not None  # which is spare between two moves
+        return Stage(self._stage, self._scores, self.duals, self._direction, self._sum_buffers())
 
     def _bind(self) -> None:
         layout = self.layout

@@ -142,7 +142,7 @@ class CoordinateAscent:
         if self._rows.layout.is_float32 and not monitor.is_done:
             is_too_fine = (monitor.target < _ROUNDED_DOWN * FLOAT32_GAP * monitor.objective).any()
             # The distance also holds the repair of the duals, which float64 would not shorten.
-            drift_gap = np.minimum(found.distance_gap, ascent.most_drift_gap)
+            drift_gap = np.minimum(found.penalty_gap, ascent.most_drift_gap)
             is_far = (drift_gap > _FLOAT32_DRIFT_SHARE * monitor.target).any()
             is_long = self._work > _FLOAT32_WORK and not self._problem.allowance.float64_refusal
             if is_too_fine or (bound is None and is_far) or is_long:

@@ -2,15 +2,18 @@
 
 For feasible duals with weights V, and with a free intercept's pulls in balance,
 
-    P(W) - D = Σ each row's gap + ½‖W - V‖².
+    P(W) - D = Σ each row's gap + Σ each weight's  penalty(w) + conjugate(v) - w v.
 
-Every term is at least zero, so nothing cancels, and an upper bound on ‖W - V‖ will do.
+Every term is at least zero, so nothing cancels.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from .._problem.penalty import Penalty
+from .._rows.interface import Measures
+from .._rows.working_set import WorkingSet
 from .._types import Floats
 from .problem import ABSENT, FREE, Problem
 
@@ -24,14 +27,21 @@ class Certificate(NamedTuple):
     """Each value is by problem."""
 
     objective: Floats
-    half_squared_norm: Floats  # of what is penalised
+    penalty: Floats
     row_gap: Floats
-    distance_gap: Floats  # ½‖W - V‖²
+    penalty_gap: Floats
     worst_violation: Floats
 
     @property
     def gap(self) -> Floats:
-        return np.maximum(self.row_gap, 0) + self.distance_gap + ROUNDING * self.objective
+        return np.maximum(self.row_gap, 0) + self.penalty_gap + ROUNDING * self.objective
+
+
+class PenaltyTerms(NamedTuple):
+    """By problem: the penalty, and its part of the gap."""
+
+    value: Floats
+    gap: Floats
 
 
 def certify(
@@ -57,19 +67,12 @@ def certify(
     doubt = _intercept_doubt(problem, weights)
     measures = rows.measure(weights, repair, negligible_gaps, doubt, accumulate=distance is None)
 
-    features = weights[:-1]
-    half_squared_norm = 0.5 * layout.inner(features, features)
-    if measures.dual_weights is None:
-        assert distance is not None
-        squared_distance = layout.by_problem((distance + measures.repair_length) ** 2)
+    loss = layout.by_problem(measures.loss)
+    if problem.penalty.is_quadratic:
+        terms = _quadratic_terms(problem, weights, measures, distance)
     else:
-        squared_distance = layout.squared_distance(features, measures.dual_weights[:-1])
-    if (penalty := problem.intercept_penalty) not in (FREE, ABSENT):
-        intercept = weights[-1].astype(np.float64)
-        half_squared_norm += layout.by_problem(0.5 * penalty * intercept**2)
-        squared_distance += layout.by_problem(
-            (penalty * intercept - measures.net_pull) ** 2 / penalty
-        )
+        assert measures.dual_weights is not None
+        terms = _sparse_terms(problem, weights, measures.dual_weights, loss)
     row_gap = layout.by_problem(measures.row_gap)
     if not problem.loss.has_corner:  # at which the rows allow for the doubt themselves
         summary, shift = rows.summary, doubt[: len(row_gap)]
@@ -78,13 +81,62 @@ def certify(
             row_gap + problem.C * summary.total_cost * summary.largest_column_weight * slope * shift
         )
     worst = (measures.worst_violation + doubt)[: layout.n_columns]
-    return Certificate(
-        half_squared_norm + layout.by_problem(measures.loss),
-        half_squared_norm,
-        row_gap,
-        0.5 * squared_distance,
-        worst.max(keepdims=True) if layout.is_joint else worst,
+    worst = worst.max(keepdims=True) if layout.is_joint else worst
+    return Certificate(terms.value + loss, terms.value, row_gap, terms.gap, worst)
+
+
+def penalty_terms(
+    penalty: Penalty, chosen: WorkingSet, weights: Floats, dual_weights: Floats, loss: Floats
+) -> PenaltyTerms:
+    """Measure the penalty on these coordinates, with the duals as they are or scaled down.
+
+    Scaled by t, the dual weights are within reach of a pure L1 penalty. The rows' gap is convex in
+    the duals and equals their loss at zero, so that adds at most (1 - t) times the loss to it.
+    """
+    weights = weights * chosen.scales
+    dual_weights = dual_weights / np.where(chosen.scales > 0, chosen.scales, np.inf)
+    values, reach = penalty.value(weights), penalty.l1_ratio
+
+    def gap_at(duals: Floats) -> Floats:
+        return chosen.by_problem(np.maximum(values - weights * duals + penalty.conjugate(duals), 0))
+
+    kept = reach / np.maximum(chosen.by_problem(np.abs(dual_weights), np.maximum), reach)
+    scaled = np.clip(chosen.spread(kept) * dual_weights, -reach, reach)
+    gap = np.minimum(gap_at(dual_weights), gap_at(scaled) + (1 - kept) * loss)
+    return PenaltyTerms(chosen.by_problem(values), gap)
+
+
+def _sparse_terms(
+    problem: Problem, weights: Floats, dual_weights: Floats, loss: Floats
+) -> PenaltyTerms:
+    """A weight of zero whose dual weight is within `l1_ratio` adds nothing to either term."""
+    layout, penalty = problem.rows.layout, problem.penalty
+    every_one = np.full(layout.n_columns, layout.n_features)
+    reach = layout.by_column(penalty.l1_ratio)
+    chosen = WorkingSet.choose(
+        layout, weights, dual_weights, reach, every_one, problem.intercept_scale
     )
+    return penalty_terms(penalty, chosen, chosen.of(weights), chosen.of(dual_weights), loss)
+
+
+def _quadratic_terms(
+    problem: Problem, weights: Floats, measures: Measures, distance: Floats | None
+) -> PenaltyTerms:
+    """The gap is ½‖W - V‖², so an upper bound on the distance will do."""
+    layout, features = problem.rows.layout, weights[:-1]
+    squares = layout.inner(features, features)
+    if measures.dual_weights is None:
+        assert distance is not None
+        squared_distance = layout.by_problem((distance + measures.repair_length) ** 2)
+    else:
+        squared_distance = layout.squared_distance(features, measures.dual_weights[:-1])
+    if (penalty := problem.intercept_penalty) not in (FREE, ABSENT):
+        intercept = weights[-1].astype(np.float64)
+        squares += layout.by_problem(penalty * intercept**2)
+        squared_distance += layout.by_problem(
+            (penalty * intercept - measures.net_pull) ** 2 / penalty
+        )
+    return PenaltyTerms(0.5 * squares, 0.5 * squared_distance)
 
 
 def stretched(problem: Problem, found: Certificate) -> tuple[Floats, Certificate]:
@@ -94,14 +146,14 @@ def stretched(problem: Problem, found: Certificate) -> tuple[Floats, Certificate
     the weights past them all costs next to nothing. The gap's parts are not those of the result.
     """
     loss, longest = problem.loss, problem.rows.summary.largest_squared_norm
-    largest_score = np.sqrt(2 * found.half_squared_norm * longest)
+    largest_score = np.sqrt(2 * found.penalty * longest)
     lead = loss.margin - found.worst_violation - _SCORE_ROUNDING * (1 + largest_score)
     factors = loss.margin / np.maximum(lead, 0)
-    penalty = factors**2 * found.half_squared_norm
+    penalty = factors**2 * found.penalty
     pays = (penalty < found.objective) & loss.has_corner
     return np.where(pays, factors, 1), found._replace(
         objective=np.where(pays, penalty, found.objective),
-        half_squared_norm=np.where(pays, penalty, found.half_squared_norm),
+        penalty=np.where(pays, penalty, found.penalty),
         worst_violation=np.where(pays, 0, found.worst_violation),
     )
 

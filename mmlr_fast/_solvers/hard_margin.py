@@ -38,7 +38,7 @@ def solve_hard_margin(
         margin = 1 - monitor.worst_violation
         is_stuck = monitor.is_exhausted or not monitor.has_converged
         if (margin > 0).all():
-            objective = monitor.half_squared_norm / margin**2
+            objective = monitor.penalty / margin**2
             if (
                 is_stuck
                 or monitor.tol < 1e-13
@@ -52,7 +52,7 @@ def solve_hard_margin(
             monitor.tol = min(monitor.tol / 10, tol / 2)
             continue
         # On separable rows the total violation falls as C rises; otherwise it has a floor.
-        violations = float((monitor.objective - monitor.half_squared_norm)[margin <= 0].sum()) / C
+        violations = float((monitor.objective - monitor.penalty)[margin <= 0].sum()) / C
         n_stalls = n_stalls + 1 if violations > (1 - 2 * _SEARCH_TOL) * last_violations else 0
         last_violations = violations
         widest = float((2 * monitor.bound.max()) ** -0.5)

@@ -4,10 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._types import Floats
+from .._types import Array, Floats
 
 _MOST_TRIALS = 40
 _VALUE_ROUNDING = 1e-13
+
+
+def has_fallen(value: Floats, slope: Floats, start_value: Floats) -> Array:
+    """Tell whether a convex function is no higher than at the start, but for rounding."""
+    return (slope <= 0) | (value - start_value <= _VALUE_ROUNDING * abs(start_value))
 
 
 def search_line(
@@ -32,8 +37,8 @@ def search_line(
     high = np.full_like(low, np.inf)
     for trial in range(_MOST_TRIALS):
         value, slope = evaluate(steps)
-        has_fallen = (slope <= 0) | (value - start_value <= _VALUE_ROUNDING * abs(start_value))
-        is_open &= ~(has_fallen & (np.abs(slope) <= -flatness * start_slope))
+        is_flat = np.abs(slope) <= -flatness * start_slope
+        is_open &= ~(has_fallen(value, slope, start_value) & is_flat)
         if not is_open.any():
             return steps
         end = np.array([steps, value, slope])

@@ -66,7 +66,7 @@ class Monitor:
         self.is_unfinished: Array = np.ones(n_problems, np.bool_)
         self.target: Floats = np.zeros(n_problems)  # for the gap; zero until first measured
         self.bound: Floats = np.zeros(n_problems)  # no loss is negative
-        self.half_squared_norm: Floats = np.zeros(n_problems)
+        self.penalty: Floats = np.zeros(n_problems)
         self.worst_violation: Floats = np.full(n_problems, np.inf)
 
     @property
@@ -98,6 +98,15 @@ class Monitor:
         self.n_iter += 1
         self._record(min(estimated_gap, 1.0), is_proven=False)
 
+    def for_part(self, problem: Problem) -> "Monitor":
+        """Give one for a first try at a smaller problem, whose iterations count as this one's."""
+
+        def count(progress: Progress) -> None:
+            if not progress.is_proven:
+                self.count_iteration(progress.gap)
+
+        return Monitor(problem, self.tol, self._max_iter, count)
+
     def forget_weights(self, problem: Problem) -> None:
         """Go on to a problem whose optimum is no lower, so that the bound still holds."""
         self.problem, self.weights = problem, None
@@ -114,6 +123,11 @@ class Monitor:
             return self.tol * estimated_objective
         return np.minimum(self.target, max(self.tol, ROUNDING) * estimated_objective)
 
+    def target_at(self, objective: Floats, penalty: Floats) -> Floats:
+        """Give the gap that would end the fit at weights with this objective and penalty."""
+        for_weights = np.maximum(_WEIGHT_TOLERANCE * penalty, _GAP_FLOOR * objective)
+        return np.minimum(max(self.tol, 2 * ROUNDING) * objective, for_weights)
+
     def negligible_gaps(self, gap: Floats) -> Floats:
         """Give, by column, the gap of one row that does not matter beside this total."""
         rows = self.problem.rows
@@ -126,14 +140,10 @@ class Monitor:
         factors, best = stretched(self.problem, found)
         is_better = (best.objective <= self.objective) & np.isfinite(found.gap)
         np.copyto(self.objective, best.objective, where=is_better)
-        np.copyto(self.half_squared_norm, best.half_squared_norm, where=is_better)
+        np.copyto(self.penalty, best.penalty, where=is_better)
         np.copyto(self.worst_violation, best.worst_violation, where=is_better)
         self.gap = np.maximum(self.objective - self.bound, ROUNDING * self.objective)
-        weight_target = _WEIGHT_TOLERANCE * self.half_squared_norm
-        self.target = np.minimum(
-            max(self.tol, 2 * ROUNDING) * self.objective,
-            np.maximum(weight_target, _GAP_FLOOR * self.objective),
-        )
+        self.target = self.target_at(self.objective, self.penalty)
         # A smooth fit ends on duals that prove it by themselves, so that a refit ends at once.
         gap = self.gap
         if not self.problem.loss.has_corner:

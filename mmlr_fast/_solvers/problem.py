@@ -2,11 +2,17 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
 
 from .._problem.losses import Loss
+from .._problem.penalty import Penalty
 from .._rows.interface import Rows
 from .._types import Array, Floats
+
+if TYPE_CHECKING:
+    from .trail import Trail
 
 FREE = 0.0
 ABSENT = math.inf
@@ -19,6 +25,7 @@ class Start(NamedTuple):
 
     weights: Floats
     dual_C: float | None  # the C to which the rows' duals belong, if they hold any
+    trail: "Trail | None" = None  # what an L1 solver kept from the fit that found the weights
 
 
 @dataclass(frozen=True)
@@ -28,7 +35,7 @@ class Allowance:
     float64_refusal: str | None = None
     has_room_for_centres: bool = True
     newton_refusal: str | None = None
-    block_bytes: float = math.inf  # for a preconditioner, beyond that
+    block_bytes: float = math.inf  # for a preconditioner or a factor, beyond that
 
     def __and__(self, other: "Allowance") -> "Allowance":
         return Allowance(
@@ -41,7 +48,7 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Problem:
-    """Minimise ½‖W‖² + ½ intercept_penalty ‖b‖² + C Σ cost loss over the rows.
+    """Minimise penalty(W) + penalty(intercept_scale · b) + C Σ cost loss over the rows.
 
     Attributes
     ----------
@@ -57,11 +64,17 @@ class Problem:
     intercept_penalty: float
     allowance: Allowance = field(default_factory=Allowance)
     origin: Array | None = None
+    penalty: Penalty = field(default_factory=Penalty)
 
     def set_precision(self, is_float32: bool) -> None:
         if not is_float32 and self.allowance.float64_refusal:
             raise MemoryError(self.allowance.float64_refusal)
         self.rows.set_precision(is_float32)
+
+    @property
+    def intercept_scale(self) -> float:
+        """The multiple of the intercept that the penalty takes for a weight."""
+        return math.sqrt(self.intercept_penalty)
 
     @property
     def mean_squared_norm(self) -> float:
@@ -81,3 +94,16 @@ class Problem:
     def is_hard(self) -> bool:
         """Otherwise a row's own curvature is enough to make its steps effective."""
         return self.conditioning >= _HARD_CONDITIONING
+
+    def featureless_intercept(self) -> Floats:
+        """Guess each column's intercept from the sizes of the classes alone."""
+        summary, loss = self.rows.summary, self.loss
+        own, others = summary.own_costs + TINY, summary.other_costs + TINY
+        if self.intercept_penalty != FREE:
+            return np.zeros_like(own)
+        log_own = np.log(own)
+        if loss.is_joint:
+            return loss.score_per_log_odds * (log_own - log_own.mean())
+        return loss.margin * (own - others) / (own + others) + loss.score_per_log_odds * (
+            log_own - np.log(others)
+        )

@@ -12,7 +12,7 @@ the optimum does not change. For a free intercept this is the augmented Lagrangi
 import numpy as np
 
 from .._types import Array, Floats
-from .problem import ABSENT, FREE, TINY, Problem
+from .problem import ABSENT, TINY, Problem
 
 _INTERCEPT_SHARE = 0.01  # of a row's squared norm; more would slow every other feature
 _INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the intercept's proximal term
@@ -51,7 +51,7 @@ class ProximalIntercept:
                 mass = min(mass, 2 * problem.C * float(rarer.max()))
             self.scales = self._scales_for(np.full(1, mass))
             if centre is None:
-                centre = _featureless_intercept(problem)
+                centre = problem.featureless_intercept()
             self._centre[:n_columns] = centre[:n_columns]
 
     @property
@@ -100,20 +100,6 @@ class ProximalIntercept:
         self._boost = np.maximum(self._boost, np.maximum(free / usual, 1 / _MOST_BOOST))
         scales = self._boost * usual
         return layout.by_column(1 / np.maximum(1 / scales, problem.intercept_penalty))
-
-
-def _featureless_intercept(problem: Problem) -> Floats:
-    """Guess each column's intercept from the sizes of the classes alone."""
-    summary, loss = problem.rows.summary, problem.loss
-    own, others = summary.own_costs + TINY, summary.other_costs + TINY
-    if problem.intercept_penalty != FREE:
-        return np.zeros_like(own)
-    log_own = np.log(own)
-    if loss.is_joint:
-        return loss.score_per_log_odds * (log_own - log_own.mean())
-    return loss.margin * (own - others) / (own + others) + loss.score_per_log_odds * (
-        log_own - np.log(others)
-    )
 
 
 class ProximalFeatures:

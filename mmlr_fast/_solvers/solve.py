@@ -16,6 +16,7 @@ from .monitor import Monitor, OnProgress, Progress
 from .newton import Newton
 from .primal import Descent
 from .problem import ABSENT, Problem, Start
+from .trail import Trail
 
 
 class Solution(NamedTuple):
@@ -29,6 +30,7 @@ class Solution(NamedTuple):
     short_columns: list[int]
     dual_C: float  # the C to which the rows' duals now belong
     bounds: Floats  # by problem: no objective is lower
+    trail: Trail | None
 
 
 def solve(
@@ -39,12 +41,18 @@ def solve(
     may_borrow: bool = False,
 ) -> Solution:
     """Minimise the problem, whose C may be infinite. A caller that borrows must not solve again."""
-    may_borrow = may_borrow and math.isfinite(problem.C)
+    if start is not None and problem.intercept_penalty == ABSENT and start.weights[-1].any():
+        start = start._replace(weights=start.weights.copy())
+        start.weights[-1] = 0
+    trail, may_borrow = None, may_borrow and math.isfinite(problem.C)
     monitor = Monitor(problem, options.tol, options.max_iter, on_progress, may_borrow)
     minimise = functools.partial(_minimise, monitor, options.solver, int(options.random_state))
     # Whatever overflows on the way, only weights with a finite certificate are kept.
     with np.errstate(all="ignore"):
-        if math.isinf(problem.C):
+        if not problem.penalty.is_quadratic:
+            trail = start.trail if start and start.trail else Trail(problem)
+            trail.solve(monitor, int(options.random_state), start.weights if start else None)
+        elif math.isinf(problem.C):
             solve_hard_margin(monitor, minimise, start)
         else:
             minimise(start)
@@ -62,6 +70,7 @@ def solve(
         monitor.short_problems,
         monitor.problem.C,
         monitor.bound,
+        trail,
     )
 
 
@@ -82,9 +91,6 @@ def _minimise(monitor: Monitor, solver: str, seed: int, start: Start | None) -> 
 def _resume(monitor: Monitor, start: Start) -> Floats | None:
     """Give the rows duals that suit the start; return its weights, unless it is no help."""
     problem, rows = monitor.problem, monitor.problem.rows
-    if problem.intercept_penalty == ABSENT and start.weights[-1].any():
-        start = start._replace(weights=start.weights.copy())
-        start.weights[-1] = 0
     if start.dual_C is not None and start.dual_C != problem.C:
         rows.carry_duals(start.dual_C)
         return start.weights

@@ -13,17 +13,22 @@ from typing import NamedTuple
 from .._checks.memory import ALWAYS_FITS, SMALLER_PROBLEM, available_memory, describe_shortage
 from .._kernels import load_kernels
 from .._rows.data import Stored
+from .._rows.factor import FEWEST_FACTOR_BYTES, factor_bytes
 from .._rows.interface import Blocks
 from .._rows.schedule import accumulators_that_pay, bytes_of_owners, replicas_that_pay
 from .._solvers import gd, newton
 from .._solvers.preconditioner import block_bytes
 from .._solvers.problem import Allowance
+from .._solvers.sparse_steps import BYTES_PER_COORDINATE
+
+PROXIMAL = "proximal"  # the solver of every L1 penalty, whichever was asked for
 
 _BYTES_PER_ROW = 64  # costs, labels, shrinking, scaled norms, a sweep's order and their temporaries
 _BYTES_PER_FEATURE = 40  # with proximal features: their scales, squares and temporaries
 _BYTES_PER_THREAD_AND_CLASS = 5600  # the kernels' tallies and tiles, and a batch of rows
 _COPIES_IN_TRANSIT = 6  # of an answer, while a cluster adds them up
 _BYTES_PER_CLASS = 600  # a solver's arrays by class
+_USUAL_WORKING_SET = 2000  # features of a column
 _ALIGNMENT_BYTES = 1 << 21  # by which a large array is rounded up
 
 
@@ -88,6 +93,7 @@ class Footprint:
             for needed in (Phase.ASCENT_FLOAT64, Phase.PRIMAL)
         )
         spare = max(available, ALWAYS_FITS) - self.n_bytes(phase, n_threads)
+        spare += self._least_working_bytes
         return n_threads, Allowance(
             float64, phase >= Phase.ASCENT_WITH_CENTRES, primal, spare / self._copies_of_blocks
         )
@@ -97,13 +103,16 @@ class Footprint:
     ) -> tuple[int, int | None]:
         """Count the fits like this that may run at once, and the bytes that each may take."""
         if available is None:
-            if most_at_once * self.n_bytes(Phase.PRIMAL, n_threads) + reserved <= ALWAYS_FITS:
+            each = self.n_bytes(Phase.PRIMAL, n_threads) + self._working_bytes
+            if most_at_once * each + reserved <= ALWAYS_FITS:
                 return most_at_once, None
             available = available_memory()
         with_reserved = self.needs._replace(result_bytes=self.needs.result_bytes + reserved)
         phase = dataclasses.replace(self, needs=with_reserved).largest_phase(available)
         spare = max(available, ALWAYS_FITS) - reserved
-        n_at_once = max(1, min(most_at_once, spare // self.n_bytes(phase, 1)))
+        n_at_once = max(
+            1, min(most_at_once, spare // (self.n_bytes(phase, 1) + self._working_bytes))
+        )
         return n_at_once, spare // n_at_once
 
     def largest_phase(self, available: int, n_threads: int = 1) -> Phase:
@@ -119,6 +128,8 @@ class Footprint:
         n_replicas = replicas_that_pay(self.stored, self.n_columns, n_threads)
         total = _BYTES_PER_ROW * n_rows + _BYTES_PER_THREAD_AND_CLASS * n_threads * self.n_columns
         total += accumulators_that_pay(self.stored, n_threads) * weights
+        if needs.solver == PROXIMAL:  # the duals, the scores and a direction's
+            return total + 3 * duals
         if needs.has_init:  # the duals, and the scores that they are derived from
             total += 3 * duals
         if needs.is_path:  # the earlier duals
@@ -140,11 +151,23 @@ class Footprint:
         if needs.solver in ("auto", "cd") and phase >= Phase.ASCENT_WITH_CENTRES:
             n_arrays += 2
             total += _BYTES_PER_FEATURE * n_features
-        if phase == Phase.PRIMAL and needs.solver == "gd":
-            n_arrays += gd.N_WEIGHT_ARRAYS
+        if needs.solver == PROXIMAL:
+            n_arrays += 1
+            total += self._least_working_bytes
         elif phase == Phase.PRIMAL:
-            n_arrays += newton.N_WEIGHT_ARRAYS
+            n_arrays += (gd if needs.solver == "gd" else newton).N_WEIGHT_ARRAYS
         return total + n_arrays * self._array_bytes(n_features + 1, 8)
+
+    @property
+    def _least_working_bytes(self) -> int:
+        n_weights = min(self.stored.shape[1] + 1, _USUAL_WORKING_SET) * self.n_columns
+        least = FEWEST_FACTOR_BYTES + BYTES_PER_COORDINATE * n_weights
+        return least if self.needs.solver == PROXIMAL else 0
+
+    @property
+    def _working_bytes(self) -> int:
+        """What a fit would be slow without."""
+        return factor_bytes(self.stored, self.n_columns) if self.needs.solver == PROXIMAL else 0
 
     @property
     def _copies_of_blocks(self) -> int:
@@ -152,14 +175,17 @@ class Footprint:
 
     @property
     def _block_bytes(self) -> float:
-        """The most that a preconditioner could use. It makes do with what is spare."""
+        """The most that a preconditioner or a factor could use. They make do with what is spare."""
+        if self.needs.solver == PROXIMAL:
+            n_weights = (self.stored.shape[1] + 1) * self.n_columns
+            return self._working_bytes + BYTES_PER_COORDINATE * n_weights
         sizes = (block_bytes(blocks, *self.stored.shape, self.n_columns) for blocks in Blocks)
         return max(filter(math.isfinite, sizes), default=0)
 
     @property
     def _phases(self) -> list[Phase]:
         """Those that the solver may end in, from the largest."""
-        if self.needs.solver in ("gd", "newton"):
+        if self.needs.solver in ("gd", "newton", PROXIMAL):
             return [Phase.PRIMAL]
         return sorted(Phase, reverse=True)[self.needs.solver == "cd" :]
 
@@ -170,7 +196,7 @@ class Footprint:
         message = describe_shortage(
             what, self.n_bytes(phase, n_threads), available, self.needs.remedy
         )
-        return message + ("; solver='auto' needs far less" if len(self._phases) == 1 else "")
+        return message + "; solver='auto' needs far less" * (self.needs.solver in ("gd", "newton"))
 
     @functools.cached_property
     def _widths(self) -> dict[int, int]:

@@ -15,9 +15,11 @@ from .cross_validation import Fold, stratified_folds
 from .evidence import Evidence
 from .held_out import HeldOut
 from .local_set import LocalSet
+from .onset import onset_C
 from .trainer import Trainer
 
 _FIRST_CS = (0.1, 10**-0.5, 1.0, 10**0.5, 10.0)  # of C="auto"
+_FIRST_L1_CS = tuple(10 ** (step / 2) for step in range(6))  # from the first that gives a weight
 _WIDENING = 10.0  # the factor by which an end of a grid moves at a time
 _WIDEST_C_RANGE = (1e-12, 1e12)
 
@@ -108,7 +110,7 @@ class Search:
         is_flat = best[-1] == best.max() and Cs[-1] * mean_squared_norm < 1
         if best[-1] > best[:-1].max() or is_flat:
             further = Cs[-1] * factors
-        elif best[0] > best[1:].max():
+        elif best[0] > best[1:].max() and not self._trainer.options.l1_ratio:
             further = Cs[0] / factors
         else:
             return []
@@ -135,7 +137,8 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
     centre = 10.0 ** -round(math.log10(min(max(length, 100 / high), 0.01 / low)))
     search = Search(trainer, folds, score, judges_ranks_only=data.is_multilabel)
     base = dataclasses.replace(setting, tol=max(setting.tol, FOLD_TOL))
-    search.run([base], [centre * C for C in _FIRST_CS], widens=True)
+    unit, Cs = (onset_C(trainer, base), _FIRST_L1_CS) if base.l1_ratio else (centre, _FIRST_CS)
+    search.run([base], [unit * C for C in Cs], widens=True)
     chosen = search.best()
     if data.is_multilabel:
         # A small C ranks about as well, but few of its scores pass zero. So it must be better by

@@ -64,7 +64,8 @@ class Task:
     def problem(self, rows: Rows, allowance: Allowance) -> Problem:
         summary, C = rows.summary, float(self.options.C)
         check_scale(self.finite_C * summary.largest_cost, summary.largest_squared_norm)
-        return Problem(rows, self.loss, C, self.intercept_penalty, allowance, self.origin.point)
+        origin, penalty = self.origin.point, self.options.penalty
+        return Problem(rows, self.loss, C, self.intercept_penalty, allowance, origin, penalty)
 
     def finish(self, problem: Problem, solution: Solution, may_borrow: bool) -> Solved:
         table = self.origin.to_model(solution.weights[:, : problem.rows.layout.n_columns])
@@ -107,10 +108,10 @@ class Task:
         kept.fill(table)
         table[-1, : layout.n_columns] = intercept
         losses = layout.by_problem(problem.rows.loss_at(self.origin.to_solved(table)))
-        squares = kept.squared_norms()
+        by_column = kept.by_column(problem.penalty.value)
         if self.intercept_penalty != ABSENT:
-            squares = squares + self.intercept_penalty * intercept**2
-        penalties = 0.5 * layout.by_problem(squares)
+            by_column = by_column + problem.penalty.value(problem.intercept_scale * intercept)
+        penalties = layout.by_problem(by_column)
         if math.isinf(problem.C):
             losses = np.where(losses > _MARGIN_ROUNDING * penalties, np.inf, 0)
         return losses + penalties

@@ -2,6 +2,7 @@
 
 import copy
 import functools
+import math
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -20,7 +21,7 @@ from .._wording import brief
 from .assembly import Assembly, solved_table
 from .columns import Columns
 from .features import UsedFeatures
-from .footprint import Needs
+from .footprint import PROXIMAL, Needs
 from .label_blocks import LabelBlocks, block_width
 from .origin import Origin
 from .task import Solved, Task
@@ -95,11 +96,24 @@ class Trainer(Generic[Data]):
             0 if is_pruned else (n_models - is_solvers_own) * features.unpacked_bytes(n_columns)
         )
         is_path = is_path and self.width == columns.n_solved
-        return Needs(options.solver, n_bytes, has_init, is_path, is_pruned, n_columns, self._remedy)
+        solver = PROXIMAL if options.l1_ratio else options.solver
+        return Needs(solver, n_bytes, has_init, is_path, is_pruned, n_columns, self._remedy)
 
     def fit(self, options: Options, needs: Needs, init: Fitted | None = None) -> Fitted:
         """Solve, from `init` or else from the last fit. `options` may change C, gamma or tol."""
-        columns, data, task = self.columns, self.data, self._task(options)
+        return self.run(self.task(options), needs, init)
+
+    def task(self, options: Options) -> Task:
+        loss, signs = options.loss_function(self.columns.is_joint), self.columns.pair_signs
+        prune = options.prune
+        if prune == "auto" and options.l1_ratio:  # the penalty has chosen already
+            prune = math.ulp(0)
+        elif signs is not None and not isinstance(prune, str):
+            prune /= float(signs[1])
+        return Task(options, loss, self._intercept_penalty, self._origin, prune)
+
+    def run(self, task: Task, needs: Needs, init: Fitted | None = None) -> Fitted:
+        columns, data, options = self.columns, self.data, task.options
         assembly = Assembly(columns, self._features, is_sparse=bool(options.prune))
         if self.width < columns.n_solved:
             start_of = None
@@ -122,6 +136,8 @@ class Trainer(Generic[Data]):
         """Let the last fit's model resume at once when it is given as `init`."""
         rows = self._rows
         if not isinstance(rows, Shard) or self._last is None or last.options.prune:
+            return last
+        if last.options.l1_ratio:  # whose solver resumes from the weights alone
             return last
         if rows.duals.nbytes > max(_KEPT_DUAL_BYTES, last.weights.stored_values.nbytes):
             return last
@@ -150,13 +166,6 @@ class Trainer(Generic[Data]):
             return f"Pass multi_class='ovr' and {pruning}"
         return SMALLER_PROBLEM if self.options.prune else f"Pass {pruning}"
 
-    def _task(self, options: Options) -> Task:
-        loss, signs = options.loss_function(self.columns.is_joint), self.columns.pair_signs
-        prune = options.prune
-        if signs is not None and not isinstance(prune, str):
-            prune /= float(signs[1])
-        return Task(options, loss, self._intercept_penalty, self._origin, prune)
-
     def _solve_whole(self, task: Task, needs: Needs, init: Fitted | None) -> Solved:
         if self.columns.n_solved == 0:
             nothing = DenseWeights(np.zeros((len(self._features), 0)), np.zeros(0))
@@ -173,7 +182,7 @@ class Trainer(Generic[Data]):
         start = self._last if init is None else self._start_from(init, problem)
         may_borrow = task.may_borrow and not needs.is_path and isinstance(self._rows, Shard)
         solution = solve(problem, task.options, start, self.watcher, may_borrow)
-        self._last = Start(solution.weights, solution.dual_C)
+        self._last = Start(solution.weights, solution.dual_C, solution.trail)
         if may_borrow:
             self.release()
         return task.finish(problem, solution, may_borrow)

@@ -68,6 +68,8 @@ def _describe(model: Model, reads_indices: bool) -> Iterator[tuple[str, str]]:
     gamma = options.effective_gamma
     yield "loss", options.loss + ("" if gamma is None else f", gamma {gamma:g}")
     yield "C", f"{options.C:g}"
+    if options.l1_ratio:
+        yield "l1 ratio", f"{options.l1_ratio:g}"
     if options.class_weight is not None:
         yield "class weights", str(options.class_weight)
     yield "calibrated", "no" if model.calibration_ is None else "yes"

@@ -16,9 +16,11 @@ from ..formats.liblinear_model import CRAMMER_SINGER, SOLVERS, Solver, order_of_
 from ..model import Model
 from .console import flag_of, warn
 
-SOLVER_CHOICES = "0 or 7 (logistic), 1 or 2 (squared hinge), 3 (hinge), 4 (Crammer-Singer)"
-_SOLVER_TYPES = (0, 1, 2, 3, 4, 7)
-_PRIMAL_TYPES = (0, 2)  # the only ones for which LIBLINEAR takes -R
+SOLVER_CHOICES = (
+    "0 or 7 (logistic), 1 or 2 (squared hinge), 3 (hinge), 4 (Crammer-Singer), "
+    "5 (squared hinge, L1 penalty), 6 (logistic, L1 penalty)"
+)
+_PRIMAL_TYPES = (0, 2, 5, 6)  # the only ones for which LIBLINEAR takes -R
 _BIAS_RANGE = (1e-25, 1e25)
 
 
@@ -130,7 +132,7 @@ def _liblinear_recipe(
     arguments: argparse.Namespace, given: dict[str, Any], factors: dict[int, float]
 ) -> Recipe:
     solver_type, bias, epsilon = arguments.solver_type, arguments.bias, arguments.epsilon
-    if solver_type not in _SOLVER_TYPES:
+    if solver_type not in SOLVERS:
         raise ValueError(f"-s {solver_type} is not supported; the choices are {SOLVER_CHOICES}")
     for name in given:
         if OPTIONS[name].sets_the_problem:
@@ -140,7 +142,7 @@ def _liblinear_recipe(
     if given.get("C") == "auto":
         raise ValueError("-c auto cannot go with -s; LIBLINEAR's own search is -C")
     if arguments.frees_bias and (bias != 1 or solver_type not in _PRIMAL_TYPES):
-        raise ValueError("-R needs -B 1, and -s 0 or -s 2")
+        raise ValueError("-R needs -B 1, and -s 0, 2, 5 or 6")
     low, high = _BIAS_RANGE
     if not (bias is None or bias <= 0 or low <= bias <= high):
         raise ValueError(f"-B is {bias:g}, but must be at most 0, or from {low:g} to {high:g}")
@@ -153,11 +155,7 @@ def _liblinear_recipe(
         given["tol"] = min(epsilon, given.get("tol", Options.tol))
 
     solver, has_bias = SOLVERS[solver_type], bias is not None and bias >= 0
-    options = Options(
-        loss=solver.loss,
-        multi_class=solver.multi_class,
-        fit_intercept=has_bias and bias > 0,
-        class_weight=factors or None,
-        **given,
+    options = solver.options(
+        fit_intercept=has_bias and bias > 0, class_weight=factors or None, **given
     )
     return Recipe(options, solver, bias if has_bias and not arguments.frees_bias else None)

@@ -10,6 +10,7 @@ from .._training.calibration import validate
 from .._training.cross_validation import stratified_folds
 from .._training.held_out import HeldOut
 from .._training.local_set import LocalSet
+from .._training.onset import onset_C
 from .._training.trainer import Trainer
 from .._types import Floats
 from .console import shows_progress, warn
@@ -49,7 +50,10 @@ def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer[LocalSet
 
 
 def _smallest_useful_C(recipe: Recipe, trainer: Trainer[LocalSet]) -> float:
-    """Find the power of two below which no margin reaches 1 (Chu et al., KDD 2015)."""
+    """Find the power of two below which no margin reaches 1 (Chu et al., KDD 2015) or, with an L1
+    penalty, the first that gives a weight."""
+    if recipe.options.l1_ratio:
+        return 2.0 ** math.ceil(math.log2(onset_C(trainer, trainer.options)))
     longest = trainer.data.matrix.squared_norms.max()
     squared_norm = float(longest) + (recipe.bias or 0) ** 2
     loss = recipe.options.loss_function()

@@ -44,12 +44,16 @@ def fit(
     init : Model, optional
         An earlier model to start from.
     **options
-        Those of `mmlr_fast.fit`, except those that cross-validate. `n_jobs` counts the threads of
-        each worker, by default those that Dask gave it.
+        Those of `mmlr_fast.fit`, except `l1_ratio` and those that cross-validate. `n_jobs` counts
+        the threads of each worker, by default those that Dask gave it.
     """
     checked = Options(**options)
     if checked.calibrate:
         raise ValueError("calibrate=True is not available on Dask; loss='logistic' needs none")
+    if checked.l1_ratio:
+        raise ValueError(
+            "l1_ratio is not available on Dask; mmlr_fast.fit takes mapped data beyond memory"
+        )
     if checked.chooses_C or checked.tune_thresholds is not None:
         name = "C='auto'" if checked.chooses_C else "tune_thresholds"
         raise ValueError(f"{name} is not available on Dask, which does not cross-validate")

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from typing import IO, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,12 @@ class Solver(NamedTuple):
     name: str
     loss: str
     multi_class: str = "ovr"
+    l1_ratio: float = 0.0
+
+    def options(self, **others: Any) -> Options:
+        return Options(
+            loss=self.loss, multi_class=self.multi_class, l1_ratio=self.l1_ratio, **others
+        )
 
 
 # By the number that -s takes.
@@ -35,8 +41,8 @@ SOLVERS = {
     2: Solver("L2R_L2LOSS_SVC", "squared_hinge"),
     3: Solver("L2R_L1LOSS_SVC_DUAL", "hinge"),
     4: Solver("MCSVM_CS", "hinge", "crammer_singer"),
-    5: Solver("L1R_L2LOSS_SVC", "squared_hinge"),
-    6: Solver("L1R_LR", "logistic"),
+    5: Solver("L1R_L2LOSS_SVC", "squared_hinge", l1_ratio=1.0),
+    6: Solver("L1R_LR", "logistic", l1_ratio=1.0),
     7: Solver("L2R_LR_DUAL", "logistic"),
 }
 CRAMMER_SINGER = SOLVERS[4]
@@ -161,7 +167,7 @@ def _read_text(file: IO[str]) -> Fitted:
         rows = rows.take(np.argsort(order), axis=1)
     else:  # Crammer-Singer keeps w / 2 and its mirror image, which LIBLINEAR does not consult
         rows = rows[:, :1] * (shape[1] if order[0] == 1 else -shape[1])
-    options = Options(loss=solver.loss, multi_class=solver.multi_class, fit_intercept=bias > 0)
+    options = solver.options(fit_intercept=bias > 0)
     rule = Rule.of(options, classes, solver is CRAMMER_SINGER and n_classes > 2, False)
     return Fitted(
         DenseWeights(rows[:n_features], bias * rows[-1] if bias > 0 else np.zeros(rows.shape[1])),
@@ -191,9 +197,11 @@ def _solver_for(fitted: Fitted) -> Solver:
     if fitted.rule.is_joint:
         return CRAMMER_SINGER
     # A logistic name promises that -b 1, a plain sigmoid of each score, gives the probabilities.
-    rule = fitted.rule
+    rule, is_l1 = fitted.rule, fitted.options.l1_ratio == 1
     if rule.logit_factor == 1 and rule.calibration is None and rule.thresholds is None:
-        return SOLVERS[0]
+        return SOLVERS[6 if is_l1 else 0]
+    if is_l1:
+        return SOLVERS[5]
     svms = {solver.loss: solver for solver in (SOLVERS[1], SOLVERS[3])}
     return svms.get(fitted.options.loss, SOLVERS[3])
 

@@ -64,6 +64,11 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
     n_iter_ = _OfModel()
     duality_gap_ = _OfModel()
 
+    @property
+    def penalty(self) -> str:
+        """Its name in scikit-learn, from which ``SelectFromModel`` takes its default threshold."""
+        return {0: "l2", 1: "l1"}.get(self.l1_ratio, "elasticnet")
+
     def decision_function(self, X: Matrix) -> Floats:
         """Score each row: shape (rows,) for two classes, else (rows, classes)."""
         return self._model_for(X).decision_function(X)

@@ -44,6 +44,7 @@ class MMLRClassifier(ModelEstimator):
         C: float | str = 1.0,
         gamma: float | None = None,
         multi_class: str = "auto",
+        l1_ratio: float = 0.0,
         solver: str = "auto",
         fit_intercept: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -62,6 +63,7 @@ class MMLRClassifier(ModelEstimator):
         self.C = C
         self.gamma = gamma
         self.multi_class = multi_class
+        self.l1_ratio = l1_ratio
         self.solver = solver
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight

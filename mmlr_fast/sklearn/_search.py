@@ -14,13 +14,17 @@ from sklearn.utils import indexable
 from .._problem.options import Options
 from .._reporting import train_models
 from .._training.cross_validation import Fold
+from .._training.local_set import LocalSet
+from .._training.onset import onset_C
 from .._training.search import Search, Verdict
+from .._training.trainer import Trainer
 from .._types import Floats, Matrix
 from .._wording import brief
 from ._base import ConvergenceWarning, ModelEstimator
 from ._judging import Judge
 
 _C_RANGE = (0.01, 100.0)
+_L1_SPAN = 1000.0
 
 
 class MMLRClassifierCV(ModelEstimator):
@@ -33,8 +37,9 @@ class MMLRClassifierCV(ModelEstimator):
     Parameters
     ----------
     Cs : int or list of floats
-        The values to try, or how many, on a logarithmic scale from 0.01 to 100. A counted grid
-        is continued for as long as the score rises at one of its ends.
+        The values to try, or how many, on a logarithmic scale from 0.01 to 100. With an
+        `l1_ratio` it goes from the smallest C that gives a weight to 1,000 times that. A counted
+        grid is continued for as long as the score rises at one of its ends.
     gammas : list of floats, optional
         By default only the loss's own.
     cv : int, splitter or iterable of (train, test) rows
@@ -67,6 +72,7 @@ class MMLRClassifierCV(ModelEstimator):
         cv_tol: float = 1e-2,
         loss: str = "mmlr",
         multi_class: str = "auto",
+        l1_ratio: float = 0.0,
         solver: str = "auto",
         fit_intercept: bool = True,
         class_weight: Mapping[Any, float] | str | None = None,
@@ -87,6 +93,7 @@ class MMLRClassifierCV(ModelEstimator):
         self.cv_tol = cv_tol
         self.loss = loss
         self.multi_class = multi_class
+        self.l1_ratio = l1_ratio
         self.solver = solver
         self.fit_intercept = fit_intercept
         self.class_weight = class_weight
@@ -107,11 +114,9 @@ class MMLRClassifierCV(ModelEstimator):
         trainer = self._trainer(X, y, sample_weight)
         targets, Cs = trainer.data.targets, self.Cs
         is_count = isinstance(Cs, int | np.integer) and Cs > 1
-        grid = np.geomspace(*_C_RANGE, cast(int, Cs)) if is_count else Cs
-        bases, rising = (
-            self._bases(trainer.options),
-            _rising("Cs", grid, ", or a count of 2 or more"),
-        )
+        bases = self._bases(trainer.options)
+        grid = np.geomspace(*_range_of_Cs(trainer, bases), cast(int, Cs)) if is_count else Cs
+        rising = _rising("Cs", grid, ", or a count of 2 or more")
         if targets.has_tags or not targets.is_multilabel:
             y = targets.as_given()
         X, y = indexable(X, y)
@@ -135,6 +140,13 @@ class MMLRClassifierCV(ModelEstimator):
             raise ValueError(f"cv_tol is {self.cv_tol!r}, but must be at least 0 and below 1")
         gammas = [None] if self.gammas is None else _rising("gammas", self.gammas)
         return [dataclasses.replace(options, gamma=gamma, tol=self.cv_tol) for gamma in gammas]
+
+
+def _range_of_Cs(trainer: Trainer[LocalSet], bases: Sequence[Options]) -> tuple[float, float]:
+    if not trainer.options.l1_ratio:
+        return _C_RANGE
+    first = min(onset_C(trainer, base) for base in bases)
+    return first, _L1_SPAN * first
 
 
 def _rising(name: str, values: Any, alternative: str = "") -> list[Any]:

@@ -17,7 +17,7 @@ from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._wording import brief
 from ._defaults import usual_C, usual_min_df
-from ._shrinking import fit_within
+from ._shrinking import fit_within, selected_terms
 from .model import TextModel, listed
 from .vectorizer import Vectorizer
 
@@ -77,27 +77,40 @@ class TextJob:
             min_df = usual_min_df(corpus.n_texts, corpus.n_tokens, texts_per_class)
             options = dataclasses.replace(options, min_df=min_df)
         self._vocabulary = vectorizer._vocabulary or corpus.vocabulary(options)
+        # Folds would flatter terms that were selected with their held-out labels.
+        is_free = vectorizer._vocabulary is None and not self.options.needs_evidence
+        self._selects_terms = is_free and self.options.l1_ratio > 0
         if not self._has_C:
             C = usual_C(self.options.loss_function(), texts_per_class)
             self.options = dataclasses.replace(self.options, C=C)
 
     def run(self) -> Fitted:
+        vocabulary, options = self._vocabulary, self.options
+        if self._selects_terms:
+            trainer = self._trainer(vocabulary, options)
+            vocabulary, options = selected_terms(self._train(trainer, vocabulary), trainer)
+            del trainer
         if self._max_bytes is None:
-            return self._fit(self._vocabulary, self.options)
-        return fit_within(int(self._max_bytes), self._fit, self._vocabulary, self.options)
+            return self._fit(vocabulary, options)
+        return fit_within(int(self._max_bytes), self._fit, vocabulary, options)
 
     def trainer(self) -> Trainer[LocalSet]:
         """Give what `run` would train, in its place."""
         return self._trainer(self._vocabulary, self.options)
 
     def _trainer(self, vocabulary: Vocabulary, options: Options) -> Trainer[LocalSet]:
-        X = self._corpus.matrix(vocabulary, is_last_use=self._max_bytes is None)
+        is_last_use = self._max_bytes is None and not self._selects_terms
+        X = self._corpus.matrix(vocabulary, is_last_use)
         return Trainer(LocalSet(X, self._labels, self._sample_weight, options.n_jobs), options)
 
     def _fit(self, vocabulary: Vocabulary, options: Options) -> Fitted:
+        return self._train(self._trainer(vocabulary, options), vocabulary)
+
+    def _train(self, trainer: Trainer[LocalSet], vocabulary: Vocabulary) -> Fitted:
         init = self._init.model if self._init and vocabulary is self._vocabulary else None
-        trainer = self._trainer(vocabulary, options)
-        (model,) = train_models(trainer, [options], init, verbose=self.verbose, category=None)
+        (model,) = train_models(
+            trainer, [trainer.options], init, verbose=self.verbose, category=None
+        )
         return model._fitted._replace(text=TextPart(vocabulary, self.layout))
 
 

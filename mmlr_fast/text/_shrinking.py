@@ -1,4 +1,4 @@
-"""Fits a text model into a number of bytes.
+"""Shrinks a text model: to the terms that an L1 penalty selects, or into a number of bytes.
 
 Dropping a weight w raises the objective by about ½w². So at a price for each byte, a weight is kept
 if its square pays for its bytes, and a term if what its weights have left pays for its own. The
@@ -13,7 +13,10 @@ import numpy as np
 from .._prediction.fitted import Fitted
 from .._prediction.sparse_weights import SparseWeights, pruned
 from .._problem.options import Options
+from .._rows.data import Csr
 from .._terms.vocabulary import Vocabulary, line_lengths
+from .._training.local_set import LocalSet
+from .._training.trainer import Trainer
 from .._types import Array
 from ..formats.mmlr_model import size_of
 
@@ -24,6 +27,21 @@ _HALVINGS, _CORRECTIONS = 24, 4
 _NEGLIGIBLE = 1e-3  # of the largest weight
 # Room for a longer history, and for calibration and thresholds.
 _SPARE_BYTES, _RULE_BYTES, _RULE_BYTES_PER_COLUMN = 400, 600, 48
+
+
+def selected_terms(draft: Fitted, trainer: Trainer[LocalSet]) -> tuple[Vocabulary, Options]:
+    """Give the terms that have a weight, unless none has, and the options to fit them with."""
+    assert draft.text is not None
+    vocabulary, used, options = draft.text.vocabulary, pruned(draft.weights).features, draft.options
+    if not len(used):
+        return vocabulary, options
+    if trainer.options.chooses_C:  # without the others their values are larger, as C would be
+        X = trainer.data.stored
+        assert isinstance(X, Csr)
+        squares = np.bincount(X.indices, np.square(X.data), X.shape[1])
+        C = float(options.C) * (squares[used].sum() / squares.sum()) ** 0.5
+        options = dataclasses.replace(options, C=float(f"{C:.3g}"))
+    return vocabulary.keeping(used), options
 
 
 def fit_within(

@@ -23,7 +23,7 @@ def assert_same_predictions(mmlr, liblinear, model):
 
 
 @pytest.mark.parametrize("labels", LABELS, ids=str)
-@pytest.mark.parametrize("solver", [0, 1, 2, 3, 4, 7])
+@pytest.mark.parametrize("solver", range(8))
 @pytest.mark.parametrize("flags", ["", "-c 0.1 -B 2 -w{0} 2 -w{1} 0.5 -w{0} 1.5", "-B 0"])
 def test_solves_liblinears_problem(mmlr, liblinear, make_files, labels, solver, flags):
     make_files(labels)

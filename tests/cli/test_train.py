@@ -42,10 +42,27 @@ def test_takes_weights_and_an_earlier_model_from_files(mmlr, make_files):
     np.testing.assert_array_equal(mmlr_fast.load("model").coef_, expected.coef_)
 
 
-def test_R_frees_the_intercept(mmlr, make_files):
-    expected = mmlr_fast.fit(*make_files((1, 2, 3)), loss="logistic", multi_class="ovr", tol=1e-9)
-    mmlr("train -s 0 -B 1 -R -e 1e-9 train model")
+@pytest.mark.parametrize(
+    ("flags", "loss", "l1_ratio"),
+    [
+        ("-s 0 -B 1 -R -e 1e-9", "logistic", 0),
+        ("-s 5 -B 1 -R -e 1e-9", "squared_hinge", 1),
+        ("-s 6 -B 1 -R -e 1e-9", "logistic", 1),
+        ("--l1-ratio 0.5 --multi-class ovr --tol 1e-9", "mmlr", 0.5),
+    ],
+)
+def test_the_intercept_is_free(mmlr, make_files, flags, loss, l1_ratio):
+    options = {"loss": loss, "l1_ratio": l1_ratio, "multi_class": "ovr", "tol": 1e-9}
+    expected = mmlr_fast.fit(*make_files((1, 2, 3)), **options)
+    mmlr(f"train {flags} train model")
     np.testing.assert_allclose(mmlr_fast.load("model").intercept_, expected.intercept_, atol=1e-6)
+
+
+def test_an_l1_search_starts_at_the_first_weight(mmlr, make_files):
+    X, y = make_files()
+    C = 2 ** float(re.search(r"log2c= *(\S+)", mmlr("train -s 6 -C train").out)[1])
+    options = {"loss": "logistic", "l1_ratio": 1, "fit_intercept": False}
+    assert [mmlr_fast.fit(X, y, C=C * f, **options).coef_.any() for f in (0.5, 1)] == [False, True]
 
 
 def test_objective_of_two_class_crammer_singer_is_liblinears(mmlr, make_files):
@@ -98,7 +115,7 @@ def test_search_reports_the_first_best_C(mmlr, make_files):
         ("-R train old", "default is -s 1"),
         ("-e 0.1 train old", "default is -s 1"),
         ("-s 11 -p 0.1 train old", "0 or 7 (logistic)"),
-        ("-s 5 train old", "4 (Crammer-Singer)"),
+        ("-s 5 --l1-ratio 0.5 train old", "cannot go with --l1-ratio"),
         ("-s 1 --loss hinge train old", "cannot go with --loss"),
         ("-s 1 -B 1 -R train old", "-R needs"),
         ("-s 1 -B nan train old", "-B is nan"),

@@ -215,6 +215,7 @@ def test_bad_input(client, corpus, in_blocks):
         ((in_blocks(X), y), {"C": -1}, "above 0"),
         ((in_blocks(X * 1e100), y), {}, "scale"),
         ((in_blocks(X), y), {"calibrate": True}, "not available"),
+        ((in_blocks(X), y), {"l1_ratio": 1}, "l1_ratio is not available"),
     ]:
         with pytest.raises(ValueError, match=message):
             mmlr_fast.dask.fit(*arguments, client=client, **options)

@@ -11,6 +11,7 @@ from problems import tagged
 from sklearn import config_context
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
+from sklearn.feature_selection import SelectFromModel
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, ShuffleSplit
 
@@ -219,3 +220,22 @@ def test_folds_of_tags_are_judged_with_their_thresholds():
     assert tuned.best_score_ > plain.best_score_ + 0.03
     assert tuned.model_.thresholds_.shape == (12,)
     assert MMLRClassifierCV(Cs=[0.1], scoring="roc_auc").fit(X, tags).best_score_ > 0.7
+
+
+@pytest.mark.parametrize("labels", [y, Y], ids=["classes", "labels"])
+def test_an_l1_grid_starts_at_the_first_weight(labels):
+    search = MMLRClassifierCV(l1_ratio=1, Cs=4, cv=3).fit(X, labels)
+    first = search.cv_results_["param_C"].min()
+    fits = (MMLRClassifier(l1_ratio=1, C=C).fit(X, labels) for C in (0.99 * first, first))
+    assert [fit.coef_.any() for fit in fits] == [False, True]
+    assert search.C_ > first
+
+
+@pytest.mark.parametrize("search", [False, True])
+def test_select_from_model_keeps_the_features_with_a_weight(search):
+    estimator = (
+        MMLRClassifierCV(l1_ratio=1, Cs=[0.1]) if search else MMLRClassifier(l1_ratio=1, C=0.1)
+    )
+    selector = SelectFromModel(estimator).fit(X, y)
+    assert selector.get_support().tolist() == selector.estimator_.coef_.any(axis=0).tolist()
+    assert 0 < selector.get_support().sum() < X.shape[1]

@@ -86,6 +86,8 @@ def in_a_new_process(*arguments, monkeypatch):
         (TALL, 400, {"turns_to_newton": True, "loss": "hinge", "C": 99, "max_iter": 6}, "newton"),
         (TALL, 160, {"turns_to_newton": True, "loss": "hinge", "C": 99, "max_iter": 6}, "cd"),
         (WIDE, 150, {"prune": 0.3}, "cd"),
+        (WIDE, 220, {"l1_ratio": 1, "C": 3, "max_iter": 5}, "newton"),
+        (TALL, 260, {"l1_ratio": 1, "Cs": [0.1, 0.2, 0.4], "max_iter": 5}, "newton"),
         # Dense, these labels' weights would take 760 MiB.
         (WIDE, 140, MANY_LABELS, "cd"),
         (WIDE, 290, MANY_LABELS | {"tune_thresholds": "f1_macro", "calibrate": True}, "cd"),

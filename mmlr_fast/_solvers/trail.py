@@ -1,0 +1,133 @@
+"""Fits with an L1 penalty, and what each leaves for the next on a path of Cs.
+
+A later fit starts where the last two were heading. It first runs on a copy of just the features
+that may come into play, which serves for a few Cs, and only its proof reads the whole matrix.
+"""
+
+import dataclasses
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._rows.data import Csr
+from .._rows.factor import Factoriser, factor_bytes
+from .._rows.narrowing import Narrower
+from .._rows.shard import Shard
+from .._rows.working_set import WorkingSet
+from .._types import Array, Floats
+from .monitor import Monitor
+from .problem import ABSENT, Problem
+from .proximal_newton import ProximalNewton
+
+_LONGEST_STRIDE = 1.5  # times the path's last step, in log C
+_LONGEST_STEP = 4.0  # in C, beyond which no dual weight says much of the next fit's
+_REACH = 2.0  # a screen is for Cs up to this many times its first,
+_SCREEN_BAR = 0.95  # and takes the features whose dual weights would then pass this part of theirs
+_MOST_SCREENED = 0.3  # of the features
+_LEAST_WORK = 200_000  # of a pass; a smaller one takes no longer than the Python around it
+
+
+class Screen(NamedTuple):
+    features: Array
+    rows: Shard
+    largest_C: float
+
+
+class Earlier(NamedTuple):
+    """The weights that were not zero."""
+
+    places: Array
+    weights: Floats
+    C: float
+
+
+class Trail:
+    def __init__(self, problem: Problem) -> None:
+        rows = problem.rows
+        assert isinstance(rows, Shard)  # a cluster has refused the penalty
+        self._rows, self._factoriser = rows, Factoriser(rows.summary)
+        self._narrower: Narrower | None = None
+        self._screen: Screen | None = None
+        self._earlier: Earlier | None = None
+        self._last_C: float | None = None
+
+    def solve(self, monitor: Monitor, seed: int, start: Floats | None) -> None:
+        """Start from these weights, which are the last fit's if there was one."""
+        problem, monitor.solver = monitor.problem, "newton"
+        problem.set_precision(is_float32=False)
+        table, last_C = self._first_weights(problem, start), self._last_C
+        self._last_C = problem.C
+        if last_C is not None and problem.C < _LONGEST_STEP * last_C:
+            self._solve_screened(monitor, seed, table)
+        if not monitor.is_done:
+            monitor.problem = self._leaving_room(problem)
+            ProximalNewton(monitor, table, start is not None, self._factoriser, seed).run()
+            monitor.problem = problem
+
+    def _first_weights(self, problem: Problem, start: Floats | None) -> Floats:
+        layout = self._rows.layout
+        if start is None:
+            table = layout.zeros()
+            table[-1, : layout.n_columns] = problem.featureless_intercept()
+            return table
+        table, earlier, last_C = layout.copy_of(start), self._earlier, self._last_C
+        if last_C is None:
+            return table
+        places = np.flatnonzero(table != 0)
+        last = self._earlier = Earlier(places, table.take(places), last_C)
+        if earlier is not None and earlier.C != last.C:
+            stride = math.log(problem.C / last.C) / math.log(last.C / earlier.C)
+            if 0 < stride < _LONGEST_STRIDE:
+                table.put(earlier.places, table.take(earlier.places) - earlier.weights)
+                ahead = last.weights + stride * table.take(places)
+                is_kept = (ahead * last.weights > 0) | (places >= table.size - layout.width)
+                table.put(earlier.places, 0)
+                table.put(places, ahead * is_kept)
+        return table
+
+    def _solve_screened(self, monitor: Monitor, seed: int, table: Floats) -> None:
+        problem, screen = monitor.problem, self._screen
+        if screen is None or problem.C > screen.largest_C:
+            self._screen = screen = None  # freed first
+            self._screen = screen = self._screen_at(problem, table)
+        if screen is None:
+            return
+        rows, kept = screen.rows, np.append(screen.features, -1)
+        rows.set_objective(problem.loss, problem.C)
+        part = monitor.for_part(dataclasses.replace(self._leaving_room(problem), rows=rows))
+        weights = rows.layout.copy_of(table[kept])
+        ProximalNewton(part, weights, True, self._factoriser, seed).run()
+        table[kept], self._rows.duals = weights, rows.duals
+        monitor.check(table)
+        if not monitor.is_done:
+            self._screen = None
+
+    def _screen_at(self, problem: Problem, table: Floats) -> Screen | None:
+        rows, layout, stored = self._rows, self._rows.layout, self._rows.data.matrix.stored
+        if not isinstance(stored, Csr) or rows.summary.work < _LEAST_WORK:
+            return None
+        room = min(factor_bytes(stored, layout.n_columns), problem.allowance.block_bytes)
+        if 2 * _copy_bytes(rows) > room:
+            return None
+        _, dual_weights = rows.begin_stage(table, problem.loss.gamma)
+        least = layout.by_column(_SCREEN_BAR * problem.penalty.l1_ratio / _REACH)
+        most = int(_MOST_SCREENED * layout.n_features)
+        quotas = np.full(layout.n_columns, most + 1)
+        chosen = WorkingSet.choose(layout, table, dual_weights, least, quotas, ABSENT)
+        features = np.unique(chosen.features)
+        if not 0 < len(features) <= most:
+            return None
+        self._narrower = self._narrower or Narrower(rows, stored)
+        return Screen(features, self._narrower.rows_with(features), _REACH * problem.C)
+
+    def _leaving_room(self, problem: Problem) -> Problem:
+        spare = problem.allowance.block_bytes - bool(self._narrower) * _copy_bytes(self._rows)
+        allowance = dataclasses.replace(problem.allowance, block_bytes=spare)
+        return dataclasses.replace(problem, allowance=allowance)
+
+
+def _copy_bytes(rows: Shard) -> int:
+    """Bound a screen's memory: its entries, and its rows' duals and two scores."""
+    stored = rows.data.matrix.stored
+    return stored.data.nbytes + 4 * stored.n_values + 3 * 8 * stored.shape[0] * rows.layout.width

@@ -1,0 +1,244 @@
+"""L1 and elastic-net penalties: optima, proofs, exact zeros and hard inputs."""
+
+import functools
+import warnings
+
+import numpy as np
+import pytest
+import scipy.sparse
+from numpy.testing import assert_allclose, assert_array_equal
+from problems import (
+    FORMS,
+    assert_honest,
+    assert_optimal,
+    assert_same_bits,
+    counts,
+    dense,
+    documents,
+    fit_and_verify,
+    fit_quietly,
+    problem_of,
+    separable,
+    stored_as,
+    tagged,
+    trainer_of,
+    uneven_weights,
+)
+
+import mmlr_fast
+from mmlr_fast._problem.options import Options
+from mmlr_fast._problem.penalty import Penalty
+from mmlr_fast._solvers import sparse_steps
+from mmlr_fast._training.onset import onset_C
+
+every_form = pytest.mark.parametrize(
+    ("loss", "n_classes", "multi_class"), [form for form in FORMS if form[0] != "hinge"]
+)
+every_loss = pytest.mark.parametrize("loss", ["mmlr", "logistic", "squared_hinge"])
+either_intercept = pytest.mark.parametrize("fit_intercept", [True, False], ids=["free", "absent"])
+
+
+@functools.cache
+def solved(loss, n_classes, multi_class, l1_ratio=1.0, fit_intercept=True, is_weighted=False):
+    X, y = documents(n_classes=n_classes)
+    options = {"loss": loss, "multi_class": multi_class, "fit_intercept": fit_intercept}
+    options |= {"l1_ratio": l1_ratio, "C": 2.0}
+    if is_weighted:
+        options |= {"sample_weight": uneven_weights(len(y)), "class_weight": {1: 2.5}}
+    problem = problem_of(X, y, **options)
+    return functools.partial(fit_quietly, X, y, **options), problem, problem.solve()
+
+
+@pytest.mark.parametrize("l1_ratio", [0, 0.3, 1])
+def test_the_penalty_agrees_with_its_conjugate_and_slopes(l1_ratio):
+    penalty, weights = Penalty(l1_ratio), np.linspace(-3, 3, 601)
+    for side in -1, 1:
+        slopes = penalty.slope(weights, side)
+        assert_allclose(
+            penalty.conjugate(slopes), weights * slopes - penalty.value(weights), atol=1e-12
+        )
+    duals = np.linspace(-2, 2, 41)[:, None]
+    assert (penalty.value(weights) + penalty.conjugate(duals) >= weights * duals - 1e-12).all()
+
+
+@every_form
+@either_intercept
+@pytest.mark.parametrize("l1_ratio", [1.0, 0.999, 0.4])
+@pytest.mark.parametrize("is_weighted", [False, True], ids=["even", "weighted"])
+def test_the_gap_bounds_the_error(
+    loss, n_classes, multi_class, l1_ratio, fit_intercept, is_weighted
+):
+    fit, problem, optimum = solved(
+        loss, n_classes, multi_class, l1_ratio, fit_intercept, is_weighted
+    )
+    for tol in 1e-1, 1e-4, 1e-10:
+        assert_optimal(fit(tol=tol), problem, optimum)
+    for max_iter in 1, 2, 4:
+        model = fit(max_iter=max_iter)
+        assert model.n_iter_ <= max_iter
+        assert_honest(model, problem, optimum)
+
+
+@every_form
+def test_unused_weights_are_exactly_zero(loss, n_classes, multi_class, variant):
+    fit, _, optimum = solved(loss, n_classes, multi_class, 0.9)
+    model = fit(tol=1e-8)
+    assert_array_equal(model.coef_ == 0, np.abs(optimum.coef) < 1e-7)
+    assert_allclose(model.coef_, optimum.coef, atol=1e-2)
+    assert (model.coef_ == 0).any()
+
+
+@every_form
+def test_a_tol_below_rounding_ends(loss, n_classes, multi_class):
+    fit, problem, optimum = solved(loss, n_classes, multi_class)
+    model = fit(tol=0)
+    assert 0 < model.duality_gap_ < 1e-11
+    assert_honest(model, problem, optimum)
+
+
+@every_loss
+@pytest.mark.parametrize("n_labels", [5, 100], ids=["whole", "blocks"])
+def test_several_labels(loss, n_labels):
+    X, Y = tagged(300, 8, n_labels)
+    model = mmlr_fast.fit(X, Y, loss=loss, l1_ratio=1, C=3)
+    problem = problem_of(X, Y[:, -3:], loss=loss, l1_ratio=1, C=3)
+    reached = problem.objectives(model.coef_[-3:], model.intercept_[-3:])
+    assert (1 - problem.solve().objectives / reached <= model.duality_gap_ + 1e-12).all()
+    assert model.converged_
+
+
+@every_form
+@pytest.mark.parametrize("kind", ["counts", "repeated", "separable", "scaled", "offset", "wide"])
+@pytest.mark.parametrize("C", [1, 300])
+def test_hard_inputs_converge(loss, n_classes, multi_class, kind, C):
+    X, y = counts(n_classes=n_classes, length=60)
+    if kind == "repeated":
+        X = scipy.sparse.hstack([X[:, :6], X[:, :6], 2 * X[:, :3]], format="csr") / 30
+    elif kind == "separable":
+        X, y = separable(n_classes=n_classes)
+    elif kind == "scaled":
+        X = scipy.sparse.csr_array(X.toarray() * np.logspace(-4, 2, 12))
+    elif kind == "offset":
+        X = scipy.sparse.csr_array(X.toarray() / 10 + [1000, *[0] * 11])
+    elif kind == "wide":
+        X, y = documents(15, 20, n_classes)
+    fit_and_verify(X, y, loss=loss, multi_class=multi_class, l1_ratio=1, C=C)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_a_sharp_mmlr_is_reached_in_stages(n_classes):
+    fit_and_verify(*documents(n_classes=n_classes), l1_ratio=1, gamma=1000, C=3)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@either_intercept
+@pytest.mark.parametrize(
+    "store",
+    [
+        functools.partial(stored_as, values="float32", indices="int64"),
+        functools.partial(stored_as, order="shuffled"),
+        functools.partial(stored_as, order="duplicates"),
+        lambda X: X.toarray(),
+        lambda X: np.asfortranarray(X.toarray(), np.float32),
+    ],
+)
+def test_every_storage(store, fit_intercept, n_classes, variant):
+    X, y = counts(n_classes=n_classes)
+    fit_and_verify(store(X), y, l1_ratio=1, C=0.5, fit_intercept=fit_intercept)
+
+
+@every_loss
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+def test_a_penalised_intercept_is_a_feature(loss, l1_ratio):
+    X, y = documents()
+    options = Options(loss=loss, l1_ratio=l1_ratio, C=3, tol=1e-9)
+    trainer = trainer_of(X, y, options, intercept_penalty=1 / 4**2)
+    fitted = trainer.fit(options, trainer.needs())
+    widened = np.column_stack([X.toarray(), np.full(len(y), 4)])
+    optimum = problem_of(widened, y, loss=loss, l1_ratio=l1_ratio, C=3, fit_intercept=False).solve()
+    assert fitted.report.objective == pytest.approx(optimum.objectives[0], rel=2e-9)
+    assert fitted.weights.intercept[0] == pytest.approx(4 * optimum.coef[0, -1], abs=1e-3)
+
+
+@every_form
+@either_intercept
+@pytest.mark.parametrize("l1_ratio", [1, 0.2])
+def test_the_onset_is_where_a_weight_appears(loss, n_classes, multi_class, fit_intercept, l1_ratio):
+    X, y = documents(n_classes=n_classes)
+    given = {"loss": loss, "multi_class": multi_class, "fit_intercept": fit_intercept}
+    given |= {"l1_ratio": l1_ratio, "class_weight": {0: 3}}
+    C = onset_C(trainer_of(X, y, Options(**given)), Options(**given))
+    assert mmlr_fast.fit(X, y, C=C, **given).coef_.any()
+    assert not fit_and_verify(X, y, C=C / 1.002, **given).coef_.any()
+
+
+@every_form
+def test_a_path_is_certified_at_every_C(loss, n_classes, multi_class):
+    X, y = documents(n_classes=n_classes)
+    options = {"loss": loss, "multi_class": multi_class, "l1_ratio": 1}
+    Cs = [0.01, 0.5, 0.7, 1, 1, 1.4, 0.9, 0.6, 30]
+    for C, model in zip(Cs, mmlr_fast.fit_path(X, y, Cs=Cs, **options), strict=True):
+        assert_optimal(model, problem_of(X, y, C=C, **options))
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_starts_from_either_penalty(n_classes):
+    X, y = documents(n_classes=n_classes)
+    sparse, ridge = mmlr_fast.fit(X, y, l1_ratio=1), mmlr_fast.fit(X, y)
+    assert fit_and_verify(X, y, l1_ratio=1, init=sparse).n_iter_ == 0
+    assert (fit_and_verify(X, y, l1_ratio=1, init=ridge).coef_ == 0).any()
+    fit_and_verify(X, y, l1_ratio=1, init=sparse, fit_intercept=False)
+    fit_and_verify(X, y, init=sparse)
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_pruning_keeps_the_proof(n_classes):
+    X, y = documents(n_classes=n_classes)
+    whole = mmlr_fast.fit(X, y, l1_ratio=0.9)
+    kept = fit_and_verify(X, y, l1_ratio=0.9, prune="auto")
+    assert_array_equal(dense(kept.coef_), whole.coef_)
+    assert_honest(mmlr_fast.fit(X, y, l1_ratio=0.9, prune=0.5), problem_of(X, y, l1_ratio=0.9))
+
+
+@pytest.mark.parametrize(("n_classes", "multi_class"), [(2, "auto"), (5, "auto"), (5, "ovr")])
+def test_threads_and_thin_samples_reach_the_same_optimum(n_classes, multi_class, monkeypatch):
+    X, y = documents(8000, 1500, n_classes, length=60)
+    fit = functools.partial(mmlr_fast.fit, X, y, l1_ratio=1, multi_class=multi_class, C=0.5)
+    one, several = fit(n_jobs=1), fit(n_jobs=4)
+    assert_same_bits(several, fit(n_jobs=4))
+    monkeypatch.setattr(sparse_steps, "FEWEST_FACTOR_BYTES", 0)
+    monkeypatch.setattr(sparse_steps, "factor_bytes", lambda *_: 100_000 * n_classes)
+    for model in several, fit():
+        assert model.converged_
+        assert model.objective_ == pytest.approx(one.objective_, rel=1e-4)
+
+
+@pytest.mark.parametrize("l1_ratio", [1, 0.5])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_agrees_with_saga(l1_ratio, n_classes):
+    linear_model = pytest.importorskip("sklearn.linear_model")
+    X, y = documents(300, 40, n_classes, length=30)
+    peer = linear_model.LogisticRegression(
+        C=3, l1_ratio=l1_ratio, solver="saga", tol=1e-9, max_iter=20_000, random_state=0
+    )
+    if peer.get_params().get("penalty") == "l2":  # before l1_ratio alone chose it
+        peer.set_params(penalty="elasticnet")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        peer.fit(X.toarray(), y)
+    options = {"loss": "logistic", "C": 3, "l1_ratio": l1_ratio}
+    theirs = problem_of(X, y, **options).objectives(peer.coef_, peer.intercept_).sum()
+    assert mmlr_fast.fit(X, y, tol=1e-9, **options).objective_ == pytest.approx(theirs, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"l1_ratio": 1, "loss": "hinge"}, "use loss='mmlr'"),
+        ({"l1_ratio": 1, "solver": "gd"}, "solver is 'gd'"),
+        *(({"l1_ratio": bad}, "from 0 to 1") for bad in (-0.1, 1.1, np.nan, None, "1", True)),
+    ],
+)
+def test_refusals(options, message):
+    with pytest.raises(ValueError, match=message):
+        mmlr_fast.fit(*documents(), **options)
