@@ -4,7 +4,7 @@ import dataclasses
 import statistics
 from collections.abc import Iterator
 from functools import partial
-from typing import TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 from scipy import optimize, sparse
@@ -16,7 +16,7 @@ from bench.datasets import Corpus, Dataset, Source
 from bench.objective import LOSSES, mmlr_objective_and_gradient, objective
 from bench.ours import pin_optimum, race_fit
 from bench.peers import Peers
-from bench.report import Measurement, speed_up
+from bench.report import Measurement, duration, speed_up
 from bench.search import TARGET_ERROR, Case
 from bench.timing import median_seconds, timed
 
@@ -136,8 +136,24 @@ def path(sources: list[Source]) -> Iterator[Measurement]:
         yield Measurement(name, ", ".join(gains), "well above 1")
 
 
-def _cold_fits(data: Dataset, Cs: list[float]) -> list[mmlr_fast.Model]:
-    return [mmlr_fast.fit(data.X, data.y, C=C) for C in Cs]
+def l1_path(sources: list[Source]) -> Iterator[Measurement]:
+    """The time of fit_path over that of cold fits, with an L1 penalty and twenty Cs."""
+    for data in (source.load() for source in sources if source.suite.startswith("l1")):
+        for loss, highest in (("mmlr", 1), ("logistic", 10), ("squared_hinge", 1)) * (data.C == 1):
+            Cs, options = (
+                np.geomspace(highest / 100, highest, 20).tolist(),
+                {"loss": loss, "l1_ratio": 1},
+            )
+            warm, cold = median_seconds(
+                partial(mmlr_fast.fit_path, data.X, data.y, Cs=Cs, **options),
+                partial(_cold_fits, data, Cs, **options),
+            )
+            measured = f"{warm / cold:.2f} ({duration(warm)} against {duration(cold)})"
+            yield Measurement(f"{_name(data)}, {loss}, C to {highest}", measured, "at most 0.33")
+
+
+def _cold_fits(data: Dataset, Cs: list[float], **options: Any) -> list[mmlr_fast.Model]:
+    return [mmlr_fast.fit(data.X, data.y, C=C, **options) for C in Cs]
 
 
 def _ordinary(sources: list[Source]) -> Iterator[tuple[str, Dataset]]:

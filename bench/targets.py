@@ -23,6 +23,7 @@ MEASUREMENTS = {
     "classes": scale_targets.many_classes,
     "accuracy": corpus_targets.accuracy,
     "path": corpus_targets.path,
+    "l1-path": corpus_targets.l1_path,
     "embeddings": shape_targets.embeddings,
     "pixels": shape_targets.pixels,
     "passes": shape_targets.passes,

@@ -32,7 +32,7 @@ def intercept_pulls(Examples examples, duals):
 @cython.final
 cdef class Certify(ExamplePass):
     cdef Bytes duals
-    cdef Span[double] keep_up, keep_down, shares, negligible_gaps, doubt
+    cdef Span[double] keep_up, keep_down, shares, scales, negligible_gaps, doubt
     cdef Span[uint8_t] shrunk_for
 
     cdef inline void repair(self, Tile* tile) noexcept nogil:
@@ -48,6 +48,8 @@ cdef class Certify(ExamplePass):
             for k in range(tile.n_columns):
                 tile.duals[k] += removed * self.shares[k]
             close_duals(tile, tile.duals)
+        for k in range(tile.n_columns):
+            tile.duals[k] = tile.duals[k] * self.scales[k]
 
     cdef inline Lanes rounding_at_corner(self, Tile* tile, int problem) noexcept nogil:
         """At a hinge's corner a score's last bits count C times over, however small the dual."""
@@ -97,14 +99,15 @@ cdef class Certify(ExamplePass):
 def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligible_gaps, doubt):
     """Measure the weights against the repaired duals; unshrink rows whose gap matters.
 
-    `repair` has three rows: the part kept of each upward pull, of each downward pull, and each
-    class's share of what joint rows give up. With `sums`, the duals' weights go to sums[0].
-    Returns the summed tallies, and each column's worst violation.
+    `repair` has four rows: the part kept of each upward pull, of each downward pull, each class's
+    share of what joint rows give up, and the part then kept of all. With `sums`, the duals' weights
+    go to sums[0]. Returns the summed tallies, and each column's worst violation.
     """
     cdef Certify job = Certify()
     cdef Py_ssize_t size = examples.width * LANE_COUNT
     job.keep_up, job.keep_down = float64s_of(repair[0]), float64s_of(repair[1])
-    job.shares, job.negligible_gaps = float64s_of(repair[2]), float64s_of(negligible_gaps)
+    job.shares, job.scales = float64s_of(repair[2]), float64s_of(repair[3])
+    job.negligible_gaps = float64s_of(negligible_gaps)
     job.weights, job.duals = reals_or_float32s_of(weights), reals_or_float32s_of(duals)
     job.shrunk_for, job.doubt = uint8s_of(shrunk_for), float64s_of(doubt)
     totals = job.traverse(examples, sums, WORST_VIOLATION)

@@ -7,9 +7,7 @@ cdef enum:
     COORDINATE_WORK = 16
     LONGEST_REST = 8  # rounds for which a weight that is firmly zero is left alone
     MOST_STALE_ROUNDS = 20  # after which only rounding can be left
-    FEWEST_MOST_ROUNDS = 300
 
-cdef double MOST_WORK = 1e8  # of one problem, if that allows more rounds
 cdef double MISSED_ROWS = 0.2  # just under the bar, that a feature with drawn rows is taken to have
 cdef double FEW_ROWS = 20  # a line search suffices for features with far more
 cdef double HOT = 3  # times a round's mean gain for its work
@@ -73,7 +71,7 @@ cdef struct Round:
 cdef struct Progress:
     # Of one problem.
     Py_ssize_t n_rounds, since_restart, best_round
-    double first_gain, value, best_value, work
+    double first_gain, value, best_value
     Round last, present
     uint64_t state
     bint is_done
@@ -87,7 +85,7 @@ cdef class Lasso(Job):
     cdef Span[float] roots
     cdef Span[Real] changes, earlier_changes
     cdef Span[Real] coupled  # by row of the matrix: Σ coupling * change
-    cdef Span[double] couplings, diagonal, bars, caution, forcing, deepest
+    cdef Span[double] couplings, diagonal, bars, caution, forcing, deepest, most_rounds
     cdef Py_ssize_t problem_size
     cdef double unit, typical_value
     cdef bint has_free_intercept, has_duplicates
@@ -118,7 +116,6 @@ cdef class Lasso(Job):
         if progress.n_rounds == 0:
             progress.first_gain = gain
         progress.n_rounds += 1
-        progress.work += progress.present.work
         progress.since_restart = 0 if value > progress.value else progress.since_restart + 1
         progress.value, progress.last = value, progress.present
         if value < progress.best_value:
@@ -127,7 +124,7 @@ cdef class Lasso(Job):
             (gain <= self.forcing[problem] ** 2 * progress.first_gain and value <= 0)
             or not value > -self.deepest[problem]
             or progress.n_rounds > progress.best_round + MOST_STALE_ROUNDS
-            or (progress.n_rounds >= FEWEST_MOST_ROUNDS and progress.work > MOST_WORK))
+            or progress.n_rounds >= self.most_rounds[problem])
         if not progress.is_done:
             self.coast(first, stop, max(1 - 3 / (progress.since_restart + 1.0), 0.0))
         self.progress[problem] = progress
@@ -338,7 +335,8 @@ cdef coordinates_of(factor, model):
 
 
 def minimise_model(Team team, working_set, factor, model):
-    """Return the weights at which a `Quadratic` with this `Factor` is least."""
+    """Return the weights at which a `Quadratic` with this `Factor` is least, and by problem the
+    rounds that were made."""
     cdef Lasso job = Lasso()
     cdef Py_ssize_t at, n_problems = len(model.forcing)
     sample, coordinates = factor.sample, coordinates_of(factor, model)
@@ -360,6 +358,7 @@ def minimise_model(Team team, working_set, factor, model):
     job.caution, job.forcing = float64s_of(model.caution), float64s_of(model.forcing)
     job.deepest, job.has_duplicates = float64s_of(model.deepest), factor.has_duplicates
     job.has_free_intercept = not working_set.scales.all()
+    job.most_rounds = float64s_of(model.most_rounds)
     job.problem_size = (job.starts.size - 1) // n_problems
     for at in range(n_problems):
         job.progress[at].state = <uint64_t>model.seed + (<uint64_t>at << 32)
@@ -372,4 +371,4 @@ def minimise_model(Team team, working_set, factor, model):
     cdef Span[double] weights = float64s_of(result)
     for at in range(weights.size):
         weights[at] = job.coordinates[at].weight
-    return result
+    return result, np.array([job.progress[at].n_rounds for at in range(n_problems)])

@@ -91,6 +91,11 @@ class Loss(ABC):
 
     @property
     @abstractmethod
+    def straight_share(self) -> float:
+        """The part of the loss that lies where it is straight, and so adds to scaled duals' gap."""
+
+    @property
+    @abstractmethod
     def score_per_log_odds(self) -> float:
         """How far a class's intercept moves with the logarithm of its frequency."""
 
@@ -135,6 +140,10 @@ class Softplus(Loss):
         return _LEAST_REPAIR_COST + _REPAIR_COST_PER_MARGIN * self.margin
 
     @property
+    def straight_share(self) -> float:
+        return min(0.1 * self.gamma, 1.0)
+
+    @property
     def score_per_log_odds(self) -> float:
         return 1 / self.gamma
 
@@ -152,6 +161,7 @@ class Hinge(Loss):
     sharpness = math.inf
     typical_curvature = 2.0
     repair_cost = _LEAST_REPAIR_COST + _REPAIR_COST_PER_MARGIN
+    straight_share = 1.0
     score_per_log_odds = 0.0
 
     def value(self, violations: Floats) -> Floats:
@@ -172,6 +182,7 @@ class SquaredHinge(Loss):
     has_flat_part = True
     sharpness = typical_curvature = 2.0
     repair_cost = _LEAST_REPAIR_COST
+    straight_share = 0.01
     score_per_log_odds = 0.0
 
     def value(self, violations: Floats) -> Floats:

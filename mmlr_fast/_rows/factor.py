@@ -18,7 +18,7 @@ from .working_set import WorkingSet
 _BYTES_PER_ENTRY = 8
 _BYTES_PER_DRAWN_ROW = 48
 _MOST_BYTES = _BYTES_PER_DRAWN_ROW << 30  # an entry's row is an int32
-_ROOM_TO_GROW = 4
+_ROOM_TO_GROW = 32  # only what is written takes memory, and a new array would take fresh pages
 _SAFE_SHARE = 0.9  # of the memory, to aim a sample at
 _TINY = 1e-150
 # The parts of the draws that go by curvature and by the duals. The latter finds the rows of a rare
@@ -90,6 +90,7 @@ class Quadratic(NamedTuple):
     l2: Floats
     forcing: Floats  # the part of the first round's steps that may be left; 1 skips the problem
     deepest: Floats  # no true fall is larger, so a model that promises more is left
+    most_rounds: Floats
     seed: int
 
 

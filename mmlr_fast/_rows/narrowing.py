@@ -12,7 +12,9 @@ from .shard import Shard
 class Narrower:
     """Each copy takes the memory of the last. Only the part that is written counts."""
 
-    def __init__(self, rows: Shard, stored: Csr) -> None:
+    def __init__(self, rows: Shard) -> None:
+        stored = rows.data.matrix.stored
+        assert isinstance(stored, Csr)
         self._rows, self._stored = rows, stored
         self._values, self._indices = (
             np.empty_like(stored.data),

@@ -42,6 +42,7 @@ class PenaltyTerms(NamedTuple):
 
     value: Floats
     gap: Floats
+    dual_scales: Floats | float = 1.0  # the part of the duals that gives it
 
 
 def certify(
@@ -49,6 +50,7 @@ def certify(
     weights: Floats,
     negligible_gaps: Floats,
     distance: Floats | None = None,
+    dual_scales: Floats | float = 1.0,
 ) -> Certificate:
     """Measure the weights against the rows' duals, in float64.
 
@@ -59,11 +61,14 @@ def certify(
     distance : by column, optional
         A proven bound on the distance from the weights to those of the duals. It spares
         accumulating the latter.
+    dual_scales : by problem
+        At most 1: the part of the duals to take, if an L1 penalty is known to need no more.
     """
     rows, layout = problem.rows, problem.rows.layout
     is_free = problem.intercept_penalty == FREE
     up, down = rows.intercept_pulls() if is_free else np.zeros((2, layout.width))
     repair = _balancing_repair(up, down, layout.is_joint)
+    repair = np.vstack([repair, layout.by_column(dual_scales)])
     doubt = _intercept_doubt(problem, weights)
     measures = rows.measure(weights, repair, negligible_gaps, doubt, accumulate=distance is None)
 
@@ -102,8 +107,9 @@ def penalty_terms(
 
     kept = reach / np.maximum(chosen.by_problem(np.abs(dual_weights), np.maximum), reach)
     scaled = np.clip(chosen.spread(kept) * dual_weights, -reach, reach)
-    gap = np.minimum(gap_at(dual_weights), gap_at(scaled) + (1 - kept) * loss)
-    return PenaltyTerms(chosen.by_problem(values), gap)
+    gap, scaled_gap = gap_at(dual_weights), gap_at(scaled) + (1 - kept) * loss
+    dual_scales = np.where(scaled_gap < gap, kept, 1)
+    return PenaltyTerms(chosen.by_problem(values), np.minimum(gap, scaled_gap), dual_scales)
 
 
 def _sparse_terms(

@@ -105,7 +105,8 @@ class Monitor:
             if not progress.is_proven:
                 self.count_iteration(progress.gap)
 
-        return Monitor(problem, self.tol, self._max_iter, count)
+        n_left = self._max_iter and self._max_iter - self.n_iter
+        return Monitor(problem, self.tol, n_left, count)
 
     def forget_weights(self, problem: Problem) -> None:
         """Go on to a problem whose optimum is no lower, so that the bound still holds."""
@@ -133,9 +134,12 @@ class Monitor:
         rows = self.problem.rows
         return rows.layout.by_column(gap * (_NEGLIGIBLE_SHARE / rows.summary.n_rows))
 
-    def check(self, weights: Floats, distance: Floats | None = None) -> Certificate:
+    def check(
+        self, weights: Floats, distance: Floats | None = None, dual_scales: Floats | float = 1.0
+    ) -> Certificate:
         """Certify the weights against the rows' duals, and keep whatever is the best so far."""
-        found = certify(self.problem, weights, self.negligible_gaps(self.target), distance)
+        negligible_gaps = self.negligible_gaps(self.target)
+        found = certify(self.problem, weights, negligible_gaps, distance, dual_scales)
         self.bound = np.fmax(self.bound, found.objective - found.gap * _GAP_ALLOWANCE)
         factors, best = stretched(self.problem, found)
         is_better = (best.objective <= self.objective) & np.isfinite(found.gap)

@@ -12,7 +12,7 @@ from .certificate import penalty_terms
 from .line_search import has_fallen, search_line
 from .problem import Problem
 
-_NEAR = 0.9  # of `l1_ratio`: a zero weight with a larger dual weight may soon have to move
+_NEAR = 0.98  # of `l1_ratio`: a zero weight with a larger dual weight may soon have to move
 # A column takes in as many new features as it has, but at first one for every few rows on its
 # smaller side.
 _ROWS_PER_NEW, _FIRST_QUOTA_RANGE = 4, (100, 1000)
@@ -123,10 +123,9 @@ class SparsePoint:
             chosen.of(dual_table),
         )
         loss = layout.by_problem(response.value)
-        terms = penalty_terms(
-            penalty, chosen, weights, duals / chosen.spread(strengths), loss / strengths
-        )
-        self.penalty = strengths * terms.value
+        at_stake = self.problem.loss.straight_share * loss / strengths
+        terms = penalty_terms(penalty, chosen, weights, duals / chosen.spread(strengths), at_stake)
+        self.penalty, self.dual_scales = strengths * terms.value, terms.dual_scales
         self.value = loss + self.penalty
         imbalance = chosen.by_problem(np.abs(duals) * (chosen.scales == 0))
         self.gap = strengths * terms.gap + imbalance  # which is about what the repair will cost

@@ -7,7 +7,6 @@ import numpy as np
 
 from .._rows.factor import (
     FEWEST_FACTOR_BYTES,
-    Factor,
     Factoriser,
     FactorPlan,
     Quadratic,
@@ -20,13 +19,13 @@ from .sparse_point import Move, SparsePoint
 BYTES_PER_COORDINATE = 300  # in the kernel and the working set, with temporaries
 
 # The draws of rows for each coordinate. Early steps need only a crude Hessian.
-_FIRST_DRAWS, _WARM_DRAWS, _MOST_DRAWS = 5.0, 30.0, 1e12
+_FIRST_DRAWS, _WARM_DRAWS, _MOST_DRAWS = 4.0, 30.0, 1e12
 _DRAWS_GROWTH, _DRAWS_GROWTH_IF_CUT = 1.25, 2.0
 _FEWEST_COORDINATES = 100
 
 # The curvature is averaged over a part of the scores' last move. At its first weights MMLR has
 # none, and the squared hinge has none on the rows that are about to matter.
-_FIRST_RADIUS, _WARM_RADIUS, _RADIUS_RANGE = 1.0, 0.05, (1e-12, 1e3)
+_FIRST_RADIUS, _WARM_RADIUS, _RADIUS_RANGE = 0.7, 0.05, (1e-12, 1e3)
 _RADIUS_PER_MOVE = 0.2
 
 # A rare feature by itself moves its rows by at most the width of the loss's bend, over this.
@@ -34,28 +33,28 @@ _MOST_CAUTION = 0.2
 _TIMID_SLOPE = 0.3  # of its first: a whole step that ends on more was held back
 
 # The part of its first error that the minimisation of a model may leave.
-_FORCING_RANGE = (0.02, 0.2)
+_FORCING_RANGE = (0.03, 0.2)
 _FORCING_PER_RATE = 0.5  # of the part that the last step left
 _LAST_FORCING, _LOOSEST_FORCING = 0.3, 0.5  # of the part that the goal allows
+_FIRST_ROUNDS, _ROUNDS_RANGE, _ROUNDS_GROWTH, _FAR_TOO_LONG = 300.0, (30.0, 1e4), 2.0, 0.3
 
 
 class SparseSteps:
-    def __init__(
-        self, point: SparsePoint, factoriser: Factoriser, seed: int, is_warm: bool
-    ) -> None:
-        self._point, self._factoriser, self._random = point, factoriser, np.random.default_rng(seed)
-        ones = np.ones(len(point.value))
+    def __init__(self, n_problems: int, factoriser: Factoriser, seed: int, is_warm: bool) -> None:
+        self._factoriser, self._random = factoriser, np.random.default_rng(seed)
+        ones = np.ones(n_problems)
         self._draws = ones * (_WARM_DRAWS if is_warm else _FIRST_DRAWS)
         self._radii = ones * (_WARM_RADIUS if is_warm else _FIRST_RADIUS)
+        self._most_rounds = ones * _FIRST_ROUNDS
         self._caution, self._last_error = ones * _MOST_CAUTION, ones * TINY
 
-    def take(self, is_open: Array, goal: Floats, gamma: float) -> Floats:
+    def take(self, point: SparsePoint, is_open: Array, goal: Floats, gamma: float) -> Floats:
         """Move the open problems; return the falls that their slopes promised."""
-        point, layout, chosen = self._point, self._point.layout, self._point.chosen
+        layout, chosen = point.layout, point.chosen
         factor_seed, model_seed = self._random.integers(1 << 62, size=2).tolist()
         n_draws = self._draws * is_open * np.maximum(np.diff(chosen.starts), _FEWEST_COORDINATES)
         radii = layout.by_column(self._radii)
-        plan = FactorPlan(chosen, radii, n_draws, self._factor_bytes(), factor_seed)
+        plan = FactorPlan(chosen, radii, n_draws, _factor_bytes(point), factor_seed)
         factor = self._factoriser.factor(plan, point.rows.stage())
         steepness = np.minimum(gamma, 1 / self._radii)
         model = Quadratic(
@@ -63,42 +62,49 @@ class SparseSteps:
             -point.dual_weights,
             chosen.spread(self._caution * steepness) * point.violations,
             *point.penalty_factors(),
-            np.where(is_open, self._forcing(goal), 1),
+            np.where(is_open, self._forcing(point, goal), 1),
             point.value,
+            self._most_rounds,
             model_seed,
         )
-        target = layout.kernels.minimise_model(layout.team, chosen, factor, model)
+        target, n_rounds = layout.kernels.minimise_model(layout.team, chosen, factor, model)
         move = point.move_towards(target)
-        self._learn(move, factor, is_open)
+        self._learn(move, layout.by_problem(factor.total_curvature) + TINY, is_open)
+        self._limit_rounds(move.steps, n_rounds)
         return move.fall
 
-    def _factor_bytes(self) -> float:
-        point = self._point
-        spare, n_chosen = point.problem.allowance.block_bytes, len(point.weights)
-        taken = BYTES_PER_COORDINATE * n_chosen
-        if taken > max(spare, FEWEST_FACTOR_BYTES):
-            raise MemoryError(
-                f"the {n_chosen:,} weights that are in play need {taken / 2**20:,.0f} MiB, but "
-                f"this process has {spare / 2**20:,.0f} MiB left. Raise l1_ratio or lower C, or "
-                "allow it more memory"
-            )
-        wanted = factor_bytes(point.rows.data.matrix.stored, point.layout.n_columns)
-        return max(min(wanted, spare - taken), FEWEST_FACTOR_BYTES)
+    def _limit_rounds(self, steps: Floats, n_rounds: Array) -> None:
+        """Where a model is flat, momentum goes as far as the square of the rounds. Rows that it
+        does not hold then cut the step short, and most of those rounds were wasted."""
+        after_whole = np.maximum(self._most_rounds, _ROUNDS_GROWTH * n_rounds)
+        most = np.where(steps < _FAR_TOO_LONG, n_rounds * np.sqrt(steps / _FAR_TOO_LONG), after_whole)
+        self._most_rounds = np.clip(most, *_ROUNDS_RANGE)
 
-    def _forcing(self, goal: Floats) -> Floats:
+    def _forcing(self, point: SparsePoint, goal: Floats) -> Floats:
         """Ask of a model no more accuracy than the last one had, nor than is left to gain."""
-        point = self._point
         error = np.sqrt(point.chosen.by_problem(point.violations**2)) + TINY
         forcing = np.clip(_FORCING_PER_RATE * error / self._last_error, *_FORCING_RANGE)
         self._last_error = error
         return np.fmax(forcing, np.fmin(_LAST_FORCING * goal / point.gap, _LOOSEST_FORCING))
 
-    def _learn(self, move: Move, factor: Factor, is_open: Array) -> None:
+    def _learn(self, move: Move, curvature: Floats, is_open: Array) -> None:
         is_cut, is_timid = move.steps < 1, move.end_slope < -_TIMID_SLOPE * move.fall
-        curvature = self._point.layout.by_problem(factor.total_curvature) + TINY
         radii = _RADIUS_PER_MOVE * np.sqrt(move.steps * move.fall / curvature)
         np.copyto(self._radii, np.clip(radii, *_RADIUS_RANGE), where=is_open)
         growth = np.where(is_cut, _DRAWS_GROWTH_IF_CUT, _DRAWS_GROWTH)
         self._draws = np.minimum(growth * self._draws, _MOST_DRAWS)
         caution = self._caution * np.where(is_cut, 4, np.where(is_timid, 1 / 3, 1))
         self._caution = np.clip(caution, 1e-6, _MOST_CAUTION)
+
+
+def _factor_bytes(point: SparsePoint) -> float:
+    spare, n_chosen = point.problem.allowance.block_bytes, len(point.weights)
+    taken = BYTES_PER_COORDINATE * n_chosen
+    if taken > max(spare, FEWEST_FACTOR_BYTES):
+        raise MemoryError(
+            f"the {n_chosen:,} weights that are in play need {taken / 2**20:,.0f} MiB, but "
+            f"this process has {spare / 2**20:,.0f} MiB left. Raise l1_ratio or lower C, or "
+            "allow it more memory"
+        )
+    wanted = factor_bytes(point.rows.data.matrix.stored, point.layout.n_columns)
+    return max(min(wanted, spare - taken), FEWEST_FACTOR_BYTES)

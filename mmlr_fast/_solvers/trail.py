@@ -1,7 +1,8 @@
 """Fits with an L1 penalty, and what each leaves for the next on a path of Cs.
 
-A later fit starts where the last two were heading. It first runs on a copy of just the features
-that may come into play, which serves for a few Cs, and only its proof reads the whole matrix.
+A later fit starts where the last two were heading, and runs on a screen: a copy of the features
+that may come into play, which serves for a few Cs. Its proof reads the whole matrix, and if that
+fails the fit goes on there. For a first fit the copy would cost as much as it saves.
 """
 
 import dataclasses
@@ -19,11 +20,12 @@ from .._types import Array, Floats
 from .monitor import Monitor
 from .problem import ABSENT, Problem
 from .proximal_newton import ProximalNewton
+from .sparse_steps import SparseSteps
 
 _LONGEST_STRIDE = 1.5  # times the path's last step, in log C
 _LONGEST_STEP = 4.0  # in C, beyond which no dual weight says much of the next fit's
-_REACH = 2.0  # a screen is for Cs up to this many times its first,
-_SCREEN_BAR = 0.95  # and takes the features whose dual weights would then pass this part of theirs
+_SCREEN_BAR = 0.48  # of `l1_ratio`: a screen takes the features with larger dual weights,
+_REACH = 2.0  # so it serves up to this many times its first C
 _MOST_SCREENED = 0.3  # of the features
 _LEAST_WORK = 200_000  # of a pass; a smaller one takes no longer than the Python around it
 
@@ -57,13 +59,18 @@ class Trail:
         problem, monitor.solver = monitor.problem, "newton"
         problem.set_precision(is_float32=False)
         table, last_C = self._first_weights(problem, start), self._last_C
+        steps = SparseSteps(len(monitor.gap), self._factoriser, seed, is_warm=start is not None)
         self._last_C = problem.C
-        if last_C is not None and problem.C < _LONGEST_STEP * last_C:
-            self._solve_screened(monitor, seed, table)
+        if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen(problem):
+            self._screen = None
+        elif self._screen is None or problem.C > self._screen.largest_C:
+            self._choose_screen(problem, table)
+        monitor.problem = self._leaving_room(problem)
+        if self._screen is not None:
+            self._solve_screened(monitor, self._screen, table, steps)
         if not monitor.is_done:
-            monitor.problem = self._leaving_room(problem)
-            ProximalNewton(monitor, table, start is not None, self._factoriser, seed).run()
-            monitor.problem = problem
+            self._screen = None
+            ProximalNewton(monitor, table, steps).run()
 
     def _first_weights(self, problem: Problem, start: Floats | None) -> Floats:
         layout = self._rows.layout
@@ -86,40 +93,34 @@ class Trail:
                 table.put(places, ahead * is_kept)
         return table
 
-    def _solve_screened(self, monitor: Monitor, seed: int, table: Floats) -> None:
-        problem, screen = monitor.problem, self._screen
-        if screen is None or problem.C > screen.largest_C:
-            self._screen = screen = None  # freed first
-            self._screen = screen = self._screen_at(problem, table)
-        if screen is None:
-            return
-        rows, kept = screen.rows, np.append(screen.features, -1)
+    def _solve_screened(
+        self, monitor: Monitor, screen: Screen, table: Floats, steps: SparseSteps
+    ) -> None:
+        problem, rows, kept = monitor.problem, screen.rows, np.append(screen.features, -1)
         rows.set_objective(problem.loss, problem.C)
-        part = monitor.for_part(dataclasses.replace(self._leaving_room(problem), rows=rows))
-        weights = rows.layout.copy_of(table[kept])
-        ProximalNewton(part, weights, True, self._factoriser, seed).run()
-        table[kept], self._rows.duals = weights, rows.duals
-        monitor.check(table)
-        if not monitor.is_done:
-            self._screen = None
+        part = monitor.for_part(dataclasses.replace(problem, rows=rows))
+        newton = ProximalNewton(part, rows.layout.copy_of(table[kept]), steps)
+        newton.run()
+        table[kept], self._rows.duals = newton.point.table, rows.duals
+        monitor.check(table, dual_scales=newton.point.dual_scales)
 
-    def _screen_at(self, problem: Problem, table: Floats) -> Screen | None:
-        rows, layout, stored = self._rows, self._rows.layout, self._rows.data.matrix.stored
-        if not isinstance(stored, Csr) or rows.summary.work < _LEAST_WORK:
-            return None
-        room = min(factor_bytes(stored, layout.n_columns), problem.allowance.block_bytes)
-        if 2 * _copy_bytes(rows) > room:
-            return None
-        _, dual_weights = rows.begin_stage(table, problem.loss.gamma)
-        least = layout.by_column(_SCREEN_BAR * problem.penalty.l1_ratio / _REACH)
+    def _may_screen(self, problem: Problem) -> bool:
+        rows, stored = self._rows, self._rows.data.matrix.stored
+        room = min(factor_bytes(stored, rows.layout.n_columns), problem.allowance.block_bytes)
+        is_large = isinstance(stored, Csr) and rows.summary.work > _LEAST_WORK
+        return is_large and 2 * _copy_bytes(rows) <= room
+
+    def _choose_screen(self, problem: Problem, table: Floats) -> None:
+        layout, self._screen = self._rows.layout, None
+        _, dual_table = self._rows.begin_stage(table, problem.loss.gamma)
+        least = layout.by_column(_SCREEN_BAR * problem.penalty.l1_ratio)
         most = int(_MOST_SCREENED * layout.n_features)
         quotas = np.full(layout.n_columns, most + 1)
-        chosen = WorkingSet.choose(layout, table, dual_weights, least, quotas, ABSENT)
+        chosen = WorkingSet.choose(layout, table, dual_table, least, quotas, ABSENT)
         features = np.unique(chosen.features)
-        if not 0 < len(features) <= most:
-            return None
-        self._narrower = self._narrower or Narrower(rows, stored)
-        return Screen(features, self._narrower.rows_with(features), _REACH * problem.C)
+        if 0 < len(features) <= most:
+            self._narrower = self._narrower or Narrower(self._rows)
+            self._screen = Screen(features, self._narrower.rows_with(features), _REACH * problem.C)
 
     def _leaving_room(self, problem: Problem) -> Problem:
         spare = problem.allowance.block_bytes - bool(self._narrower) * _copy_bytes(self._rows)
