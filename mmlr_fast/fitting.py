@@ -72,8 +72,9 @@ def fit(
         Predictions then follow the probabilities, weighed by any class weights.
     prune : float or "auto"
         Drop the weights that are smaller than this after the solve, and give a sparse `coef_`.
-        ``"auto"``, for features of one scale, drops those that hold 2% of each class's ‖w‖².
-        `converged_` speaks of the solve; `objective_` and `duality_gap_`, of what is kept.
+        ``"auto"``, for features of one scale, drops those that hold 2% of each class's ‖w‖²;
+        with an `l1_ratio`, only zeros. `converged_` speaks of the solve; `objective_` and
+        `duality_gap_`, of what is kept.
     min_labels : int or "auto"
         The fewest labels that a multi-label `Model.predict` gives a row. ``"auto"`` is 1 if every
         training row has a label, and else 0.

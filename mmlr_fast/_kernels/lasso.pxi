@@ -15,24 +15,6 @@ cdef double HOT_SHARE = 0.5  # of a round's work, at most, for the hot coordinat
 cdef double MOST_OVERSTEP = 1.8
 
 
-cdef struct Penalty:
-    double l1, l2
-
-
-cdef inline double penalty_change(Penalty penalty, double start, double end) noexcept nogil:
-    return (penalty.l1 * (fabs(end) - fabs(start))
-            + 0.5 * penalty.l2 * (end - start) * (end + start))
-
-
-cdef inline double proximal_step(Penalty penalty, double weight, double slope,
-                                 double curvature) noexcept nogil:
-    cdef double pull = curvature * weight - slope
-    if fabs(pull) <= penalty.l1:
-        return 0
-    slope += copysign(penalty.l1, pull) + penalty.l2 * weight
-    return weight - slope / (curvature + penalty.l2)
-
-
 cdef struct Coordinate:
     Span[Entry] run
     Penalty penalty

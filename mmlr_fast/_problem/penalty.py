@@ -1,4 +1,4 @@
-"""The penalty on the weights. Everything outside the kernels that depends on it asks it here."""
+"""The penalty on the weights. Its proximal step is in the kernels' ``penalty.pxi``."""
 
 from dataclasses import dataclass
 

@@ -98,16 +98,6 @@ class Monitor:
         self.n_iter += 1
         self._record(min(estimated_gap, 1.0), is_proven=False)
 
-    def for_part(self, problem: Problem) -> "Monitor":
-        """Give one for a first try at a smaller problem, whose iterations count as this one's."""
-
-        def count(progress: Progress) -> None:
-            if not progress.is_proven:
-                self.count_iteration(progress.gap)
-
-        n_left = self._max_iter and self._max_iter - self.n_iter
-        return Monitor(problem, self.tol, n_left, count)
-
     def forget_weights(self, problem: Problem) -> None:
         """Go on to a problem whose optimum is no lower, so that the bound still holds."""
         self.problem, self.weights = problem, None

@@ -16,6 +16,7 @@ _NEAR = 0.98  # of `l1_ratio`: a zero weight with a larger dual weight may soon 
 # A column takes in as many new features as it has, but at first one for every few rows on its
 # smaller side.
 _ROWS_PER_NEW, _FIRST_QUOTA_RANGE = 4, (100, 1000)
+_HARMLESS_IMBALANCE = 1e-10  # of the objective; so little may be rounding, and costs its square
 _FLATNESS = 0.4
 _ENOUGH_FALL = 0.15  # of what its slope promised, to keep a whole step, which alone gives zeros
 
@@ -128,7 +129,8 @@ class SparsePoint:
         self.penalty, self.dual_scales = strengths * terms.value, terms.dual_scales
         self.value = loss + self.penalty
         imbalance = chosen.by_problem(np.abs(duals) * (chosen.scales == 0))
-        self.gap = strengths * terms.gap + imbalance  # which is about what the repair will cost
+        repair_cost = imbalance * (imbalance > _HARMLESS_IMBALANCE * self.value)
+        self.gap = strengths * terms.gap + repair_cost
         nearest = np.clip(duals, self._slopes(weights, -1), self._slopes(weights, 1))
         self.violations = np.abs(duals - nearest)
 

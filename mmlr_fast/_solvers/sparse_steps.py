@@ -19,13 +19,13 @@ from .sparse_point import Move, SparsePoint
 BYTES_PER_COORDINATE = 300  # in the kernel and the working set, with temporaries
 
 # The draws of rows for each coordinate. Early steps need only a crude Hessian.
-_FIRST_DRAWS, _WARM_DRAWS, _MOST_DRAWS = 4.0, 30.0, 1e12
+_FIRST_DRAWS, _WARM_DRAWS, _MOST_DRAWS = 4.0, 70.0, 1e12
 _DRAWS_GROWTH, _DRAWS_GROWTH_IF_CUT = 1.25, 2.0
 _FEWEST_COORDINATES = 100
 
 # The curvature is averaged over a part of the scores' last move. At its first weights MMLR has
 # none, and the squared hinge has none on the rows that are about to matter.
-_FIRST_RADIUS, _WARM_RADIUS, _RADIUS_RANGE = 0.7, 0.05, (1e-12, 1e3)
+_FIRST_RADIUS, _WARM_RADIUS, _RADIUS_RANGE = 0.7, 0.02, (1e-12, 1e3)
 _RADIUS_PER_MOVE = 0.2
 
 # A rare feature by itself moves its rows by at most the width of the loss's bend, over this.
@@ -77,7 +77,9 @@ class SparseSteps:
         """Where a model is flat, momentum goes as far as the square of the rounds. Rows that it
         does not hold then cut the step short, and most of those rounds were wasted."""
         after_whole = np.maximum(self._most_rounds, _ROUNDS_GROWTH * n_rounds)
-        most = np.where(steps < _FAR_TOO_LONG, n_rounds * np.sqrt(steps / _FAR_TOO_LONG), after_whole)
+        most = np.where(
+            steps < _FAR_TOO_LONG, n_rounds * np.sqrt(steps / _FAR_TOO_LONG), after_whole
+        )
         self._most_rounds = np.clip(most, *_ROUNDS_RANGE)
 
     def _forcing(self, point: SparsePoint, goal: Floats) -> Floats:

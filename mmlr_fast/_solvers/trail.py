@@ -24,8 +24,8 @@ from .sparse_steps import SparseSteps
 
 _LONGEST_STRIDE = 1.5  # times the path's last step, in log C
 _LONGEST_STEP = 4.0  # in C, beyond which no dual weight says much of the next fit's
-_SCREEN_BAR = 0.48  # of `l1_ratio`: a screen takes the features with larger dual weights,
-_REACH = 2.0  # so it serves up to this many times its first C
+_SCREEN_BAR = 0.52  # of `l1_ratio`: a screen takes the features whose dual weights may pass this,
+_REACH = 2.0  # so it serves up to about this many times its first C
 _MOST_SCREENED = 0.3  # of the features
 _LEAST_WORK = 200_000  # of a pass; a smaller one takes no longer than the Python around it
 
@@ -64,13 +64,13 @@ class Trail:
         if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen(problem):
             self._screen = None
         elif self._screen is None or problem.C > self._screen.largest_C:
-            self._choose_screen(problem, table)
-        monitor.problem = self._leaving_room(problem)
+            self._choose_screen(problem, table, last_C)
+        problem = self._leaving_room(problem)
         if self._screen is not None:
-            self._solve_screened(monitor, self._screen, table, steps)
+            _solve_screened(monitor, problem, self._screen, table, steps)
         if not monitor.is_done:
             self._screen = None
-            ProximalNewton(monitor, table, steps).run()
+            ProximalNewton(monitor, problem, table, steps).run()
 
     def _first_weights(self, problem: Problem, start: Floats | None) -> Floats:
         layout = self._rows.layout
@@ -93,27 +93,16 @@ class Trail:
                 table.put(places, ahead * is_kept)
         return table
 
-    def _solve_screened(
-        self, monitor: Monitor, screen: Screen, table: Floats, steps: SparseSteps
-    ) -> None:
-        problem, rows, kept = monitor.problem, screen.rows, np.append(screen.features, -1)
-        rows.set_objective(problem.loss, problem.C)
-        part = monitor.for_part(dataclasses.replace(problem, rows=rows))
-        newton = ProximalNewton(part, rows.layout.copy_of(table[kept]), steps)
-        newton.run()
-        table[kept], self._rows.duals = newton.point.table, rows.duals
-        monitor.check(table, dual_scales=newton.point.dual_scales)
-
     def _may_screen(self, problem: Problem) -> bool:
         rows, stored = self._rows, self._rows.data.matrix.stored
         room = min(factor_bytes(stored, rows.layout.n_columns), problem.allowance.block_bytes)
         is_large = isinstance(stored, Csr) and rows.summary.work > _LEAST_WORK
         return is_large and 2 * _copy_bytes(rows) <= room
 
-    def _choose_screen(self, problem: Problem, table: Floats) -> None:
+    def _choose_screen(self, problem: Problem, table: Floats, last_C: float) -> None:
         layout, self._screen = self._rows.layout, None
-        _, dual_table = self._rows.begin_stage(table, problem.loss.gamma)
-        least = layout.by_column(_SCREEN_BAR * problem.penalty.l1_ratio)
+        dual_table = self._rows.stage().sums[0]  # as the last fit's proof left it
+        least = layout.by_column(_SCREEN_BAR * problem.penalty.l1_ratio * last_C / problem.C)
         most = int(_MOST_SCREENED * layout.n_features)
         quotas = np.full(layout.n_columns, most + 1)
         chosen = WorkingSet.choose(layout, table, dual_table, least, quotas, ABSENT)
@@ -126,6 +115,19 @@ class Trail:
         spare = problem.allowance.block_bytes - bool(self._narrower) * _copy_bytes(self._rows)
         allowance = dataclasses.replace(problem.allowance, block_bytes=spare)
         return dataclasses.replace(problem, allowance=allowance)
+
+
+def _solve_screened(
+    monitor: Monitor, problem: Problem, screen: Screen, table: Floats, steps: SparseSteps
+) -> None:
+    whole, rows, kept = problem.rows, screen.rows, np.append(screen.features, -1)
+    assert isinstance(whole, Shard)
+    rows.set_objective(problem.loss, problem.C)
+    screened = dataclasses.replace(problem, rows=rows)
+    newton = ProximalNewton(monitor, screened, rows.layout.copy_of(table[kept]), steps)
+    newton.run_to_estimate()
+    table[kept], whole.duals = newton.point.table, rows.duals
+    monitor.check(table, dual_scales=newton.point.dual_scales)
 
 
 def _copy_bytes(rows: Shard) -> int:

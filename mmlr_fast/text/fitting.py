@@ -37,7 +37,8 @@ def fit_text(
         An earlier model to start from, whose vocabulary is kept.
     **options
         Those of `fit`, with two other defaults. `prune` is ``"auto"``, and `C` goes from 0.9
-        to 3 as classes have fewer texts.
+        to 3 as classes have fewer texts. With an `l1_ratio`, a vocabulary that is learnt here
+        shrinks to the terms that get a weight, unless folds must fit probabilities or thresholds.
     """
     job = TextJob(options, vectorizer, max_bytes, init)
     job.read(texts, labels, sample_weight)
