@@ -26,9 +26,17 @@ def test_C_is_chosen_and_probabilities_are_calibrated(n_classes):
     assert_array_equal(model.coef_, mmlr_fast.fit(X, y, l1_ratio=1, C=model.options.C).coef_)
 
 
-def test_a_search_on_useless_features_ends():
-    model = mmlr_fast.fit(np.ones((20, 2)), np.arange(20) % 2, l1_ratio=1, C="auto")
+@pytest.mark.parametrize("value", [0, 1])
+def test_a_search_on_useless_features_ends(value):
+    model = mmlr_fast.fit(np.full((20, 2), value), np.arange(20) % 2, l1_ratio=1, C="auto")
     assert not model.coef_.any()
+
+
+@pytest.mark.parametrize(("l1_ratio", "scale"), [(1e-6, 1), (1, 1e5)])
+def test_a_search_goes_far_past_an_early_onset(l1_ratio, scale):
+    X = np.random.default_rng(0).normal(size=(150, 4)) * [1, 1, 1, scale]
+    y = X[:, :3].argmax(axis=1)
+    assert mmlr_fast.fit(X, y, l1_ratio=l1_ratio, C="auto").score(X, y) > 0.9
 
 
 def test_a_saved_model_keeps_its_penalty(tmp_path):

@@ -121,7 +121,7 @@ cdef class Lasso(Job):
         cdef Coordinate* one
         cdef Moments moments
         cdef Py_ssize_t at
-        cdef double drawn, size, unit_square = self.unit * self.unit
+        cdef double drawn, size, rarity, unit_square = self.unit * self.unit
         for at in reversed(range(self.starts[k], self.starts[k + 1])):  # the intercept first
             one = &self.coordinates[at]
             if self.has_duplicates:
@@ -137,10 +137,11 @@ cdef class Lasso(Job):
                 size = sqrt(one.curvature / (unit_square * moments.mass))
             # The first term makes up for the rows not drawn. The second keeps a step from
             # carrying its rows far past where their curvature is known.
-            one.damping = self.bars[k] * size * size * (MISSED_ROWS if drawn > 0 else 1)
+            rarity = min(FEW_ROWS / (one.run.size + 1), 1.0)
+            one.damping = self.bars[k] * size * size * (MISSED_ROWS * rarity if drawn > 0 else 1)
             if self.diagonal.data != NULL:
                 one.damping = max(one.damping, self.diagonal[at] - drawn)
-            one.damping += self.caution[at] * size * min(FEW_ROWS / (one.run.size + 1), 1.0)
+            one.damping += self.caution[at] * size * rarity
             if one == intercept and drawn > 0:  # it must be free to follow the features' means
                 one.damping = 0
             one.curvature += one.damping
@@ -317,8 +318,8 @@ cdef coordinates_of(factor, model):
 
 
 def minimise_model(Team team, working_set, factor, model):
-    """Return the weights at which a `Quadratic` with this `Factor` is least, and by problem the
-    rounds that were made."""
+    """Return the weights at which a `Quadratic` with this `Factor` is least, the damping that it
+    was given, and by problem the rounds that were made."""
     cdef Lasso job = Lasso()
     cdef Py_ssize_t at, n_problems = len(model.forcing)
     sample, coordinates = factor.sample, coordinates_of(factor, model)
@@ -349,8 +350,8 @@ def minimise_model(Team team, working_set, factor, model):
     while not all([job.progress[at].is_done for at in range(n_problems)]):
         job.next_problem.store(0)
         job.run_slice()
-    result = np.empty(job.coordinates.size)
-    cdef Span[double] weights = float64s_of(result)
+    result = np.empty((2, job.coordinates.size))
+    cdef Span[double] weights = float64s_of(result[0]), damping = float64s_of(result[1])
     for at in range(weights.size):
-        weights[at] = job.coordinates[at].weight
-    return result, np.array([job.progress[at].n_rounds for at in range(n_problems)])
+        weights[at], damping[at] = job.coordinates[at].weight, job.coordinates[at].damping
+    return *result, np.array([job.progress[at].n_rounds for at in range(n_problems)])

@@ -91,13 +91,9 @@ cdef class Draw(Job):
             if not self.examples.loss.is_joint:
                 lot = random_fraction(&state)
                 for k in range(n_columns):
-                    weights[k] = weights[k] / lesser_of(chances[k], 1) if lot < chances[k] else 0
+                    weights[k] = weights[k] / min(chances[k], 1.0) if lot < chances[k] else 0
             for k in range(n_columns):
                 counts[k] += weights[k] != 0
-
-
-cdef inline double lesser_of(double a, double b) noexcept nogil:
-    return a if a < b else b
 
 
 cdef inline bint draw_classes(Span[Real] weights, Span[Real] chances,

@@ -15,7 +15,8 @@ from .interface import Summary
 from .schedule import work_of
 from .working_set import WorkingSet
 
-_BYTES_PER_ENTRY = 8
+ENTRY = np.dtype([("value", np.float32), ("row", np.int32)])  # as in ``runs.hpp``
+_BYTES_PER_ENTRY = ENTRY.itemsize
 _BYTES_PER_DRAWN_ROW = 48
 _MOST_BYTES = _BYTES_PER_DRAWN_ROW << 30  # an entry's row is an int32
 _ROOM_TO_GROW = 32  # only what is written takes memory, and a new array would take fresh pages
@@ -26,7 +27,7 @@ _TINY = 1e-150
 _MIXTURE = np.array([[0.6], [0.4]])
 # What a factor may take beside the matrix. A two-class fit of a large one promises to add little.
 _BYTES_PER_WORK, _ENOUGH_BYTES = 64, 1 << 30
-_LARGE_MATRIX, _SHARE_OF_LARGE = 1 << 28, 0.04
+_LARGE_MATRIX, _SHARE_OF_LARGE = 1 << 28, 0.035
 FEWEST_FACTOR_BYTES = 1 << 22
 
 
@@ -47,7 +48,7 @@ class FactorPlan(NamedTuple):
     seed: int
 
 
-class Stage(NamedTuple):
+class RowState(NamedTuple):
     """The rows at their present scores, and two arrays to work in."""
 
     examples: Examples
@@ -103,10 +104,10 @@ class Factoriser:
         self._entries = np.empty(0, np.int64)
         self._bytes_per_draw = _BYTES_PER_DRAWN_ROW + summary.work / summary.n_rows
 
-    def factor(self, plan: FactorPlan, stage: Stage) -> Factor:
+    def factor(self, plan: FactorPlan, state: RowState) -> Factor:
         """The factor is valid until the next."""
         chosen, summary, kernels = plan.working_set, self._summary, plan.working_set.layout.kernels
-        examples, scores, duals, by_row, sums = stage
+        examples, scores, duals, by_row, sums = state
         most_bytes, n_draws = min(plan.most_bytes, _MOST_BYTES), plan.n_draws.sum()
         while True:
             share = min(1, _SAFE_SHARE * most_bytes / (self._bytes_per_draw * n_draws))
@@ -129,7 +130,9 @@ class Factoriser:
             room = min(_ROOM_TO_GROW * n_entries, int(most_bytes) // _BYTES_PER_ENTRY)
             del self._entries
             self._entries = np.empty(room, np.int64)
-        unit = float(sample.roots.max(initial=_TINY)) * (1 + summary.largest_squared_norm**0.5)
+        unit = float(sample.roots.max(initial=_TINY)) * max(
+            summary.largest_squared_norm**0.5, 1e-30
+        )
         transposition.fill(self._entries, unit)
         return Factor(
             sample,

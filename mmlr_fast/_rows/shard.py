@@ -10,7 +10,7 @@ from .._kernels.memory import aligned_empty
 from .._problem.losses import Loss
 from .._types import Array, Floats
 from .data import Dense, TrainingData
-from .factor import Stage
+from .factor import RowState
 from .hessian_blocks import sampled_blocks
 from .interface import BlockPlan, Measures, Response, Summary, SweepPlan, SweepReport
 from .layout import Layout
@@ -265,10 +265,10 @@ class Shard:
         self.layout.kernels.hessian_product(self._stage, self.duals, self._is_flat, direction, sums)
         return cast(Floats, sums[0])
 
-    def stage(self) -> Stage:
+    def row_state(self) -> RowState:
         assert self._scores is not None
         assert self._direction is not None  # which is spare between two moves
-        return Stage(self._stage, self._scores, self.duals, self._direction, self._sum_buffers())
+        return RowState(self._stage, self._scores, self.duals, self._direction, self._sum_buffers())
 
     def _bind(self) -> None:
         layout = self.layout

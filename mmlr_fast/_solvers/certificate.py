@@ -14,12 +14,13 @@ import numpy as np
 from .._problem.penalty import Penalty
 from .._rows.interface import Measures
 from .._rows.working_set import WorkingSet
-from .._types import Floats
+from .._types import Array, Floats
 from .problem import ABSENT, FREE, Problem
 
 # The gap's own terms are rounded, so no smaller relative gap is ever claimed.
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
 _SCORE_ROUNDING = 1e-13  # of the largest that a score could be
+_MOST_LISTED = 2000  # of a column's zero weights
 _STEEPEST = 2.0  # the most that a smooth loss's slope changes across so small a shift
 
 
@@ -91,7 +92,12 @@ def certify(
 
 
 def penalty_terms(
-    penalty: Penalty, chosen: WorkingSet, weights: Floats, dual_weights: Floats, loss: Floats
+    penalty: Penalty,
+    chosen: WorkingSet,
+    weights: Floats,
+    dual_weights: Floats,
+    loss: Floats,
+    must_scale: Array | bool = False,
 ) -> PenaltyTerms:
     """Measure the penalty on these coordinates, with the duals as they are or scaled down.
 
@@ -107,7 +113,8 @@ def penalty_terms(
 
     kept = reach / np.maximum(chosen.by_problem(np.abs(dual_weights), np.maximum), reach)
     scaled = np.clip(chosen.spread(kept) * dual_weights, -reach, reach)
-    gap, scaled_gap = gap_at(dual_weights), gap_at(scaled) + (1 - kept) * loss
+    gap = np.where(must_scale, np.inf, gap_at(dual_weights))
+    scaled_gap = gap_at(scaled) + (1 - kept) * loss
     dual_scales = np.where(scaled_gap < gap, kept, 1)
     return PenaltyTerms(chosen.by_problem(values), np.minimum(gap, scaled_gap), dual_scales)
 
@@ -115,14 +122,19 @@ def penalty_terms(
 def _sparse_terms(
     problem: Problem, weights: Floats, dual_weights: Floats, loss: Floats
 ) -> PenaltyTerms:
-    """A weight of zero whose dual weight is within `l1_ratio` adds nothing to either term."""
+    """A weight of zero whose dual weight is within `l1_ratio` adds nothing to either term.
+
+    If too many are beyond it to list, the largest are enough to scale the duals by.
+    """
     layout, penalty = problem.rows.layout, problem.penalty
-    every_one = np.full(layout.n_columns, layout.n_features)
+    quotas = np.full(layout.n_columns, _MOST_LISTED)
     reach = layout.by_column(penalty.l1_ratio)
     chosen = WorkingSet.choose(
-        layout, weights, dual_weights, reach, every_one, problem.intercept_scale
+        layout, weights, dual_weights, reach, quotas, problem.intercept_scale
     )
-    return penalty_terms(penalty, chosen, chosen.of(weights), chosen.of(dual_weights), loss)
+    listed = chosen.of(weights)
+    may_lack_some = layout.by_problem(chosen.by_column(listed == 0) // _MOST_LISTED) > 0
+    return penalty_terms(penalty, chosen, listed, chosen.of(dual_weights), loss, may_lack_some)
 
 
 def _quadratic_terms(
@@ -150,6 +162,7 @@ def stretched(problem: Problem, found: Certificate) -> tuple[Floats, Certificate
 
     On separable rows the hinge charges C for each violation, however slight, while lengthening
     the weights past them all costs next to nothing. The gap's parts are not those of the result.
+    The hinge takes only the L2 penalty.
     """
     loss, longest = problem.loss, problem.rows.summary.largest_squared_norm
     largest_score = np.sqrt(2 * found.penalty * longest)

@@ -10,7 +10,7 @@ from .._types import Array, Floats
 from .certificate import ROUNDING, Certificate, certify, stretched
 from .problem import Problem
 
-# A gap of this part of ½‖W‖² puts W within a tenth of its length of the optimum.
+# A gap of this part of an L2 penalty puts W within a tenth of its length of the optimum.
 _WEIGHT_TOLERANCE = 0.01
 # Sums over many rows cannot resolve a smaller relative gap.
 _GAP_FLOOR = 1e-13

@@ -27,9 +27,12 @@ class ProximalNewton:
         self, monitor: Monitor, problem: Problem, table: Floats, steps: SparseSteps
     ) -> None:
         self._monitor, self._steps, self._stages = monitor, steps, Stages(problem, _QUICK_STAGE)
+        if steps.is_warm:
+            self._stages.gamma = problem.loss.gamma
         point = self.point = SparsePoint(problem, table, self._stages.gamma)
-        sizes = point.chosen.by_problem(np.abs(point.dual_weights))
-        pulls = sizes / np.maximum(point.chosen.by_problem(np.ones(len(point.weights))), 1)
+        is_feature = point.chosen.features < problem.rows.layout.n_features
+        sizes = point.chosen.by_problem(np.abs(point.dual_weights) * is_feature)
+        pulls = sizes / np.maximum(point.chosen.by_problem(is_feature), 1)
         point.set_strengths(np.maximum(pulls / _LARGEST_PULL, 1))
         self._optimism = np.ones(len(pulls))  # the part of its target that an estimate must reach
 
@@ -44,7 +47,7 @@ class ProximalNewton:
                 return
             is_open = self._is_open()
             is_belied = monitor.is_unfinished & ~is_open
-            self._optimism[is_belied] *= 0.5 * (point.gap / self._goal())[is_belied]
+            self._optimism[is_belied] *= 0.5 * np.fmax(point.gap / self._goal(), 0.01)[is_belied]
             self._step(is_open | is_belied)
 
     def run_to_estimate(self) -> None:

@@ -14,7 +14,9 @@ from .._rows.factor import (
 )
 from .._types import Array, Floats
 from .problem import TINY
+from .small_lasso import cost_in_rounds, minimise_exactly
 from .sparse_point import Move, SparsePoint
+from .thin_samples import ThinSamples
 
 BYTES_PER_COORDINATE = 300  # in the kernel and the working set, with temporaries
 
@@ -36,11 +38,15 @@ _TIMID_SLOPE = 0.3  # of its first: a whole step that ends on more was held back
 _FORCING_RANGE = (0.03, 0.2)
 _FORCING_PER_RATE = 0.5  # of the part that the last step left
 _LAST_FORCING, _LOOSEST_FORCING = 0.3, 0.5  # of the part that the goal allows
-_FIRST_ROUNDS, _ROUNDS_RANGE, _ROUNDS_GROWTH, _FAR_TOO_LONG = 300.0, (30.0, 1e4), 2.0, 0.3
+
+# The most rounds of descent on one model.
+_FIRST_ROUNDS, _ROUNDS_RANGE, _ROUNDS_GROWTH = 300.0, (30.0, 1e4), 2.0
+_FAR_TOO_LONG = 0.3  # a step that is cut to less than this
 
 
 class SparseSteps:
     def __init__(self, n_problems: int, factoriser: Factoriser, seed: int, is_warm: bool) -> None:
+        self.is_warm, self._thin = is_warm, ThinSamples()
         self._factoriser, self._random = factoriser, np.random.default_rng(seed)
         ones = np.ones(n_problems)
         self._draws = ones * (_WARM_DRAWS if is_warm else _FIRST_DRAWS)
@@ -54,8 +60,10 @@ class SparseSteps:
         factor_seed, model_seed = self._random.integers(1 << 62, size=2).tolist()
         n_draws = self._draws * is_open * np.maximum(np.diff(chosen.starts), _FEWEST_COORDINATES)
         radii = layout.by_column(self._radii)
-        plan = FactorPlan(chosen, radii, n_draws, _factor_bytes(point), factor_seed)
-        factor = self._factoriser.factor(plan, point.rows.stage())
+        room = _room_for_factor(point, self._thin.room_factor)
+        plan = FactorPlan(chosen, radii, n_draws, room, factor_seed)
+        factor = self._thin.shrunk(self._factoriser.factor(plan, point.rows.row_state()))
+        exact_cost = cost_in_rounds(chosen, factor, point.problem.allowance.block_bytes - room)
         steepness = np.minimum(gamma, 1 / self._radii)
         model = Quadratic(
             point.weights,
@@ -64,12 +72,19 @@ class SparseSteps:
             *point.penalty_factors(),
             np.where(is_open, self._forcing(point, goal), 1),
             point.value,
-            self._most_rounds,
+            np.minimum(self._most_rounds, exact_cost),
             model_seed,
         )
-        target, n_rounds = layout.kernels.minimise_model(layout.team, chosen, factor, model)
+        target, damping, n_rounds = layout.kernels.minimise_model(
+            layout.team, chosen, factor, model
+        )
+        for problem in np.flatnonzero(n_rounds >= exact_cost).tolist():
+            own, weights = minimise_exactly(chosen, factor, model, damping, problem)
+            if np.isfinite(weights).all():
+                target[own] = weights
         move = point.move_towards(target)
         self._learn(move, layout.by_problem(factor.total_curvature) + TINY, is_open)
+        self._thin.learn(factor, move.steps, self._last_error)
         self._limit_rounds(move.steps, n_rounds)
         return move.fall
 
@@ -99,7 +114,7 @@ class SparseSteps:
         self._caution = np.clip(caution, 1e-6, _MOST_CAUTION)
 
 
-def _factor_bytes(point: SparsePoint) -> float:
+def _room_for_factor(point: SparsePoint, room_factor: float) -> float:
     spare, n_chosen = point.problem.allowance.block_bytes, len(point.weights)
     taken = BYTES_PER_COORDINATE * n_chosen
     if taken > max(spare, FEWEST_FACTOR_BYTES):
@@ -108,5 +123,5 @@ def _factor_bytes(point: SparsePoint) -> float:
             f"this process has {spare / 2**20:,.0f} MiB left. Raise l1_ratio or lower C, or "
             "allow it more memory"
         )
-    wanted = factor_bytes(point.rows.data.matrix.stored, point.layout.n_columns)
+    wanted = room_factor * factor_bytes(point.rows.data.matrix.stored, point.layout.n_columns)
     return max(min(wanted, spare - taken), FEWEST_FACTOR_BYTES)

@@ -58,8 +58,11 @@ class Trail:
         """Start from these weights, which are the last fit's if there was one."""
         problem, monitor.solver = monitor.problem, "newton"
         problem.set_precision(is_float32=False)
-        table, last_C = self._first_weights(problem, start), self._last_C
-        steps = SparseSteps(len(monitor.gap), self._factoriser, seed, is_warm=start is not None)
+        if (last_C := self._last_C) is None or start is None:
+            table, is_warm = _first_weights(problem, start)
+        else:
+            table, is_warm = self._extrapolated(start, last_C, problem.C), True
+        steps = SparseSteps(len(monitor.gap), self._factoriser, seed, is_warm)
         self._last_C = problem.C
         if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen(problem):
             self._screen = None
@@ -72,19 +75,13 @@ class Trail:
             self._screen = None
             ProximalNewton(monitor, problem, table, steps).run()
 
-    def _first_weights(self, problem: Problem, start: Floats | None) -> Floats:
-        layout = self._rows.layout
-        if start is None:
-            table = layout.zeros()
-            table[-1, : layout.n_columns] = problem.featureless_intercept()
-            return table
-        table, earlier, last_C = layout.copy_of(start), self._earlier, self._last_C
-        if last_C is None:
-            return table
+    def _extrapolated(self, start: Floats, last_C: float, C: float) -> Floats:
+        layout, earlier = self._rows.layout, self._earlier
+        table = layout.copy_of(start)
         places = np.flatnonzero(table != 0)
         last = self._earlier = Earlier(places, table.take(places), last_C)
         if earlier is not None and earlier.C != last.C:
-            stride = math.log(problem.C / last.C) / math.log(last.C / earlier.C)
+            stride = math.log(C / last.C) / math.log(last.C / earlier.C)
             if 0 < stride < _LONGEST_STRIDE:
                 table.put(earlier.places, table.take(earlier.places) - earlier.weights)
                 ahead = last.weights + stride * table.take(places)
@@ -101,7 +98,7 @@ class Trail:
 
     def _choose_screen(self, problem: Problem, table: Floats, last_C: float) -> None:
         layout, self._screen = self._rows.layout, None
-        dual_table = self._rows.stage().sums[0]  # as the last fit's proof left it
+        dual_table = self._rows.row_state().sums[0]  # as the last fit's proof left it
         least = layout.by_column(_SCREEN_BAR * problem.penalty.l1_ratio * last_C / problem.C)
         most = int(_MOST_SCREENED * layout.n_features)
         quotas = np.full(layout.n_columns, most + 1)
@@ -115,6 +112,23 @@ class Trail:
         spare = problem.allowance.block_bytes - bool(self._narrower) * _copy_bytes(self._rows)
         allowance = dataclasses.replace(problem.allowance, block_bytes=spare)
         return dataclasses.replace(problem, allowance=allowance)
+
+
+def _first_weights(problem: Problem, start: Floats | None) -> tuple[Floats, bool]:
+    """Take the intercepts alone, or the start in each problem where it is better; say if in any."""
+    rows, layout = problem.rows, problem.rows.layout
+    table = layout.zeros()
+    table[-1, : layout.n_columns] = problem.featureless_intercept()
+    if start is None:
+        return table, False
+    given = layout.copy_of(start)
+    penalties = sum(
+        problem.penalty.value(part).sum(axis=0) for part in np.array_split(given[:-1], 16)
+    )
+    is_better = layout.by_problem(rows.loss_at(given) + penalties - rows.loss_at(table)) <= 0
+    n_columns = layout.n_columns
+    np.copyto(table[:, :n_columns], given[:, :n_columns], where=is_better)
+    return table, bool(is_better.any())
 
 
 def _solve_screened(
@@ -131,6 +145,7 @@ def _solve_screened(
 
 
 def _copy_bytes(rows: Shard) -> int:
-    """Bound a screen's memory: its entries, and its rows' duals and two scores."""
-    stored = rows.data.matrix.stored
-    return stored.data.nbytes + 4 * stored.n_values + 3 * 8 * stored.shape[0] * rows.layout.width
+    """Bound a screen's memory: its entries, its rows' state, its weights and their sums."""
+    stored, layout = rows.data.matrix.stored, rows.layout
+    n_lines = 4 * stored.shape[0] + int(_MOST_SCREENED * layout.n_features) * (2 + layout.team.size)
+    return stored.data.nbytes + 4 * stored.n_values + 8 * n_lines * layout.width

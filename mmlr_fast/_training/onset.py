@@ -25,7 +25,8 @@ class _Probe(Task):
 
     def finish(self, problem: Problem, solution: Solution, may_borrow: bool) -> Solved:
         _, dual_weights = problem.rows.advance(np.zeros(problem.rows.layout.width))
-        self.found.append(float(max(dual_weights[:-1].max(), -dual_weights[:-1].min())))
+        features = dual_weights[:-1]
+        self.found.append(float(max(features.max(initial=0), -features.min(initial=0))))
         return super().finish(problem, solution, may_borrow)
 
 
@@ -45,3 +46,9 @@ def onset_C(trainer: Trainer[LocalSet], setting: Options) -> float:
     if largest <= 1e-12 * C * most:  # which is rounding
         return 1.0
     return float(np.clip(_JUST_ABOVE * setting.l1_ratio * C / largest, *_C_RANGE))
+
+
+def first_grid(onset: float, span: float) -> tuple[float, float]:
+    """Give its ends. A small `l1_ratio`, or one large feature, puts the onset far below any C that
+    predicts well, so it always reaches 1."""
+    return onset, max(span * onset, 1.0)

@@ -15,11 +15,11 @@ from .cross_validation import Fold, stratified_folds
 from .evidence import Evidence
 from .held_out import HeldOut
 from .local_set import LocalSet
-from .onset import onset_C
+from .onset import first_grid, onset_C
 from .trainer import Trainer
 
 _FIRST_CS = (0.1, 10**-0.5, 1.0, 10**0.5, 10.0)  # of C="auto"
-_FIRST_L1_CS = tuple(10 ** (step / 2) for step in range(6))  # from the first that gives a weight
+_L1_SPAN, _MOST_L1_CS = 10**2.5, 12  # which are as far apart, unless that takes more
 _WIDENING = 10.0  # the factor by which an end of a grid moves at a time
 _WIDEST_C_RANGE = (1e-12, 1e12)
 
@@ -131,14 +131,10 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
         judge = held_out.have_right_first_label if data.is_multilabel else held_out.are_right
         return float(weights[held_out.rows][judge(targets)].sum())
 
-    # The problem at C depends on C times a row's squared length, so the grid starts from that.
-    length = float(np.average(data.matrix.squared_norms, weights=weights))
-    low, high = _WIDEST_C_RANGE
-    centre = 10.0 ** -round(math.log10(min(max(length, 100 / high), 0.01 / low)))
     search = Search(trainer, folds, score, judges_ranks_only=data.is_multilabel)
     base = dataclasses.replace(setting, tol=max(setting.tol, FOLD_TOL))
-    unit, Cs = (onset_C(trainer, base), _FIRST_L1_CS) if base.l1_ratio else (centre, _FIRST_CS)
-    search.run([base], [unit * C for C in Cs], widens=True)
+    Cs, centre = _first_Cs(trainer, base)
+    search.run([base], Cs, widens=True)
     chosen = search.best()
     if data.is_multilabel:
         # A small C ranks about as well, but few of its scores pass zero. So it must be better by
@@ -148,3 +144,18 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
         is_central = np.array([tried.C for tried in search.settings]) <= centre
         chosen = max([chosen, *np.flatnonzero(is_central & (hits >= hits[chosen] - doubt))])
     return search.outcome(chosen, setting.tol)
+
+
+def _first_Cs(trainer: Trainer[LocalSet], setting: Options) -> tuple[list[float], float]:
+    """Give a grid, and the C in it below which few scores pass zero."""
+    if setting.l1_ratio:
+        first, last = first_grid(onset_C(trainer, setting), _L1_SPAN)
+        count = min(1 + round(2 * math.log10(last / first)), _MOST_L1_CS)
+        return np.geomspace(first, last, count).tolist(), last
+    # The problem at C depends on C times a row's squared length, so the grid starts from that.
+    length = float(
+        np.average(trainer.data.matrix.squared_norms, weights=trainer.data.sample_weight)
+    )
+    low, high = _WIDEST_C_RANGE
+    centre = 10.0 ** -round(math.log10(min(max(length, 100 / high), 0.01 / low)))
+    return [centre * C for C in _FIRST_CS], centre

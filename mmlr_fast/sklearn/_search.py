@@ -15,7 +15,7 @@ from .._problem.options import Options
 from .._reporting import train_models
 from .._training.cross_validation import Fold
 from .._training.local_set import LocalSet
-from .._training.onset import onset_C
+from .._training.onset import first_grid, onset_C
 from .._training.search import Search, Verdict
 from .._training.trainer import Trainer
 from .._types import Floats, Matrix
@@ -38,8 +38,8 @@ class MMLRClassifierCV(ModelEstimator):
     ----------
     Cs : int or list of floats
         The values to try, or how many, on a logarithmic scale from 0.01 to 100. With an
-        `l1_ratio` it goes from the smallest C that gives a weight to 1,000 times that. A counted
-        grid is continued for as long as the score rises at one of its ends.
+        `l1_ratio` it goes from the smallest C that gives a weight to 1,000 times that, or to 1. A
+        counted grid is continued for as long as the score rises at one of its ends.
     gammas : list of floats, optional
         By default only the loss's own.
     cv : int, splitter or iterable of (train, test) rows
@@ -145,8 +145,7 @@ class MMLRClassifierCV(ModelEstimator):
 def _range_of_Cs(trainer: Trainer[LocalSet], bases: Sequence[Options]) -> tuple[float, float]:
     if not trainer.options.l1_ratio:
         return _C_RANGE
-    first = min(onset_C(trainer, base) for base in bases)
-    return first, _L1_SPAN * first
+    return first_grid(min(onset_C(trainer, base) for base in bases), _L1_SPAN)
 
 
 def _rising(name: str, values: Any, alternative: str = "") -> list[Any]:

@@ -95,7 +95,7 @@ class TextJob:
         return fit_within(int(self._max_bytes), self._fit, vocabulary, options)
 
     def trainer(self) -> Trainer[LocalSet]:
-        """Give what `run` would train, in its place."""
+        """Give what `run` would train first, in its place."""
         return self._trainer(self._vocabulary, self.options)
 
     def _trainer(self, vocabulary: Vocabulary, options: Options) -> Trainer[LocalSet]:

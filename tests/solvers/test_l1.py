@@ -28,7 +28,7 @@ from problems import (
 import mmlr_fast
 from mmlr_fast._problem.options import Options
 from mmlr_fast._problem.penalty import Penalty
-from mmlr_fast._solvers import sparse_steps
+from mmlr_fast._solvers import certificate, small_lasso, sparse_point, sparse_steps, trail
 from mmlr_fast._training.onset import onset_C
 
 every_form = pytest.mark.parametrize(
@@ -242,3 +242,64 @@ def test_agrees_with_saga(l1_ratio, n_classes):
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         mmlr_fast.fit(*documents(), **options)
+
+
+@every_form
+@either_intercept
+def test_dependent_features_take_the_exact_solver(
+    loss, n_classes, multi_class, fit_intercept, monkeypatch
+):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 3)) @ rng.normal(size=(3, 7))
+    y = (X[:, :n_classes] + rng.normal(size=(150, n_classes))).argmax(axis=1)
+    monkeypatch.setattr(sparse_steps, "cost_in_rounds", lambda chosen, *_: np.ones(1))
+    monkeypatch.setattr(small_lasso, "_CHUNK_VALUES", 300)
+    options = {"loss": loss, "multi_class": multi_class, "fit_intercept": fit_intercept}
+    model = fit_and_verify(X, y, l1_ratio=1, C=100, **options)
+    assert np.count_nonzero(model.coef_, axis=1).max() <= 3 or model.is_joint
+    assert model.n_iter_ < 60
+
+
+@pytest.mark.parametrize(("n_classes", "multi_class"), [(2, "auto"), (3, "auto"), (3, "ovr")])
+@pytest.mark.parametrize("bar", [trail._SCREEN_BAR, 3], ids=["usual", "failing"])
+def test_a_screened_path_matches_cold_fits(n_classes, multi_class, bar, monkeypatch):
+    X, y = documents(600, 2000, n_classes, length=30)
+    X = stored_as(X, "float32", "int64", order="duplicates")
+    options = {"l1_ratio": 1, "multi_class": multi_class, "n_jobs": 3}
+    screens, solve = [], trail._solve_screened
+    monkeypatch.setattr(trail, "_solve_screened", lambda *given: screens.append(solve(*given)))
+    monkeypatch.setattr(trail, "_LEAST_WORK", 0)
+    monkeypatch.setattr(trail, "_SCREEN_BAR", bar)
+    Cs = [0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.3]
+    for C, model in zip(Cs, mmlr_fast.fit_path(X, y, Cs=Cs, **options), strict=True):
+        best = mmlr_fast.fit(X, y, C=C, tol=1e-9, **options).objective_
+        assert 1 - best / model.objective_ <= model.duality_gap_ <= 1e-4
+    assert len(screens) > 2
+
+
+def test_a_start_is_kept_only_if_it_helps():
+    X, y = documents()
+    sharp = mmlr_fast.fit(X, y, l1_ratio=1, gamma=1000)
+    assert mmlr_fast.fit(X, y, l1_ratio=1, gamma=1000, init=sharp).n_iter_ == 0
+    for factor in 1e10, 1e200:
+        wild = mmlr_fast.fit(X, y)
+        wild.coef_ = factor * wild.coef_
+        assert_same_bits(
+            mmlr_fast.fit(X, y, l1_ratio=1, init=wild), mmlr_fast.fit(X, y, l1_ratio=1)
+        )
+
+
+@pytest.mark.parametrize("scale", [1e-20, 1e-6, 1e10])
+def test_the_scale_of_X_is_that_of_C(scale):
+    X, y = documents()
+    scaled, plain = (mmlr_fast.fit(X * s, y, l1_ratio=1, C=2 / s) for s in (scale, 1))
+    assert scaled.objective_ * scale == pytest.approx(plain.objective_, rel=1e-4)
+    assert scaled.n_iter_ < 2 * plain.n_iter_
+
+
+def test_a_proof_with_too_many_features_to_list_is_honest(monkeypatch):
+    monkeypatch.setattr(certificate, "_MOST_LISTED", 1)
+    monkeypatch.setattr(sparse_point, "_FIRST_QUOTA_RANGE", (1, 1))
+    fit, problem, optimum = solved("logistic", 2, "auto", 0.05)
+    for max_iter in 1, 2, 3, None:
+        assert_honest(fit(max_iter=max_iter), problem, optimum)

@@ -1,0 +1,129 @@
+"""Minimises a `Quadratic` of few coordinates exactly, by an interior-point method on its Hessian.
+
+Features that depend on each other leave directions in which only the penalty changes. Coordinate
+descent needs about √(C · rows) rounds to cross one.
+"""
+
+import itertools
+
+import numpy as np
+
+from .._rows.factor import ENTRY, Factor, Quadratic
+from .._rows.working_set import WorkingSet
+from .._types import Array, Floats
+from .problem import TINY
+
+_MOST_COORDINATES = 2000  # for which one factorisation does not hold up Ctrl-C
+_COPIES_OF_HESSIAN = 4
+_CHUNK_VALUES = 1 << 19
+_MOST_STEPS, _NARROWING, _TO_BOUNDARY = 60, 0.1, 0.995
+_ROUNDING = 1e-14  # of a unit diagonal
+_LAST_BARRIER = 1e-13  # of the first at which a weight could be told from zero
+# In the work of reading an entry: of Python's steps, and for each multiplication in BLAS.
+_FIXED_WORK, _WORK_PER_PRODUCT, _USUAL_STEPS = 4e6, 0.03, 25
+
+
+def cost_in_rounds(chosen: WorkingSet, factor: Factor, spare_bytes: float) -> Floats:
+    """Give, by problem, the rounds of descent that take as long; infinity if it is too large."""
+    by_problem = chosen.layout.by_problem
+    sizes, n_rows = by_problem(np.diff(chosen.starts) * 1.0), np.diff(factor.sample.starts)
+    n_entries = by_problem(np.diff(factor.starts[chosen.starts]))
+    products = sizes**2 * (by_problem(n_rows) + _USUAL_STEPS * sizes / 2)
+    rounds = (_FIXED_WORK + _WORK_PER_PRODUCT * products) / (n_entries + 16 * sizes + 1) + 10
+    fits = (sizes <= _MOST_COORDINATES) & (chosen.by_problem(chosen.scales) > 0)
+    fits &= 8 * _COPIES_OF_HESSIAN * sizes**2 <= spare_bytes
+    return np.where(fits, np.ceil(rounds), np.inf)
+
+
+def minimise_exactly(
+    chosen: WorkingSet, factor: Factor, model: Quadratic, damping: Floats, problem: int
+) -> tuple[slice, Floats]:
+    """Return one problem's coordinates and their best weights."""
+    columns = (
+        range(chosen.layout.n_columns) if chosen.layout.is_joint else range(problem, problem + 1)
+    )
+    own = slice(chosen.starts[columns.start], chosen.starts[columns.stop])
+    hessian = _hessian(chosen, factor, columns)
+    hessian.flat[:: len(hessian) + 1] += damping[own] + model.l2[own]
+    if chosen.layout.is_joint and chosen.scales[-1] == 0:  # only the intercepts' differences count
+        hessian[-1, -1] *= 2
+    start = model.weights[own]
+    gradient = model.gradient[own] + model.l2[own] * start
+    scales = (np.diag(hessian) + TINY) ** -0.5
+    hessian *= scales
+    hessian *= scales[:, None]
+    scaled = _interior_point(hessian, scales * gradient, scales * model.l1[own], start / scales)
+    return own, scales * scaled
+
+
+def _hessian(chosen: WorkingSet, factor: Factor, columns: range) -> Floats:
+    sample, starts = factor.sample, chosen.starts - chosen.starts[columns.start]
+    if sample.couplings is None:
+        hessian = np.empty((starts[columns.stop],) * 2)
+    else:
+        places = np.unique(sample.rows, return_inverse=True)[1]
+        hessian = -_gram(chosen, factor, columns, places, sample.couplings)
+    for k in columns:
+        n_drawn = sample.starts[k + 1] - sample.starts[k]
+        own = slice(starts[k], starts[k + 1])
+        hessian[own, own] = _gram(
+            chosen, factor, range(k, k + 1), np.arange(n_drawn), np.ones(n_drawn)
+        )
+    return hessian
+
+
+def _gram(
+    chosen: WorkingSet, factor: Factor, columns: range, places: Array, by_row: Floats
+) -> Floats:
+    """Multiply these columns' runs by each other, with each drawn row at its place and weighed."""
+    entries, row_starts = factor.entries.view(ENTRY), factor.sample.starts
+    runs = [
+        (entries[start:stop], slice(*row_starts[k : k + 2] - row_starts[columns.start]))
+        for k in columns
+        for start, stop in itertools.pairwise(
+            factor.starts[chosen.starts[k] : chosen.starts[k + 1] + 1]
+        )
+    ]
+    gram, height = np.zeros((len(runs),) * 2), 1 + _CHUNK_VALUES // max(len(runs), 1)
+    edges = np.arange(0, places.max(initial=0) + 1 + height, height)
+    cuts = [
+        np.searchsorted(run["row"], np.searchsorted(places[drawn], edges)) for run, drawn in runs
+    ]
+    for at, top in enumerate(edges[:-1]):
+        chunk = np.zeros((len(runs), min(height, places.max(initial=0) + 1 - top)))
+        for line, (run, drawn), cut in zip(chunk, runs, cuts, strict=True):
+            part = run[cut[at] : cut[at + 1]]
+            line[places[drawn][part["row"]] - top] = part["value"] * by_row[drawn][part["row"]]
+        gram += chunk @ chunk.T
+    return gram * factor.unit**2
+
+
+def _interior_point(hessian: Floats, gradient: Floats, l1: Floats, start: Floats) -> Floats:
+    """Minimise  gradient · d + ½ d · hessian · d + l1 · |start + d|;  return start + d.
+
+    A penalised weight is its positive part less its negative part. Each part has a slack, by which
+    the weight's slope is short of the penalty's, and their products are led to zero together.
+    """
+    bound, signs = l1 > 0, np.array([[1.0], [-1.0]])
+    size = np.abs(start[bound]).mean() + np.abs(gradient).mean() + l1.mean()
+    parts = np.maximum(signs * start[bound], 0) + size
+    slacks, move = np.tile(l1[bound], (2, 1)), np.zeros_like(start)
+    for _ in range(_MOST_STEPS):
+        barrier = _NARROWING * np.mean(parts * slacks)
+        if not barrier > _LAST_BARRIER * l1[bound].min() ** 2:
+            break
+        give, wish = (parts / slacks).sum(axis=0), barrier / slacks - parts
+        system, pull = hessian.copy(), -gradient - hessian @ move
+        system[bound, bound] += 1 / give
+        system.flat[:: len(system) + 1] += _ROUNDING
+        pull[bound] += (wish[0] - wish[1]) / give - 0.5 * (slacks[1] - slacks[0])
+        step = np.linalg.solve(system, pull)
+        slack_steps = -signs * (step[bound] - wish[0] + wish[1]) / give
+        part_steps = wish - parts / slacks * slack_steps
+        fastest = max((-part_steps / parts).max(), (-slack_steps / slacks).max())
+        length = _TO_BOUNDARY / max(fastest, _TO_BOUNDARY)
+        move, parts = move + length * step, parts + length * part_steps
+        slacks = slacks + length * slack_steps
+    weights = start + move
+    weights[bound] *= (parts > slacks).any(axis=0)
+    return weights
