@@ -22,6 +22,7 @@ from .._solvers.problem import Allowance
 from .._solvers.sparse_steps import BYTES_PER_COORDINATE
 
 PROXIMAL = "proximal"  # the solver of every L1 penalty, whichever was asked for
+LARGEST_KEPT_BY_MALLOC = 1 << 25  # glibc may hold on to an array that an earlier block freed
 
 _BYTES_PER_ROW = 64  # costs, labels, shrinking, scaled norms, a sweep's order and their temporaries
 _BYTES_PER_FEATURE = 40  # with proximal features: their scales, squares and temporaries

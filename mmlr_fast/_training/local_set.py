@@ -18,7 +18,7 @@ from .._threads import thread_count
 from .._types import Array, Floats, Matrix
 from .columns import ClassTotals, Columns
 from .features import UsedFeatures, features_in
-from .footprint import Footprint, Needs
+from .footprint import LARGEST_KEPT_BY_MALLOC, Footprint, Needs
 from .label_blocks import LabelBlocks
 from .label_order import related_first
 from .origin import Origin, typical_row
@@ -85,7 +85,8 @@ class LocalSet:
 
     def solve_blocks(self, columns: Columns, blocks: LabelBlocks, needs: Needs) -> None:
         data = columns.training_data(self.matrix, self.targets, self.sample_weight)
-        footprint = Footprint(self.matrix.stored, blocks.width, needs._replace(result_bytes=0))
+        kept = min(8 * blocks.width * self.matrix.stored.shape[1], LARGEST_KEPT_BY_MALLOC)
+        footprint = Footprint(self.matrix.stored, blocks.width, needs._replace(result_bytes=kept))
         n_threads = self.n_threads(columns.n_solved)
         due = blocks.cut(related_first(data, blocks.task.loss, blocks.width))
         most_at_once = min(n_threads, len(due))

@@ -13,7 +13,7 @@ from mmlr_fast.sklearn import MMLRClassifier, MMLRClassifierCV
     [
         MMLRClassifier(),
         MMLRClassifier(loss="logistic"),
-        MMLRClassifier(l1_ratio=0.9),
+        MMLRClassifier(l1_ratio=1),
         MMLRClassifierCV(Cs=[0.1, 1], cv=2),
     ]
 )

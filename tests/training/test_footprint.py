@@ -89,7 +89,7 @@ def in_a_new_process(*arguments, monkeypatch):
         (WIDE, 220, {"l1_ratio": 1, "C": 3, "max_iter": 5}, "newton"),
         (TALL, 260, {"l1_ratio": 1, "Cs": [0.1, 0.2, 0.4], "max_iter": 5}, "newton"),
         # Dense, these labels' weights would take 760 MiB.
-        (WIDE, 140, MANY_LABELS, "cd"),
+        (WIDE, 165, MANY_LABELS, "cd"),
         (WIDE, 290, MANY_LABELS | {"tune_thresholds": "f1_macro", "calibrate": True}, "cd"),
         (WIDE, 420, MANY_LABELS | {"n_classes": 300, "prune": 0}, "cd"),
     ],
