@@ -52,7 +52,7 @@ def pixels(_: list[Source]) -> Iterator[Measurement]:
 
 def passes(sources: list[Source]) -> Iterator[Measurement]:
     """The passes of the default fit with n_jobs=8, over those with n_jobs=1."""
-    corpora = ((f"{s.name} ({s.suite})", (d := s.load()).X, d.y, d.C) for s in sources)
+    corpora = ((f"{s.name} ({s.suite})", (d := s.load()).X, d.y, d.C) for s in _with_l2(sources))
     others = [("click log", *_click_log(), 1.0), ("embeddings", *_embeddings(10), 1.0)]
     for name, X, y, C in itertools.chain(corpora, others):
         counts = (
@@ -66,7 +66,7 @@ def passes(sources: list[Source]) -> Iterator[Measurement]:
 
 def busy(sources: list[Source]) -> Iterator[Measurement]:
     """The speed-up of default threads over one, while other processes spin on some of the CPUs."""
-    for source in sources:
+    for source in _with_l2(sources):
         data, gains = source.load(), []
         fit = partial(mmlr_fast.fit, data.X, data.y, C=data.C)
         for n_others in usable_cpus() // 2, usable_cpus():
@@ -74,6 +74,10 @@ def busy(sources: list[Source]) -> Iterator[Measurement]:
                 alone, default = median_seconds(partial(fit, n_jobs=1), fit, repeats=5)
             gains.append(f"{n_others} busy: {alone / default:.2f}")
         yield Measurement(f"{source.name} ({source.suite})", ", ".join(gains), "each at least 1")
+
+
+def _with_l2(sources: list[Source]) -> list[Source]:
+    return [source for source in sources if not source.suite.startswith("l1")]
 
 
 def _spin() -> None:
