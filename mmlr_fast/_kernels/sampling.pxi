@@ -1,7 +1,7 @@
 # Draws, for each column, the rows that stand in for all in the Hessian.
 #
-# A row whose curvature is below its column's bar is drawn with the probability curvature / bar,
-# and then counts as the bar. Long rows get a lower bar.
+# A row's chance grows with its curvature, its dual and its length, up to 1. If it is drawn, it
+# counts as its curvature over that chance.
 
 cdef enum:
     RIVALS = 2  # that a drawn joint row keeps of its lesser classes, at least and on average

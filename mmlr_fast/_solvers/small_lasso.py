@@ -4,6 +4,7 @@ Features that depend on each other leave directions in which only the penalty ch
 descent needs about √(C · rows) rounds to cross one.
 """
 
+import contextlib
 import itertools
 
 import numpy as np
@@ -36,9 +37,14 @@ def cost_in_rounds(chosen: WorkingSet, factor: Factor, spare_bytes: float) -> Fl
 
 
 def minimise_exactly(
-    chosen: WorkingSet, factor: Factor, model: Quadratic, damping: Floats, problem: int
-) -> tuple[slice, Floats]:
-    """Return one problem's coordinates and their best weights."""
+    chosen: WorkingSet,
+    factor: Factor,
+    model: Quadratic,
+    damping: Floats,
+    problem: int,
+    target: Floats,
+) -> None:
+    """Replace one problem's weights in `target`, unless rounding leaves the new ones no better."""
     columns = (
         range(chosen.layout.n_columns) if chosen.layout.is_joint else range(problem, problem + 1)
     )
@@ -47,13 +53,20 @@ def minimise_exactly(
     hessian.flat[:: len(hessian) + 1] += damping[own] + model.l2[own]
     if chosen.layout.is_joint and chosen.scales[-1] == 0:  # only the intercepts' differences count
         hessian[-1, -1] *= 2
-    start = model.weights[own]
-    gradient = model.gradient[own] + model.l2[own] * start
     scales = (np.diag(hessian) + TINY) ** -0.5
     hessian *= scales
     hessian *= scales[:, None]
-    scaled = _interior_point(hessian, scales * gradient, scales * model.l1[own], start / scales)
-    return own, scales * scaled
+    gradient = scales * (model.gradient[own] + model.l2[own] * model.weights[own])
+    l1, start = scales * model.l1[own], model.weights[own] / scales
+
+    def value_at(weights: Floats) -> float:
+        move = weights - start
+        return float(move @ (gradient + 0.5 * hessian @ move) + l1 @ (abs(weights) - abs(start)))
+
+    with contextlib.suppress(np.linalg.LinAlgError):
+        exact = _interior_point(hessian, gradient, l1, start)
+        if value_at(exact) < value_at(target[own] / scales):
+            target[own] = scales * exact
 
 
 def _hessian(chosen: WorkingSet, factor: Factor, columns: range) -> Floats:

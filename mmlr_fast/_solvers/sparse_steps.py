@@ -79,9 +79,7 @@ class SparseSteps:
             layout.team, chosen, factor, model
         )
         for problem in np.flatnonzero(n_rounds >= exact_cost).tolist():
-            own, weights = minimise_exactly(chosen, factor, model, damping, problem)
-            if np.isfinite(weights).all():
-                target[own] = weights
+            minimise_exactly(chosen, factor, model, damping, problem, target)
         move = point.move_towards(target)
         self._learn(move, layout.by_problem(factor.total_curvature) + TINY, is_open)
         self._thin.learn(factor, move.steps, self._last_error)
