@@ -1,5 +1,6 @@
 """Seeded training sets, and the check that a model's certificate is true."""
 
+import functools
 import warnings
 
 import numpy as np
@@ -27,6 +28,7 @@ FORMS = [
 every_form = pytest.mark.parametrize(("loss", "n_classes", "multi_class"), FORMS)
 every_loss = pytest.mark.parametrize("loss", LOSSES)
 every_solver = pytest.mark.parametrize("solver", SOLVERS)
+either_intercept = pytest.mark.parametrize("fit_intercept", [True, False], ids=["free", "absent"])
 
 ROUNDING = 1e-12  # of an objective, as the reference adds it up
 _SOLVER_OPTIONS = {"solver", "tol", "max_iter", "init", "n_jobs", "random_state", "prune"}
@@ -101,6 +103,17 @@ def fit_quietly(X, y, **options):
     expected = [] if model.converged_ else [mmlr_fast.ConvergenceWarning]
     assert [warning.category for warning in caught] == expected
     return model
+
+
+@functools.cache
+def solved(loss, n_classes, multi_class, fit_intercept=True, is_weighted=False, **options):
+    """Give a way to fit a small problem, the reference's problem, and its optimum."""
+    X, y = documents(n_classes=n_classes)
+    options |= {"loss": loss, "multi_class": multi_class, "fit_intercept": fit_intercept}
+    if is_weighted:
+        options |= {"sample_weight": uneven_weights(len(y)), "class_weight": {1: 2.5}}
+    problem = problem_of(X, y, **options)
+    return functools.partial(fit_quietly, X, y, **options), problem, problem.solve()
 
 
 def dense(matrix):

@@ -56,12 +56,12 @@ cdef class Transposition(Job):
 
     cdef inline void work_on_column(self, int part, Py_ssize_t k, Py_ssize_t start,
                                     Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t at, first = self.feature_starts[k], n_marks = self.marks.size // self.parts
+        cdef Py_ssize_t at, first = self.feature_starts[k]
         cdef Span[int64_t] features = self.features.slice(first, self.feature_starts[k + 1] - first)
         if start >= stop or features.size == 0:
             return
-        cdef Span[Marks] marks = self.marks.slice(part * n_marks, n_marks)
-        cdef Span[int64_t] cursors = counters_of(self.cursors, part, self.parts).slice(
+        cdef Span[Marks] marks = part_of(self.marks, part, self.parts)
+        cdef Span[int64_t] cursors = part_of(self.cursors, part, self.parts).slice(
             first, features.size)
         cdef bint has_intercept = features[features.size - 1] == self.matrix.n_features
         cdef bint is_filling = self.entries.data != NULL

@@ -118,10 +118,6 @@ cdef counters(int parts, Py_ssize_t n_runs):
     return np.zeros((parts, n_runs + SPACING // sizeof(int64_t)), np.int64)
 
 
-cdef inline Span[int64_t] counters_of(Span[int64_t] counts, int part, int parts) noexcept nogil:
-    return counts.slice(part * (counts.size // parts), counts.size // parts)
-
-
 cdef starts_of_counted(counts, Py_ssize_t n_runs):
     """Return where each run starts, and turn the counts into where each part's share does."""
     counts = counts[:, :n_runs]

@@ -10,6 +10,8 @@ cdef extern from "span.hpp" namespace "mmlr" nogil:
         T& operator[](Py_ssize_t index)
         Span[T] slice(Py_ssize_t start, Py_ssize_t length)
 
+    Span[T] part_of[T](Span[T] whole, int part, int parts)
+
     cdef cppclass Bytes:
         void* data
         Py_ssize_t size

@@ -71,7 +71,7 @@ cdef class Draw(Job):
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef int k, n_columns = self.examples.n_columns, width = self.examples.width
-        cdef Span[int64_t] counts = counters_of(self.counts, part, self.parts)
+        cdef Span[int64_t] counts = part_of(self.counts, part, self.parts)
         cdef Span[Real] weights, duals, chances = self.chances.of(part)
         cdef Py_ssize_t row
         cdef uint64_t state
@@ -136,7 +136,7 @@ cdef class ListDrawn(Job):
     cdef int n_columns, width
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Span[int64_t] cursors = counters_of(self.cursors, part, self.parts)
+        cdef Span[int64_t] cursors = part_of(self.cursors, part, self.parts)
         cdef Span[Real] weights
         cdef Py_ssize_t row, at, k
         cdef double weight, total

@@ -12,8 +12,8 @@ cdef class Inspect(RowJob):
     cdef Span[bool] repeated
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t row, n_stamps = self.stamps.size // self.parts
-        cdef Span[uint16_t] stamps = self.stamps.slice(part * n_stamps, n_stamps)
+        cdef Py_ssize_t row
+        cdef Span[uint16_t] stamps = part_of(self.stamps, part, self.parts)
         cdef RowOrder order
         for row in range(start, stop):
             order = row_order(self.matrix, row)

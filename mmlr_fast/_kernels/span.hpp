@@ -35,6 +35,12 @@ struct Span {
     }
 };
 
+// One of so many equal shares.
+template <class T>
+Span<T> part_of(Span<T> whole, int part, int parts) {
+    return whole.slice(part * (whole.size / parts), whole.size / parts);
+}
+
 // The memory of a NumPy array, before it is given a type.
 struct Bytes {
     void* data;

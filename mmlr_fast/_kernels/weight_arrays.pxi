@@ -6,10 +6,6 @@ cdef enum:
     CACHED_REALS = 2048
 
 
-cdef inline Span[Real] part_of(Span[Real] stack, int part, int parts) noexcept nogil:
-    return stack.slice(part * (stack.size // parts), stack.size // parts)
-
-
 cdef class WeightJob(Job):
     """A job over arrays of weights, whose items are runs of `period` numbers."""
 

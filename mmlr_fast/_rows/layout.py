@@ -23,6 +23,7 @@ class Layout:
         self.kernels, self.float64_kernels = load_kernels(is_float32), load_kernels()
         self.width = self.kernels.width_for(n_columns)
         self.shape = (n_features + 1, self.width)
+        self.n_problems = 1 if is_joint else n_columns
 
     def with_precision(self, is_float32: bool) -> "Layout":
         return Layout(self.team, self.n_features, self.n_columns, self.is_joint, is_float32)

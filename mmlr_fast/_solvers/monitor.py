@@ -57,8 +57,7 @@ class Monitor:
         self.n_iter = 0
         self._excess = np.inf
         self.history: list[Progress] = []
-        layout = problem.rows.layout
-        n_problems = 1 if layout.is_joint else layout.n_columns
+        n_problems = problem.rows.layout.n_problems
         self.weights: Floats | None = None  # float64 with no padding, unless borrowed
         self.objective: Floats = np.full(n_problems, np.inf)
         self.gap: Floats = np.full(n_problems, np.inf)

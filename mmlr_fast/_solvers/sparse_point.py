@@ -52,7 +52,7 @@ class SparsePoint:
         n_on_smaller_side = rows.summary.n_rows * np.minimum(*sides) / np.add(*sides)
         self._first_quotas = np.clip(n_on_smaller_side / _ROWS_PER_NEW, *_FIRST_QUOTA_RANGE)
         self._n_nonzero = np.count_nonzero(table, axis=0)[: self.layout.n_columns]
-        self.strengths: Floats = np.ones(1 if self.layout.is_joint else self.layout.n_columns)
+        self.strengths: Floats = np.ones(self.layout.n_problems)
         self.begin_stage(gamma)
 
     def begin_stage(self, gamma: float) -> None:

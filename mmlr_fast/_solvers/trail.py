@@ -6,7 +6,6 @@ fails the fit goes on there. For a first fit the copy would cost as much as it s
 """
 
 import dataclasses
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +13,7 @@ import numpy as np
 from .._rows.data import Csr
 from .._rows.factor import Factoriser, factor_bytes
 from .._rows.narrowing import Narrower
+from .._rows.path import path_stride
 from .._rows.shard import Shard
 from .._rows.working_set import WorkingSet
 from .._types import Array, Floats
@@ -22,7 +22,6 @@ from .problem import ABSENT, Problem
 from .proximal_newton import ProximalNewton
 from .sparse_steps import SparseSteps
 
-_LONGEST_STRIDE = 1.5  # times the path's last step, in log C
 _LONGEST_STEP = 4.0  # in C, beyond which no dual weight says much of the next fit's
 _SCREEN_BAR = 0.52  # of `l1_ratio`: a screen takes the features whose dual weights may pass this,
 _REACH = 2.0  # so it serves up to about this many times its first C
@@ -62,7 +61,7 @@ class Trail:
             table, is_warm = _first_weights(problem, start)
         else:
             table, is_warm = self._extrapolated(start, last_C, problem.C), True
-        steps = SparseSteps(len(monitor.gap), self._factoriser, seed, is_warm)
+        steps = SparseSteps(self._rows.layout.n_problems, self._factoriser, seed, is_warm)
         self._last_C = problem.C
         if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen(problem):
             self._screen = None
@@ -80,14 +79,12 @@ class Trail:
         table = layout.copy_of(start)
         places = np.flatnonzero(table != 0)
         last = self._earlier = Earlier(places, table.take(places), last_C)
-        if earlier is not None and earlier.C != last.C:
-            stride = math.log(C / last.C) / math.log(last.C / earlier.C)
-            if 0 < stride < _LONGEST_STRIDE:
-                table.put(earlier.places, table.take(earlier.places) - earlier.weights)
-                ahead = last.weights + stride * table.take(places)
-                is_kept = (ahead * last.weights > 0) | (places >= table.size - layout.width)
-                table.put(earlier.places, 0)
-                table.put(places, ahead * is_kept)
+        if earlier is not None and (stride := path_stride(earlier.C, last_C, C)):
+            table.put(earlier.places, table.take(earlier.places) - earlier.weights)
+            ahead = last.weights + stride * table.take(places)
+            is_kept = (ahead * last.weights > 0) | (places >= table.size - layout.width)
+            table.put(earlier.places, 0)
+            table.put(places, ahead * is_kept)
         return table
 
     def _may_screen(self, problem: Problem) -> bool:

@@ -1,41 +1,31 @@
 """The reported gap bounds the true error, however a fit ends."""
 
-import functools
 
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from problems import (
+    FORMS,
     LOSSES,
     SOLVERS,
     assert_honest,
     assert_optimal,
     counts,
     documents,
+    either_intercept,
     every_form,
     every_loss,
     every_solver,
     fit_and_verify,
     fit_quietly,
     problem_of,
+    solved,
     stored_as,
     uneven_weights,
 )
 
 import mmlr_fast
-
-either_intercept = pytest.mark.parametrize("fit_intercept", [True, False], ids=["free", "absent"])
-
-
-@functools.cache
-def solved(loss, n_classes, multi_class, fit_intercept=True, is_weighted=False):
-    X, y = documents(n_classes=n_classes)
-    options = {"loss": loss, "multi_class": multi_class, "fit_intercept": fit_intercept}
-    if is_weighted:
-        options |= {"sample_weight": uneven_weights(len(y)), "class_weight": {1: 2.5}}
-    problem = problem_of(X, y, **options)
-    return functools.partial(fit_quietly, X, y, **options), problem, problem.solve()
 
 
 @every_form
@@ -61,11 +51,18 @@ def test_a_tight_tol_is_reached(loss, n_classes, multi_class, solver, fit_interc
     assert_optimal(fit(solver=solver, tol=1e-10), problem, optimum)
 
 
-@every_form
-def test_a_tol_below_rounding_ends(loss, n_classes, multi_class):
-    fit, problem, optimum = solved(loss, n_classes, multi_class)
+@pytest.mark.parametrize(
+    ("form", "penalty", "bound"),
+    [
+        *((form, {}, 1e-10) for form in FORMS),
+        *((form, {"l1_ratio": 1.0, "C": 2.0}, 1e-11) for form in FORMS if form[0] != "hinge"),
+    ],
+    ids=str,
+)
+def test_a_tol_below_rounding_ends(form, penalty, bound):
+    fit, problem, optimum = solved(*form, **penalty)
     model = fit(tol=0)
-    assert 0 < model.duality_gap_ < 1e-10
+    assert 0 < model.duality_gap_ < bound
     assert_honest(model, problem, optimum)
 
 

@@ -15,14 +15,14 @@ from problems import (
     counts,
     dense,
     documents,
+    either_intercept,
     fit_and_verify,
-    fit_quietly,
     problem_of,
     separable,
+    solved,
     stored_as,
     tagged,
     trainer_of,
-    uneven_weights,
 )
 
 import mmlr_fast
@@ -35,18 +35,7 @@ every_form = pytest.mark.parametrize(
     ("loss", "n_classes", "multi_class"), [form for form in FORMS if form[0] != "hinge"]
 )
 every_loss = pytest.mark.parametrize("loss", ["mmlr", "logistic", "squared_hinge"])
-either_intercept = pytest.mark.parametrize("fit_intercept", [True, False], ids=["free", "absent"])
-
-
-@functools.cache
-def solved(loss, n_classes, multi_class, l1_ratio=1.0, fit_intercept=True, is_weighted=False):
-    X, y = documents(n_classes=n_classes)
-    options = {"loss": loss, "multi_class": multi_class, "fit_intercept": fit_intercept}
-    options |= {"l1_ratio": l1_ratio, "C": 2.0}
-    if is_weighted:
-        options |= {"sample_weight": uneven_weights(len(y)), "class_weight": {1: 2.5}}
-    problem = problem_of(X, y, **options)
-    return functools.partial(fit_quietly, X, y, **options), problem, problem.solve()
+solved_with_l1 = functools.partial(solved, l1_ratio=1.0, C=2.0)
 
 
 @pytest.mark.parametrize("l1_ratio", [0, 0.3, 1])
@@ -68,8 +57,8 @@ def test_the_penalty_agrees_with_its_conjugate_and_slopes(l1_ratio):
 def test_the_gap_bounds_the_error(
     loss, n_classes, multi_class, l1_ratio, fit_intercept, is_weighted
 ):
-    fit, problem, optimum = solved(
-        loss, n_classes, multi_class, l1_ratio, fit_intercept, is_weighted
+    fit, problem, optimum = solved_with_l1(
+        loss, n_classes, multi_class, fit_intercept, is_weighted, l1_ratio=l1_ratio
     )
     for tol in 1e-1, 1e-4, 1e-10:
         assert_optimal(fit(tol=tol), problem, optimum)
@@ -81,19 +70,11 @@ def test_the_gap_bounds_the_error(
 
 @every_form
 def test_unused_weights_are_exactly_zero(loss, n_classes, multi_class, variant):
-    fit, _, optimum = solved(loss, n_classes, multi_class, 0.9)
+    fit, _, optimum = solved_with_l1(loss, n_classes, multi_class, l1_ratio=0.9)
     model = fit(tol=1e-8)
     assert_array_equal(model.coef_ == 0, np.abs(optimum.coef) < 1e-7)
     assert_allclose(model.coef_, optimum.coef, atol=1e-2)
     assert (model.coef_ == 0).any()
-
-
-@every_form
-def test_a_tol_below_rounding_ends(loss, n_classes, multi_class):
-    fit, problem, optimum = solved(loss, n_classes, multi_class)
-    model = fit(tol=0)
-    assert 0 < model.duality_gap_ < 1e-11
-    assert_honest(model, problem, optimum)
 
 
 @every_loss
@@ -300,6 +281,6 @@ def test_the_scale_of_X_is_that_of_C(scale):
 def test_a_proof_with_too_many_features_to_list_is_honest(monkeypatch):
     monkeypatch.setattr(certificate, "_MOST_LISTED", 1)
     monkeypatch.setattr(sparse_point, "_FIRST_QUOTA_RANGE", (1, 1))
-    fit, problem, optimum = solved("logistic", 2, "auto", 0.05)
+    fit, problem, optimum = solved_with_l1("logistic", 2, "auto", l1_ratio=0.05)
     for max_iter in 1, 2, 3, None:
         assert_honest(fit(max_iter=max_iter), problem, optimum)
