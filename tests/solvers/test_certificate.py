@@ -1,6 +1,5 @@
 """The reported gap bounds the true error, however a fit ends."""
 
-
 import numpy as np
 import pytest
 from hypothesis import Phase, given, settings
