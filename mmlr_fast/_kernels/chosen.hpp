@@ -71,14 +71,47 @@ inline void count_entries(const Matrix& matrix, Size row, Span<std::int64_t> fea
     for_chosen_entries(matrix, row, features, marks, [=](Size at, double) { ++counts[at]; });
 }
 
+// An entry that waits for its place. A negative position ends a row.
+struct Note {
+    float value;
+    std::int32_t position;
+};
+
+// Counts, and notes the entries from `end` on. The new end is past the notes' if some are lost.
+inline Size note_entries(const Matrix& matrix, Size row, Span<std::int64_t> features,
+                         Span<Marks> marks, Span<std::int64_t> counts, double factor,
+                         Span<Note> notes, Size end) {
+    const auto add = [&](Note note) MMLR_INLINE_LAMBDA {
+        notes[std::min(end++, notes.size - 1)] = note;
+    };
+    for_chosen_entries(matrix, row, features, marks, [&](Size at, double value) {
+        ++counts[at];
+        add({float(value * factor), std::int32_t(at)});
+    });
+    add({0, -1});
+    return end;
+}
+
+MMLR_INLINE void place(Entry entry, std::int64_t& cursor, Span<Entry> entries) {
+    const Size at = cursor++;
+    entries[at] = entry;
+    prefetch(entries.data, at + CACHE_LINE / sizeof(Entry));
+}
+
 inline void place_entries(const Matrix& matrix, Size row, Span<std::int64_t> features,
                           Span<Marks> marks, Span<std::int64_t> cursors, std::int32_t sampled_row,
                           double factor, Span<Entry> entries) {
     for_chosen_entries(matrix, row, features, marks, [=](Size at, double value) {
-        const Size place = cursors[at]++;
-        entries[place] = {float(value * factor), sampled_row};
-        prefetch(entries.data, place + CACHE_LINE / sizeof(Entry));
+        place({float(value * factor), sampled_row}, cursors[at], entries);
     });
+}
+
+// Places the row whose notes start `at`; returns where the next row's do.
+inline Size place_notes(Span<Note> notes, Size at, Span<std::int64_t> cursors,
+                        std::int32_t sampled_row, Span<Entry> entries) {
+    for (; notes[at].position >= 0; ++at)
+        place({notes[at].value, sampled_row}, cursors[notes[at].position], entries);
+    return at + 1;
 }
 
 // Writes a row's chosen entries at `end`, numbered by their position; returns the new end.

@@ -12,6 +12,8 @@ cdef no_marks(int parts, Py_ssize_t n_features):
 cdef class Transposition(Job):
     """Counts the entries of each coordinate when it is made, so that the caller can make room.
 
+    It notes them in `spare` memory meanwhile. A part whose notes all fit reads its rows only once.
+
     Attributes
     ----------
     starts : int64 array
@@ -19,15 +21,17 @@ cdef class Transposition(Job):
     """
 
     cdef readonly object starts
-    cdef object counts, arrays
+    cdef object counts, note_ends, spare, arrays
     cdef Matrix matrix
     cdef Span[int64_t] feature_starts, features, row_starts, rows, cursors
+    cdef Span[int64_t] next_note  # by part
     cdef Span[double] roots
     cdef Span[Marks] marks
     cdef Span[Entry] entries
+    cdef Span[Note] notes
     cdef double work_in_all, factor
 
-    def __init__(self, Examples examples, working_set, sample):
+    def __init__(self, Examples examples, working_set, sample, double unit, spare):
         cdef int parts = examples.team.size
         marks = no_marks(parts, examples.matrix.n_features)
         self.matrix, self.gives_one_run = examples.matrix, True
@@ -35,7 +39,10 @@ cdef class Transposition(Job):
         self.feature_starts = int64s_of(working_set.starts)
         self.features = int64s_of(working_set.features)
         self.row_starts, self.rows = int64s_of(sample.starts), int64s_of(sample.rows)
-        self.roots = float64s_of(sample.roots)
+        self.roots, self.factor = float64s_of(sample.roots), 1 / unit
+        self.spare, self.notes = spare, memory_of(spare, SIGNED, 8).view[Note]()
+        self.note_ends = np.zeros(parts, np.int64)
+        self.next_note = int64s_of(self.note_ends)
         self.counts = counters(parts, self.features.size)
         self.cursors = int64s_of(self.counts)
         self.marks = memory_of(marks, UNSIGNED, 1).view[Marks]()
@@ -43,9 +50,15 @@ cdef class Transposition(Job):
         self.run(examples.team, parts, self.rows.size, self.work_in_all)
         self.starts = starts_of_counted(self.counts, self.features.size)
 
-    def fill(self, entries, double unit):
-        """Write each value, times its row's root and in this unit, into int64s. Call this once."""
-        self.entries, self.factor = memory_of(entries, SIGNED, 8).view[Entry](), 1 / unit
+    def forget_notes(self):
+        """Give back the spare memory."""
+        self.spare, self.notes.size = None, 0
+
+    def fill(self, entries):
+        """Write each value, times its row's root and in the unit, into int64s. Call this once."""
+        self.entries = memory_of(entries, SIGNED, 8).view[Entry]()
+        room = self.notes.size // self.parts
+        self.note_ends[:] = np.where(self.note_ends < room, 0, room)
         self.run(self.team, self.parts, self.rows.size, self.work_in_all)
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -56,7 +69,7 @@ cdef class Transposition(Job):
 
     cdef inline void work_on_column(self, int part, Py_ssize_t k, Py_ssize_t start,
                                     Py_ssize_t stop) noexcept nogil:
-        cdef Py_ssize_t at, first = self.feature_starts[k]
+        cdef Py_ssize_t at, row, ahead, first = self.feature_starts[k]
         cdef Span[int64_t] features = self.features.slice(first, self.feature_starts[k + 1] - first)
         if start >= stop or features.size == 0:
             return
@@ -65,23 +78,34 @@ cdef class Transposition(Job):
             first, features.size)
         cdef bint has_intercept = features[features.size - 1] == self.matrix.n_features
         cdef bint is_filling = self.entries.data != NULL
+        cdef Py_ssize_t room = self.notes.size // self.parts, next_note = self.next_note[part]
+        cdef Span[Note] notes = self.notes.slice(part * room, room)
         cdef int32_t sampled_row
         cdef double factor
         features.size -= has_intercept
         mark_features(features, True, marks)
         for at in range(start, stop):
-            prefetch_row(self.matrix, self.rows[min(at + ROWS_AHEAD, stop - 1)], is_filling)
-            if is_filling:
-                sampled_row, factor = at - self.row_starts[k], self.factor * self.roots[at]
-                place_entries(self.matrix, self.rows[at], features, marks, cursors, sampled_row,
-                              factor, self.entries)
-                if has_intercept:
-                    self.entries[cursors[features.size]] = Entry(factor, sampled_row)
+            row, ahead = self.rows[at], self.rows[min(at + ROWS_AHEAD, stop - 1)]
+            sampled_row, factor = at - self.row_starts[k], self.factor * self.roots[at]
+            if next_note >= room:
+                prefetch_row(self.matrix, ahead, is_filling)
+                if is_filling:
+                    place_entries(self.matrix, row, features, marks, cursors, sampled_row, factor,
+                                  self.entries)
+                else:
+                    count_entries(self.matrix, row, features, marks, cursors)
+            elif is_filling:
+                next_note = place_notes(notes, next_note, cursors, sampled_row, self.entries)
             else:
-                count_entries(self.matrix, self.rows[at], features, marks, cursors)
+                prefetch_row(self.matrix, ahead, True)
+                next_note = note_entries(
+                    self.matrix, row, features, marks, cursors, factor, notes, next_note)
+            if has_intercept and is_filling:
+                self.entries[cursors[features.size]] = Entry(factor, sampled_row)
             if has_intercept:
                 cursors[features.size] += 1
         mark_features(features, False, marks)
+        self.next_note[part] = next_note
 
 
 @cython.final

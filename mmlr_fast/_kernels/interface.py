@@ -19,7 +19,8 @@ class RowScorer(Protocol):
 class Transposition(Protocol):
     starts: Array
 
-    def fill(self, entries: Array, unit: float) -> None: ...
+    def forget_notes(self) -> None: ...
+    def fill(self, entries: Array) -> None: ...
 
 
 class Kernels(Protocol):
@@ -139,7 +140,7 @@ class Kernels(Protocol):
         seed: int,
     ) -> tuple[Array, Array, Floats, Floats | None]: ...
     def Transposition(
-        self, examples: object, working_set: object, sample: object
+        self, examples: object, working_set: object, sample: object, unit: float, spare: Array
     ) -> Transposition: ...
     def narrow(
         self, team: Team, matrix: Matrix, features: Array, values: Array, indices: Array

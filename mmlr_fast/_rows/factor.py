@@ -109,6 +109,7 @@ class Factoriser:
         chosen, summary, kernels = plan.working_set, self._summary, plan.working_set.layout.kernels
         examples, scores, duals, by_row, sums = state
         most_bytes, n_draws = min(plan.most_bytes, _MOST_BYTES), plan.n_draws.sum()
+        longest = max(summary.largest_squared_norm**0.5, 1e-30)
         while True:
             share = min(1, _SAFE_SHARE * most_bytes / (self._bytes_per_draw * n_draws))
             diagonals = sums if share < 1 else None
@@ -119,21 +120,24 @@ class Factoriser:
             sample = Sample(
                 *kernels.draw_rows(examples, by_row, duals, rates, self._typical_norm, plan.seed)
             )
-            transposition = kernels.Transposition(examples, chosen, sample)
+            unit = float(sample.roots.max(initial=_TINY)) * longest
+            n_kept = len(self._entries) // 2 if share == 1 else len(self._entries)
+            transposition = kernels.Transposition(
+                examples, chosen, sample, unit, spare=self._entries[n_kept:]
+            )
             n_entries = int(transposition.starts[-1])
             n_bytes = _BYTES_PER_ENTRY * n_entries + _BYTES_PER_DRAWN_ROW * len(sample.rows)
             self._bytes_per_draw = (n_bytes + 1) / (share * n_draws)
             if n_bytes <= most_bytes:
                 break
             self._bytes_per_draw *= n_bytes / most_bytes  # since heavy rows stay as draws fall
+        if n_entries > n_kept:
+            transposition.forget_notes()
         if n_entries > len(self._entries):
             room = min(_ROOM_TO_GROW * n_entries, int(most_bytes) // _BYTES_PER_ENTRY)
             del self._entries
             self._entries = np.empty(room, np.int64)
-        unit = float(sample.roots.max(initial=_TINY)) * max(
-            summary.largest_squared_norm**0.5, 1e-30
-        )
-        transposition.fill(self._entries, unit)
+        transposition.fill(self._entries)
         return Factor(
             sample,
             transposition.starts,
