@@ -1,5 +1,6 @@
 # Every target makes the environment it needs. Only Python 3.10+ and a C++ compiler are assumed.
 PYTHON ?= python3
+SUITE ?= race
 VENV := .venv
 BIN := $(VENV)/bin
 SOURCES := setup.py $(wildcard $(foreach kind,pyx pxd pxi hpp,mmlr_fast/*/*.$(kind)))
@@ -24,7 +25,7 @@ lint: $(VENV)/has-lint $(VENV)/has-test
 bench: $(VENV)/has-test $(VENV)/built
 	$(BIN)/pip install -q -r bench/requirements.txt
 	$(BIN)/pip install -q --upgrade --no-deps --target build/liblinear-multicore liblinear-multicore
-	$(BIN)/python -m bench.race $(DATA)
+	$(BIN)/python -m bench $(SUITE) $(DATA)
 
 # A build of its own, with bounds checks, ASan and UBSan. It needs GCC. Python leaks by design,
 # and pytest must leave the sanitizers' reports on the real standard error.

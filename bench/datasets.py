@@ -1,7 +1,6 @@
 """The matrices of the benchmarks, from a folder of corpora, a LIBSVM file or nothing at all."""
 
 import hashlib
-import lzma
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +11,12 @@ from scipy import sparse
 
 from bench import cache, synthetic
 from bench.cache import Labelled
+from mmlr_fast import read_text
 
 HOW_TO_GET_DATA = """\
-No data was given, so only the synthetic corpus runs. For real text, pass either
-- a LIBSVM file, such as rcv1.binary or news20 from the LIBSVM data set collection, or
-- a folder of NAME.train.tsv and NAME.test.tsv (plain or .xz; a line is label<TAB>text), for any of
-  imdb (Large Movie Review Dataset), 20news (20 Newsgroups by date), clinc150 (CLINC's oos-eval),
-  wordnet (WordNet 3.0 glosses by lexicographer file), arxiv (titles and abstracts by category).
-"""
+The data is a folder of NAME.train.tsv and NAME.test.tsv (or .csv, and plain or compressed),
+for the corpora that docs/benchmarks.md names. The race also takes a LIBSVM file, and with no data
+it runs on a synthetic corpus."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +33,10 @@ class Dataset:
     @property
     def n_classes(self) -> int:
         return int(self.y.max()) + 1
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}, {self.n_classes} classes"
 
     @property
     def is_l1(self) -> bool:
@@ -81,8 +82,11 @@ class Corpus:
         return "-".join([self.corpus, *sizes, self.features])
 
     def file(self, split: str) -> Path:
-        plain = self.folder / f"{self.corpus}.{split}.tsv"
-        return plain if plain.exists() else plain.with_suffix(".tsv.xz")
+        return corpus_file(self.folder, self.corpus, split)
+
+    def read(self, split: str) -> tuple[np.ndarray, list[str]]:
+        texts, labels = read_text(self.file(split))
+        return np.array(labels), texts
 
     def load(self) -> Dataset:
         X, labels = self._vectorised("train")
@@ -129,12 +133,12 @@ class Corpus:
         else:
             longest = 2 if self.features == "bigrams" else 1
             vectoriser = TfidfVectorizer(sublinear_tf=True, min_df=2, ngram_range=(1, longest))
-        labels, texts = _read_tsv(self.file("train"))
+        labels, texts = self.read("train")
         if self.excerpt:
             labels, texts = self.excerpt.of(labels, texts)
         X = vectoriser.fit_transform(texts)
         if split != "train":
-            labels, texts = _read_tsv(self.file(split))
+            labels, texts = self.read(split)
             X = vectoriser.transform(texts)
         return X.sorted_indices(), labels
 
@@ -173,19 +177,26 @@ class LibsvmFile:
 Source = Corpus | Synthetic | LibsvmFile
 
 
-def find_sources(path: Path | None) -> list[Source]:
-    """List the race's matrices that `path` provides, suite by suite, without vectorising any."""
-    if path is None:
-        print(HOW_TO_GET_DATA, file=sys.stderr)
-        return [Synthetic()]
-    if not path.exists():
-        raise SystemExit(f"{path}: no such file or folder")
-    if path.is_file():
-        try:
-            return [LibsvmFile(path)]
-        except ValueError as error:
-            raise SystemExit(f"cannot race on {path} as a LIBSVM file: {error}") from error
-    recipes: list[Source] = [
+def corpus_file(folder: Path, corpus: str, split: str) -> Path:
+    stem = f"{corpus}.{split}"
+    return min(folder.glob(f"{stem}.[ct]sv*"), default=folder / f"{stem}.tsv")
+
+
+def find_sources(path: Path, *suites: str) -> list[Source]:
+    """List the matrices of these races that `path` provides, without vectorising any."""
+    sources = [LibsvmFile(path)] if path.is_file() else _recipes(path)
+    chosen = [source for source in sources if source.suite.startswith(suites)]
+    absent = [
+        each for each in chosen if isinstance(each, Corpus) and not each.file("train").exists()
+    ]
+    if absent:
+        names = ", ".join(sorted({each.corpus for each in absent}))
+        print(f"not in {path}, so left out: {names}", file=sys.stderr)
+    return [source for source in chosen if source not in absent]
+
+
+def _recipes(path: Path) -> list[Source]:
+    return [
         *(Corpus(path, name, "two", "bigrams") for name in ("imdb", "20news", "wordnet", "arxiv")),
         Synthetic(),
         *(Corpus(path, name, "many", "unigrams") for name in ("20news", "arxiv")),
@@ -200,18 +211,6 @@ def find_sources(path: Path | None) -> list[Source]:
         Corpus(path, "imdb", "l1-two", "bigrams", C=10),
         Corpus(path, "20news", "l1-many", "unigrams"),
     ]
-    absent = [r for r in recipes if isinstance(r, Corpus) and not r.file("train").exists()]
-    if absent:
-        names = ", ".join(sorted({recipe.corpus for recipe in absent}))
-        print(f"not in {path}, so left out: {names}", file=sys.stderr)
-    return [recipe for recipe in recipes if recipe not in absent]
-
-
-def _read_tsv(path: Path) -> tuple[np.ndarray, list[str]]:
-    content = lzma.decompress(path.read_bytes()) if path.suffix == ".xz" else path.read_bytes()
-    # Not splitlines(): documents hold other Unicode line breaks.
-    rows = [line.split("\t", 1) for line in content.decode().split("\n") if line]
-    return np.array([label for label, _ in rows]), [text for _, text in rows]
 
 
 def _digest(*paths: Path) -> str:

@@ -1,22 +1,22 @@
-"""The peak memory that one fit adds, measured in a fresh process where no freed block hides it."""
+"""Sizes, and peak memory: by Linux's counters, in a fresh process where no freed block hides it."""
 
 import ctypes
 import multiprocessing
 import pickle
 import re
-import sys
+import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
-import numpy as np
+from scipy import sparse
 
 import mmlr_fast
 from bench.cache import Labelled
 from bench.timing import timed
 
-SUPPORTED = sys.platform == "linux"  # elsewhere the peak that loading left cannot be reset
+T = TypeVar("T")
 
 
 class Footprint(NamedTuple):
@@ -25,14 +25,26 @@ class Footprint(NamedTuple):
     matrix_bytes: int
     model_bytes: int
     seconds: float
-    passes: int
-    converged: bool
 
 
 def footprint(load: Callable[[], Labelled], **options: Any) -> Footprint:
     """Call `fit(*load(), **options)` in a new process; `load` must be picklable."""
+    return in_new_process(_measure, load, options)
+
+
+def in_new_process(function: Callable[..., T], *args: object) -> T:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_measure, load, options).result()
+        return pool.submit(function, *args).result()
+
+
+def matrix_bytes(X: sparse.csr_matrix) -> int:
+    return X.data.nbytes + X.indices.nbytes + X.indptr.nbytes
+
+
+def saved_bytes(model: mmlr_fast.Model | mmlr_fast.TextModel) -> int:
+    with tempfile.TemporaryDirectory() as folder:
+        model.save(path := Path(folder, "model"))
+        return path.stat().st_size
 
 
 def _measure(load: Callable[[], Labelled], options: dict[str, Any]) -> Footprint:
@@ -42,15 +54,14 @@ def _measure(load: Callable[[], Labelled], options: dict[str, Any]) -> Footprint
         trim(0)
     before = reset_peak()
     seconds, model = timed(lambda: mmlr_fast.fit(X, y, **options))
+    assert model.converged_
     peak, coef = status_bytes("VmHWM"), model.coef_
     return Footprint(
         peak_bytes=peak,
         extra_bytes=peak - before,
-        matrix_bytes=X.data.nbytes + X.indices.nbytes + X.indptr.nbytes,
+        matrix_bytes=matrix_bytes(X),
         model_bytes=len(pickle.dumps(model)) if options.get("prune") else coef.nbytes,
         seconds=seconds,
-        passes=int(np.max(model.n_iter_)),
-        converged=bool(model.converged_),
     )
 
 

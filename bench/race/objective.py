@@ -30,28 +30,6 @@ def objective(coef: np.ndarray, data: Dataset, loss: str) -> float:
     return float(penalty + data.C * total)
 
 
-def mmlr_objective_and_gradient(flat: np.ndarray, data: Dataset) -> tuple[float, np.ndarray]:
-    """Return MMLR's P and gradient as a careful NumPy user would: two products and one exp."""
-    margin, gamma = MARGIN_AND_GAMMA["mmlr"]
-    coef = flat.reshape(-1, data.X.shape[1])
-    if data.n_classes == 2:
-        signs = 2.0 * data.y - 1
-        exponents = gamma * (margin - signs * (data.X @ flat))
-        small = np.exp(-np.abs(exponents))
-        total = np.maximum(exponents, 0).sum() + np.log1p(small).sum()
-        slopes = -signs * np.where(exponents > 0, 1, small) / (1 + small)
-    else:
-        exponents = gamma * _violations(data.X @ coef.T, data.y, margin)
-        largest = exponents.max(axis=1, keepdims=True)
-        slopes = np.exp(exponents - largest)
-        sums = slopes.sum(axis=1, keepdims=True)
-        total = largest.sum() + np.log(sums).sum()
-        slopes /= sums
-        slopes[np.arange(len(data.y)), data.y] -= 1
-    gradient = coef + data.C * (data.X.T @ slopes).T
-    return float(0.5 * flat @ flat + data.C * total / gamma), gradient.ravel()
-
-
 def _signs(data: Dataset) -> np.ndarray:
     """Return the +1 or -1 of each row in each two-class problem."""
     positives = [1] if data.n_classes == 2 else np.arange(data.n_classes)

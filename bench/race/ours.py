@@ -1,17 +1,13 @@
 """How the benchmarks call mmlr_fast, and how they check what it claims."""
 
-import importlib.metadata
-import platform
 import sys
 import warnings
-from pathlib import Path
 from typing import Any
 
 import mmlr_fast
 from bench.datasets import Dataset
-from bench.objective import objective
-from bench.search import TARGET_ERROR, Case
-from bench.timing import usable_cpus
+from bench.race.objective import objective
+from bench.race.search import TARGET_ERROR, Case
 
 ROUNDING = 1e-9  # relative; two float64 sums of the same objective differ by less
 OPTIMUM_GAP = TARGET_ERROR / 20  # an optimum known this well barely moves the finishing line
@@ -55,17 +51,3 @@ def pin_optimum(case: Case, tol: float = 1e-6) -> None:
             f"{model.duality_gap_:.1e}, so a run may count as close without being so",
             file=sys.stderr,
         )
-
-
-def describe_setup() -> str:
-    """Name the hardware, the kernel variant and the versions that a result belongs to."""
-    processor = platform.processor() or platform.machine()
-    if (cpuinfo := Path("/proc/cpuinfo")).exists():
-        names = (line for line in cpuinfo.read_text().splitlines() if line.startswith("model name"))
-        processor = next((line.split(":", 1)[1].strip() for line in names), processor)
-    versions = [f"Python {platform.python_version()}"]
-    for package in ("numpy", "scipy", "scikit-learn", "liblinear-official", "snapml", "skglm"):
-        found = importlib.metadata.distributions(name=package)
-        versions += [f"{package} {distribution.version}" for distribution in found][:1]
-    kernels = mmlr_fast.kernel_variant()
-    return f"{processor}, {usable_cpus()} CPUs, {kernels} kernels; {', '.join(versions)}"

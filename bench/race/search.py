@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from bench import cache
 from bench.datasets import Dataset
-from bench.objective import objective
-from bench.peers import Algorithm, Solver
+from bench.peers.solvers import Algorithm, Solver
+from bench.race.objective import objective
 
 TARGET_ERROR = 1e-3
 CLOSE = 1.2  # a solver within this factor of the best may win on another day

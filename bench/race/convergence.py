@@ -1,6 +1,5 @@
 """Plot error against time, for mmlr_fast and its peers. Every point is a separate, whole fit."""
 
-import argparse
 import functools
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,17 +8,13 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench import ours, search
-from bench.datasets import find_sources
-from bench.objective import objective
-from bench.peers import Algorithm, Peers, missing_peers
-from bench.search import Case, Trial
+from bench.datasets import Source
+from bench.peers.solvers import Algorithm, Peers
+from bench.race import ours, search
+from bench.race.objective import objective
+from bench.race.search import Case, Trial
 from bench.timing import median_seconds
 
-PANELS = (
-    ("two", "imdb-bigrams", "hinge"),
-    ("many", "20news-unigrams", "hinge"),
-)
 OUR_TOLERANCES = (1e-1, 3e-2, 1e-2, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5)
 SMALLEST_ERROR = 1e-5  # well above the uncertainty of the optimum
 REPEATS = 3
@@ -72,31 +67,13 @@ def draw(axes: Axes, case: Case) -> None:
     axes.xaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_formatter(ticker.NullFormatter())
-    axes.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.16))
+    axes.legend(frameon=False, fontsize=8, loc="upper center", bbox_to_anchor=(0.5, -0.18), ncols=2)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m bench.convergence", description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder of corpora or a LIBSVM file")
-    parser.add_argument("picture", type=Path, metavar="OUT.png")
-    args = parser.parse_args()
-    sources = {(source.suite, source.name): source for source in find_sources(args.data)}
-    panels = [
-        (sources[suite, name], loss) for suite, name, loss in PANELS if (suite, name) in sources
-    ]
-    if not panels:
-        panels = [(source, loss) for source in sources.values() for loss in ("hinge", "logistic")]
-    for name in missing_peers():
-        print(f"Not installed: {name}")
-
-    figure = Figure(figsize=(4.2 * len(panels), 4.2), layout="constrained")
-    row = figure.subplots(1, len(panels), sharey=True, squeeze=False)[0]
-    for axes, (source, loss) in zip(row, panels, strict=True):
+def draw_all(sources: list[Source], loss: str, picture: Path) -> None:
+    figure = Figure(figsize=(4.2 * len(sources), 3.6), layout="constrained")
+    row = figure.subplots(1, len(sources), sharey=True, squeeze=False)[0]
+    for axes, source in zip(row, sources, strict=True):
         draw(axes, Case(source.load(), loss))
     row[0].set_ylabel("relative error of the objective")
-    figure.savefig(args.picture, dpi=150)
-    print(f"Wrote {args.picture} on {ours.describe_setup()}")
-
-
-if __name__ == "__main__":
-    main()
+    figure.savefig(picture, dpi=150)

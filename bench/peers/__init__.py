@@ -1,0 +1,1 @@
+"""Other libraries, each at its best and behind a small interface."""

@@ -1,0 +1,1 @@
+"""Each module lists its `MEASUREMENTS`: functions from the data's path to a table's rows."""
