@@ -121,6 +121,7 @@ class Factoriser:
                 *kernels.draw_rows(examples, by_row, duals, rates, self._typical_norm, plan.seed)
             )
             unit = float(sample.roots.max(initial=_TINY)) * longest
+            # The back half holds notes, unless memory is so short that the entries will need it.
             n_kept = len(self._entries) // 2 if share == 1 else len(self._entries)
             transposition = kernels.Transposition(
                 examples, chosen, sample, unit, spare=self._entries[n_kept:]

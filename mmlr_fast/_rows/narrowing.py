@@ -16,10 +16,8 @@ class Narrower:
         stored = rows.data.matrix.stored
         assert isinstance(stored, Csr)
         self._rows, self._stored = rows, stored
-        self._values, self._indices = (
-            np.empty_like(stored.data),
-            np.empty(stored.n_values, np.int32),
-        )
+        self._values = np.empty_like(stored.data)
+        self._indices = np.empty(stored.n_values, np.int32)
 
     def rows_with(self, features: Array) -> Shard:
         """The features must rise, and are numbered afresh. The norms stay, as upper bounds."""

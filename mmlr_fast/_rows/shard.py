@@ -210,9 +210,7 @@ class Shard:
         layout = self.layout
         self._stage_loss = self.loss.with_gamma(gamma)
         self._bind()
-        self._multipliers = self._scores = self._direction = (
-            None  # the last stage's are freed first
-        )
+        self._multipliers = self._scores = self._direction = None  # freed first
         if self.loss.has_corner:
             self._multipliers = layout.copy_of(self.duals)
         self._scores, self._direction = layout.zeros((2, *self.duals.shape))

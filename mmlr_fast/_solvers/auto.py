@@ -75,10 +75,8 @@ def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
 
 def _newtons_passes(problem: Problem, blocks_cost: float) -> float:
     layout, has_corner = problem.rows.layout, problem.loss.has_corner
-    n_steps, n_products = (
-        _NEWTON_STEPS[has_corner],
-        min(layout.n_features + 1, _PRODUCTS_PER_NEWTON_STEP),
-    )
+    n_steps = _NEWTON_STEPS[has_corner]
+    n_products = min(layout.n_features + 1, _PRODUCTS_PER_NEWTON_STEP)
     if has_corner and layout.is_joint and math.isfinite(blocks_cost):
         n_steps = max(n_steps, layout.n_features * layout.n_columns // _UNKNOWNS_PER_CORNER_STEP)
     return n_steps * min(n_products, _PRODUCTS_WITH_BLOCKS + blocks_cost)

@@ -86,9 +86,8 @@ class SparsePoint:
         is_whole |= (slope <= -_FLATNESS * start_slope) & has_fallen(value, slope, self.value)
         steps = np.ones(len(value))
         if not is_whole.all():
-            steps[~is_whole] = self._search(direction, start_slope * ~is_whole, dual_table)[
-                ~is_whole
-            ]
+            searched = self._search(direction, start_slope * ~is_whole, dual_table)
+            steps[~is_whole] = searched[~is_whole]
             chosen.put(self.table, start + chosen.spread(steps) * direction)
             response, dual_table = rows.advance(layout.by_column(steps - 1))
         self._n_nonzero = chosen.by_column(chosen.of(self.table) != 0)
@@ -119,10 +118,8 @@ class SparsePoint:
         chosen = self.chosen = WorkingSet.choose(
             layout, self.table, dual_table, least, quotas, self.problem.intercept_scale
         )
-        weights, duals = self.weights, self.dual_weights = (
-            chosen.of(self.table),
-            chosen.of(dual_table),
-        )
+        weights = self.weights = chosen.of(self.table)
+        duals = self.dual_weights = chosen.of(dual_table)
         loss = layout.by_problem(response.value)
         at_stake = self.problem.loss.straight_share * loss / strengths
         terms = penalty_terms(penalty, chosen, weights, duals / chosen.spread(strengths), at_stake)

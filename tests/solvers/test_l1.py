@@ -28,6 +28,7 @@ from problems import (
 import mmlr_fast
 from mmlr_fast._problem.options import Options
 from mmlr_fast._problem.penalty import Penalty
+from mmlr_fast._rows import factor
 from mmlr_fast._solvers import certificate, small_lasso, sparse_point, sparse_steps, trail
 from mmlr_fast._training.onset import onset_C
 
@@ -194,6 +195,17 @@ def test_threads_and_thin_samples_reach_the_same_optimum(n_classes, multi_class,
         assert model.objective_ == pytest.approx(one.objective_, rel=1e-4)
 
 
+@pytest.mark.parametrize("n_jobs", [1, 3])
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_a_factor_is_the_same_whether_its_notes_fit_or_not(n_classes, n_jobs, monkeypatch):
+    X, y = documents(8000, 1500, n_classes, length=60)
+    fit = functools.partial(mmlr_fast.fit, X, y, l1_ratio=1, n_jobs=n_jobs)
+    noted = fit()
+    for room in 1, 2, 3, 5:
+        monkeypatch.setattr(factor, "_ROOM_TO_GROW", room)
+        assert_same_bits(fit(), noted)
+
+
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
 @pytest.mark.parametrize("n_classes", [2, 4])
 def test_agrees_with_saga(l1_ratio, n_classes):
@@ -262,9 +274,9 @@ def test_a_start_is_kept_only_if_it_helps():
     X, y = documents()
     sharp = mmlr_fast.fit(X, y, l1_ratio=1, gamma=1000)
     assert mmlr_fast.fit(X, y, l1_ratio=1, gamma=1000, init=sharp).n_iter_ == 0
-    for factor in 1e10, 1e200:
+    for scale in 1e10, 1e200:
         wild = mmlr_fast.fit(X, y)
-        wild.coef_ = factor * wild.coef_
+        wild.coef_ = scale * wild.coef_
         assert_same_bits(
             mmlr_fast.fit(X, y, l1_ratio=1, init=wild), mmlr_fast.fit(X, y, l1_ratio=1)
         )
