@@ -12,7 +12,7 @@ PACKAGE = Path(mmlr_fast.__file__).parent
 LAYERS = [
     "__main__",
     "__init__",
-    "cli",
+    "cli onnx",
     "dask sklearn plot demo",
     "loading",
     "fitting objective losses text",
