@@ -84,8 +84,28 @@ cdef GramRange gram_range(grams) except *:
 
 
 @cython.final
-cdef class SplitterScratch:
+cdef class Scratch:
+    """One thread's working memory. Its pool's owner makes the member that it needs."""
+
     cdef unique_ptr[Splitter] splitter
+    cdef unique_ptr[RowWriter] writer
+
+
+@cython.final
+cdef class Pool:
+    """Scratch space that no thread is using. The GIL guards it."""
+
+    cdef list idle
+
+    def __cinit__(self):
+        self.idle = []
+
+    cdef Scratch take(self):
+        return self.idle.pop() if self.idle else Scratch()
+
+    cdef void put_back(self, Scratch scratch, Chunk used_for) except *:
+        if used_for.chunk.n_characters <= MOST_KEPT_CHARACTERS:
+            self.idle.append(scratch)
 
 
 @cython.final
@@ -95,10 +115,10 @@ cdef class Alphabet:
     cdef unique_ptr[CAlphabet] alphabet
     cdef object tokenizer
     cdef str trigger
-    cdef list idle
+    cdef Pool pool
 
     def __cinit__(self, tokenizer):
-        self.tokenizer, self.trigger, self.idle = tokenizer, tokenizer.lowers_texts_with, []
+        self.tokenizer, self.trigger, self.pool = tokenizer, tokenizer.lowers_texts_with, Pool()
         self.alphabet.reset(new CAlphabet(spell, <void*>tokenizer))
 
     def split(self, list texts):
@@ -113,7 +133,10 @@ cdef class Alphabet:
     cdef Chunk read(self, list texts, Tally tally, bint counts_edges):
         """Nothing else may change this list meanwhile."""
         cdef Chunk chunk = Chunk.__new__(Chunk)
-        cdef SplitterScratch scratch = self.take_scratch()
+        cdef Scratch scratch = self.pool.take()
+        if not scratch.splitter:
+            scratch.splitter.reset(
+                new Splitter(self.alphabet.get()[0], self.tokenizer.drops_single_letters))
         cdef vector[Source] sources
         cdef list lowered = []
         sources.reserve(len(texts))
@@ -129,19 +152,8 @@ cdef class Alphabet:
             scratch.splitter.get().split(sources, chunk.chunk)
             if tally is not None:
                 tally.tally.count_words(chunk.chunk, counts_edges)
-        if chunk.chunk.n_characters <= MOST_KEPT_CHARACTERS:
-            self.idle.append(scratch)
+        self.pool.put_back(scratch, chunk)
         return chunk
-
-    cdef SplitterScratch take_scratch(self):
-        try:
-            return self.idle.pop()
-        except IndexError:
-            pass
-        cdef SplitterScratch scratch = SplitterScratch()
-        scratch.splitter.reset(
-            new Splitter(self.alphabet.get()[0], self.tokenizer.drops_single_letters))
-        return scratch
 
 
 @cython.final
@@ -232,11 +244,6 @@ def frequent_pairs(sequels, starts, Id first_prefix, Size n_words, Id least):
 
 
 @cython.final
-cdef class WriterScratch:
-    cdef unique_ptr[RowWriter] writer
-
-
-@cython.final
 cdef class Encoder:
     """Turns chunks into rows. `features` holds the `Recipe`'s."""
 
@@ -244,11 +251,10 @@ cdef class Encoder:
     cdef Alphabet alphabet
     cdef Recipe recipe
     cdef object features
-    cdef list idle
+    cdef Pool pool
 
-    def __cinit__(self, Index index, Alphabet alphabet, features, phrases, grams,
-                  weighting):
-        self.index, self.alphabet, self.features, self.idle = index, alphabet, features, []
+    def __cinit__(self, Index index, Alphabet alphabet, features, phrases, grams, weighting):
+        self.index, self.alphabet, self.features, self.pool = index, alphabet, features, Pool()
         self.recipe.features = memory_of(features).view[Feature]()
         self.recipe.shortest, self.recipe.longest = phrases
         self.recipe.grams = gram_range(grams)
@@ -264,7 +270,10 @@ cdef class Encoder:
         return self.encode(self.alphabet.read([text], None, False), False)
 
     cdef tuple encode(self, Chunk chunk, bint needs_starts):
-        cdef WriterScratch scratch = self.take_scratch()
+        cdef Scratch scratch = self.pool.take()
+        if not scratch.writer:
+            scratch.writer.reset(new RowWriter(
+                self.index.index.get()[0], self.alphabet.alphabet.get()[0], self.recipe))
         cdef RowWriter* writer = scratch.writer.get()
         with nogil:
             self.index.look_up_words(chunk)
@@ -275,16 +284,5 @@ cdef class Encoder:
                   copy_of(writer.columns.data(), n_values, INT32))
         if needs_starts:
             arrays += (copy_of(writer.starts.data(), n_texts + 1, INT64),)
-        if chunk.chunk.n_characters <= MOST_KEPT_CHARACTERS:
-            self.idle.append(scratch)
+        self.pool.put_back(scratch, chunk)
         return arrays
-
-    cdef WriterScratch take_scratch(self):
-        try:
-            return self.idle.pop()
-        except IndexError:
-            pass
-        cdef WriterScratch scratch = WriterScratch()
-        scratch.writer.reset(
-            new RowWriter(self.index.index.get()[0], self.alphabet.alphabet.get()[0], self.recipe))
-        return scratch
