@@ -14,7 +14,8 @@ SPACE, LETTER, UNSPACED, SYMBOL, MARK = range(5)  # as in `alphabet.hpp`
 _SCRIPTS_OF_SYMBOLS = ("CJK ", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC ", "BOPOMOFO ", "YI ")
 _UNSPACED_SCRIPTS = ("THAI ", "LAO ", "KHMER ", "MYANMAR ", "TAI ", "BALINESE ", "JAVANESE ")
 _ZERO_WIDTH_SPACE = "\u200b"
-_JOINING_JAMO = ("\u1160", "\u11ff")  # Hangul's vowels and final consonants
+# Plain letters that compose: Hangul's vowels and final consonants, and Kirat Rai's vowel sign e.
+_JOINING_LETTERS = {*map(chr, range(0x1160, 0x1200)), "\U00016d67"}
 _STRAIGHT_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")
 _SIGMA = "\N{GREEK CAPITAL LETTER SIGMA}"
 _DOTLESS_I = "\N{LATIN SMALL LETTER DOTLESS I}"
@@ -55,9 +56,9 @@ class _Unicode(Tokenizer):
         return [(character, _kind_of(character)) for character in text]
 
     def joins_previous(self, character: str) -> bool:
-        first, (low, high) = unicodedata.normalize("NFKD", character)[0], _JOINING_JAMO
+        first = unicodedata.normalize("NFKD", character)[0]
         may_compose = unicodedata.category(first) in ("Mn", "Mc", "Me", "Lm")
-        return may_compose or low <= first <= high or not _is_visible(character)
+        return may_compose or first in _JOINING_LETTERS or not _is_visible(character)
 
 
 class _Sklearn(Tokenizer):

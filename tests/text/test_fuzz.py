@@ -12,6 +12,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from text_reference import assert_rows, rows_of
 
 from mmlr_fast import Vectorizer
+from mmlr_fast._terms.tokenizers import TOKENIZERS
 
 # Characters whose folding or splitting depends on their neighbours.
 TRICKY = "aAiIzZ0_ \n\0.'<>sİıßẞΣσςǅﬁ①½ｶﾞ각ᄀ가ᅡᆨㅏกำ่हिक़ো漢ーﷺ"  # noqa: RUF001
@@ -88,3 +89,9 @@ def test_long_texts_are_split_across_the_kernels_windows(alphabet, seed):
     texts += [alphabet[0] * 9000, "aa bb"] * 2
     assert_like_sklearn(texts, texts[:1], ngram_range=(1, 2), min_df=1)
     assert_like_reference(texts, [], char_ngram_range=(2, 3), min_df=2)
+
+
+def test_letters_that_compose_since_unicode_16_are_folded_together():
+    texts = ["\U00016d43\U00016d63\U00016d67\U00016d67", "\U00016d43\U00016d6a"]
+    assert TOKENIZERS["unicode"](True).joins_previous("\U00016d67")
+    assert_like_reference(texts, [], char_ngram_range=None, min_df=1)
