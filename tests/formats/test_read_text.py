@@ -152,6 +152,13 @@ def test_an_encoding_is_never_guessed(read, encoding):
     assert read("a.csv", CLEAN.encode(encoding), encoding=encoding) == (TEXTS, LABELS)
 
 
+@pytest.mark.parametrize("order", ["utf-16-le", "utf-16-be"])
+def test_a_byte_of_a_character_is_not_counted_as_a_line_end(read, order):
+    content = "\ufefftext,label\n上上,a\n\udc00,b\n".encode(order, "surrogatepass")
+    with pytest.raises(ValueError, match="line 3 is not utf-16"):
+        read("a.csv", content, encoding="utf-16")
+
+
 def test_a_long_cell_is_read_and_the_modules_limit_is_restored(read):
     limit = csv.field_size_limit()
     assert len(read("a.csv", f"text,label\n{'x' * 10**6},a\n")[0][0]) == 10**6
@@ -234,7 +241,10 @@ def test_no_row_is_lost_as_a_header(read, content):
     assert len(read("a.tsv", content)[0]) == content.count("\n")
 
 
-@pytest.mark.parametrize("cell", ["['x' '1']", "{'x', 1}", "('x', \"1\",)", "[x, 1]", "x|1"])
+@pytest.mark.parametrize(
+    "cell",
+    ["['x' '1']", "{'x', 1}", "('x', \"1\",)", "[x, 1]", "x|1", "[np.str_('x'), np.int64(1)]"],
+)
 def test_tags_as_pandas_writes_them(read, cell):
     rows = [("text", "label"), ("a", cell), ("b", "set()"), ("c", "[1 2]"), ("d", "[]")]
     assert read("a.csv", table(rows), multilabel=True)[1] == [["x", "1"], [], ["1", "2"], []]

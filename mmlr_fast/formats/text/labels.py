@@ -13,6 +13,7 @@ _SEPARATOR = re.compile("[,;|]")
 _SPACES = re.compile("[ \u00a0\u202f]+")
 _ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?!\d)"""
 _COLLECTION = re.compile(rf"[\[({{]((?:(?:{_ITEM})[,\s]*)*)[\])}}]")
+_NUMPY_SCALAR = re.compile(rf"np\.(?:str_|u?int\d+)\(({_ITEM})\)")  # as NumPy 2 prints one
 _MISSING = ("NA", "#N/A", "NaN", "nan", "NULL", "null")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
 
@@ -83,7 +84,8 @@ class LabelReader:
 
 def _tags_in(cell: str) -> list[str]:
     """A cell may hold a Python list, set or tuple, or a NumPy array, as pandas writes them."""
-    if not (found := _COLLECTION.fullmatch(cell.strip())):
+    plain = _NUMPY_SCALAR.sub(r"\1", cell) if "np." in cell else cell
+    if not (found := _COLLECTION.fullmatch(plain.strip())):
         return [] if cell.strip() == "set()" else _SEPARATOR.split(_unbracketed(cell))
     items = re.findall(_ITEM, found[1])
     try:

@@ -31,8 +31,9 @@ def read_lines(path: str | os.PathLike[str], encoding: str) -> Generator[list[st
                 n_lines += len(lines)
                 yield lines
         except UnicodeError as error:
-            earlier = getattr(error, "object", b"")[: getattr(error, "start", 0)]
-            n_lines += earlier.count(b"\n") or earlier.count(b"\r")
+            if isinstance(error, UnicodeDecodeError):
+                earlier = error.object[: error.start].decode(error.encoding, "ignore")
+                n_lines += earlier.count("\n") or earlier.count("\r")
             raise ValueError(
                 f"{os.fspath(path)}, line {n_lines + 1} is not {encoding} text: save the file as "
                 "UTF-8, or name its encoding, as in encoding='cp1252' or encoding='utf-16'"
