@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Iterator
 from contextlib import closing
 
+import numpy as np
+
 from .._checks.targets import Targets
 from .._prediction.scorecard import Scorecard
 from .._types import Array
@@ -25,8 +27,12 @@ def run(arguments: argparse.Namespace) -> None:
     def judge(batch: Batch) -> tuple[Targets, Targets, Array | None]:
         stored, team, truth, labelled = batch
         assert truth is not None
-        best = fitted.top_k(n_ranks, stored, team, labelled)[0] if n_ranks else None
-        return fitted.answers(stored, team, labelled), truth, best
+        answers, best = [], []
+        for scores in fitted.weights.batches_of_scores(stored, team, labelled):
+            answers.append(fitted.rule.answers(scores))
+            if n_ranks:
+                best.append(fitted.rule.top_k(scores, n_ranks, team)[0])
+        return Targets.stacked(answers), truth, np.concatenate(best) if n_ranks else None
 
     with closing(rows.map(judge, needs_labels=True)) as results:
         for result in results:

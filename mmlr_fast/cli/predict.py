@@ -8,31 +8,41 @@ from typing import Any
 import numpy as np
 
 from .._checks.targets import Targets
+from .._kernels.machine import Team
 from .._prediction.fitted import Fitted
 from .._prediction.scorecard import Scorecard
+from .._types import Floats
 from .console import open_output, spell_label
 from .judged_rows import Batch, JudgedRows
 
 
 def run(arguments: argparse.Namespace) -> None:
     rows = JudgedRows(arguments)
+    weights, rule = rows.fitted.weights, rows.fitted.rule
     speller = _Speller(rows.fitted, rows.labels, arguments.top_k, arguments.adds_probabilities)
     card = Scorecard(rows.classes, 0) if rows.classes and not arguments.quiet else None
 
-    def answer(batch: Batch) -> tuple[bytes, Batch, Targets | None]:
+    def answer(batch: Batch) -> tuple[bytes, Batch, list[Targets]]:
         is_judged = card is not None and batch.truth is not None
-        needs_answers = is_judged or arguments.top_k is None
-        answers = rows.fitted.answers(batch.stored, batch.team) if needs_answers else None
-        return "\n".join([*speller.lines(batch, answers), ""]).encode(), batch, answers
+        lines, answers = [], []
+        for scores in weights.batches_of_scores(batch.stored, batch.team):
+            if is_judged or not speller.k:
+                answers.append(rule.answers(scores))
+            if speller.k:
+                lines += speller.best_labels(scores, batch.team)
+            else:
+                lines += speller.answers(scores, answers[-1])
+        return "\n".join([*lines, ""]).encode(), batch, answers
 
     with (
         open_output(arguments.output, arguments.data, arguments.model) as file,
         closing(rows.map(answer, needs_labels=False)) as results,
     ):
         file.write(speller.header().encode())
-        for lines, (_, _, truth, labelled), answers in results:
+        for lines, (_, _, truth, labelled), parts in results:
             file.write(lines)
-            if card is not None and truth is not None and answers is not None:
+            if card is not None and truth is not None:
+                answers = Targets.stacked(parts)
                 card.add(answers if labelled is None else answers.of_rows(labelled), truth, None)
     if card is not None and card.n_rows:
         sys.stdout.write(spell_accuracy(card))
@@ -57,35 +67,33 @@ class _Speller:
             )
         if k is not None and k < 1:
             raise ValueError(f"--top-k is {k}, but must be at least 1")
-        self._fitted, self._adds_probabilities = fitted, adds_probabilities
-        self._k = k and min(k, len(rule.classes))
+        self._rule, self._adds_probabilities = rule, adds_probabilities
+        self.k = min(k or 0, len(rule.classes))
         are_tags = rule.is_multilabel and k is None
         self._names = np.array([spell_label(label, are_tags) for label in labels], object)
         self._order = np.arange(len(self._names)) if rule.label_order is None else rule.label_order
         self._gap = " " if fitted.text is None and k is None else "\t"
 
     def header(self) -> str:
-        if not self._adds_probabilities or self._k:
+        if not self._adds_probabilities or self.k:
             return ""
         return self._gap.join(["labels", *self._names[self._order]]) + "\n"
 
-    def lines(self, batch: Batch, answers: Targets | None) -> list[str]:
-        if self._k:
-            return self._best_labels(batch, self._k)
-        assert answers is not None
+    def answers(self, scores: Floats, answers: Targets) -> list[str]:
         lines = answers.by_row(self._names)
         if answers.is_multilabel:
             lines = list(map(",".join, lines))
         if not self._adds_probabilities:
             return lines
         form = "%s" + f"{self._gap}%g" * len(self._order)
-        rows = self._fitted.probabilities(batch.stored, batch.team)[:, self._order].tolist()
+        rows = self._rule.probabilities(scores)[:, self._order].tolist()
         return [form % (line, *row) for line, row in zip(lines, rows, strict=True)]
 
-    def _best_labels(self, batch: Batch, k: int) -> list[str]:
-        best, _ = self._fitted.top_k(k, batch.stored, batch.team)
+    def best_labels(self, scores: Floats, team: Team) -> list[str]:
+        k = self.k
+        best, _ = self._rule.top_k(scores, k, team)
         cells, form = self._names[best], ["%s"] * k
         if self._adds_probabilities:
-            chances = np.take_along_axis(self._fitted.probabilities(*batch[:2]), best, axis=1)
+            chances = np.take_along_axis(self._rule.probabilities(scores), best, axis=1)
             cells, form = np.dstack([cells, chances]).reshape(-1, 2 * k), ["%s", "%g"] * k
         return list(map(self._gap.join(form).__mod__, map(tuple, cells.tolist())))

@@ -7,6 +7,7 @@ import pytest
 from sklearn.datasets import dump_svmlight_file
 
 import mmlr_fast
+from mmlr_fast._prediction import weights
 from mmlr_fast.cli import rows
 
 
@@ -152,3 +153,24 @@ def test_named_tags_are_written_by_name(mmlr):
     assert Path("out").read_text() == "'a,b',c\nc\n"
     write("test", "1:1\n\n2:1\n")
     assert "line 2 is blank" in mmlr("predict --one-based test model out", status=1).err
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["predict -b 1 data model out", "predict -b 1 --top-k 2 data model out", "test data model"],
+)
+def test_rows_are_scored_once_in_batches_of_any_size(mmlr, monkeypatch, line):
+    write("data", "0,2 1:1\n1 2:1\n 3:1\n2 1:1 2:2\n" * 5)
+    write("out", "")
+    mmlr("train --multilabel --loss logistic data model")
+    expected = mmlr(line), Path("out").read_text()
+    sizes, score = [], weights.Weights._scores
+
+    def counted(*arguments):
+        sizes.append(len(scores := score(*arguments)))
+        return scores
+
+    monkeypatch.setattr(weights, "SCORES_PER_BATCH", 9)
+    monkeypatch.setattr(weights.Weights, "_scores", counted)
+    assert (mmlr(line), Path("out").read_text()) == expected
+    assert sum(sizes) == 20 > max(sizes)
