@@ -35,8 +35,7 @@ def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer[LocalSet
         warn(f"there are more folds than rows, so each of the {n_rows} rows is a fold")
     Cs = [float(recipe.options.C)]
     if arguments.searches_C:
-        first = min(arguments.C or _smallest_useful_C(recipe, trainer), _LARGEST_C)
-        Cs = [first * 2.0**step for step in range(int(math.log2(_LARGEST_C / first)) + 1)]
+        Cs = _doublings(arguments.C or _smallest_useful_C(recipe, trainer))
     settings = [recipe.options_at(C, trainer) for C in Cs]
     percents = 100 * _accuracies(trainer, settings, min(n_folds, n_rows), arguments.quiet)
     if not arguments.searches_C:
@@ -47,6 +46,16 @@ def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer[LocalSet
             print(f"log2c={math.log2(C):7.2f}\trate={percent:g}")
     best = int(percents.argmax())
     print(f"Best C = {Cs[best]:g}  CV accuracy = {percents[best]:g}%")
+
+
+def _doublings(first: float) -> list[float]:
+    if first > _LARGEST_C:
+        warn(
+            f"the search would start at C = {first:g}, but -C stops at {_LARGEST_C:g}: scale the "
+            "features up, or try each larger C with -v and -c"
+        )
+        return [_LARGEST_C]
+    return [first * 2.0**step for step in range(int(math.log2(_LARGEST_C / first)) + 1)]
 
 
 def _smallest_useful_C(recipe: Recipe, trainer: Trainer[LocalSet]) -> float:

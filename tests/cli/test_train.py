@@ -65,6 +65,16 @@ def test_an_l1_search_starts_at_the_first_weight(mmlr, make_files):
     assert [mmlr_fast.fit(X, y, C=C * f, **options).coef_.any() for f in (0.5, 1)] == [False, True]
 
 
+def test_a_search_that_ends_before_the_first_weight_says_so(mmlr, make_files):
+    X, y = make_files()
+    assert mmlr("train -s 6 -C train").err == ""
+    mmlr_fast.write_libsvm("tiny", X * 1e-6, y)
+    C = float(re.search(r"start at C = (\S+), but -C stops", mmlr("train -s 6 -C tiny").err)[1])
+    options = {"loss": "logistic", "l1_ratio": 1, "fit_intercept": False}
+    fits = [mmlr_fast.fit(X * 1e-6, y, C=C * f, **options) for f in (0.5, 1)]
+    assert [model.coef_.any() for model in fits] == [False, True]
+
+
 def test_objective_of_two_class_crammer_singer_is_liblinears(mmlr, make_files):
     X, y = make_files()
     printed = re.search(r"objective = (\S+),", mmlr("train -s 4 -c 3 train model").out)[1]
