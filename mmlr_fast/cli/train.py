@@ -13,6 +13,7 @@ from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats
 from ..formats.liblinear_model import check_calibration, check_labels
+from ..formats.libsvm import FirstLineError
 from ..formats.models import write_model
 from ..loading import load
 from ..text._job import TextJob
@@ -86,8 +87,8 @@ class _OnMatrix:
             return read_training_rows(
                 arguments.data, arguments.zero_based, arguments.multilabel, arguments.n_jobs
             )
-        except ValueError as error:
-            if arguments.input_format or ", line 1:" not in str(error):
+        except FirstLineError as error:
+            if arguments.input_format:
                 raise
             raise ValueError(f"{error}. If the file holds text, give its --input-format") from error
 

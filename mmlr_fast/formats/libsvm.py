@@ -42,6 +42,10 @@ class Dataset(NamedTuple):
     unlabelled: Sequence[int] | NDArray[np.int64] = ()  # rows whose labels are unknown
 
 
+class FirstLineError(ValueError):
+    """The very first line is malformed, so the file may not be LIBSVM data at all."""
+
+
 class _Header(NamedTuple):
     """The first line of the Extreme Classification Repository's files, which count from 0."""
 
@@ -215,7 +219,9 @@ def _without_faults(blocks: Iterator[ParsedBlock], source: Source) -> Iterator[P
     has_bare_rows = has_row_after_blank = False
     for block in blocks:
         if block.complaint:
-            raise ValueError(f"{_name_of(source)}, line {line + block.lines}: {_explain(block)}")
+            line += block.lines
+            kind = FirstLineError if line == 1 else ValueError
+            raise kind(f"{_name_of(source)}, line {line}: {_explain(block)}")
         n_rows = len(block.row_starts) - 1
         if blank_line is None and block.first_blank_line >= 0:
             blank_line = line + block.first_blank_line

@@ -236,3 +236,11 @@ def test_other_flags_leave_min_df_to_the_size_of_the_corpus(mmlr):
     write("a.csv", ["one", "two"], "ab", header=("text", "label"))
     mmlr("train a.csv model --no-lowercase")
     assert mmlr_fast.load("model").vectorizer.options.min_df == 1
+
+
+@pytest.mark.parametrize(
+    ("content", "flags"), [("1 1:1\nx 1:1\n", ""), ("x 1:1\n", "--input-format libsvm")]
+)
+def test_a_file_that_is_known_to_be_libsvm_data_gets_no_advice_on_text(mmlr, content, flags):
+    Path("data").write_text(content)
+    assert "--input-format" not in mmlr(f"train data {flags}", status=1).err
