@@ -31,7 +31,7 @@ def parse_arguments(argv: Sequence[str]) -> argparse.Namespace:
         ("train", train.run, _declare_train, "train a model and save it, or cross-validate"),
         ("test", evaluate.run, _declare_test, "score a model on labelled rows"),
         ("predict", predict.run, _declare_predict, "write a label for each row"),
-        ("info", info.run, _declare_info, "describe a saved model"),
+        ("info", info.run, _declare_model, "describe a saved model"),
         ("convert", convert.run, _declare_convert, "turn a file into a memory-mapped folder"),
         ("demo", demo.run, _declare_demo, "train on real text, with no download"),
     ):
@@ -68,7 +68,7 @@ def _declare_train(parser: argparse.ArgumentParser) -> None:
     add("-C", dest="searches_C", action="store_true", help="find C by doubling it up to 1024")
     add("-q", "--quiet", action="store_true", help="print only results, warnings and errors")
     add("--format", choices=FORMATS, help="of the model (default mmlr, or liblinear with -s)")
-    _declare_reading(parser, "by default 0 only if the file names index 0")
+    _declare_first_index(parser)
     _declare_multilabel(parser)
     texts.declare_reading(parser)
     texts.declare_vectorising(parser)
@@ -103,33 +103,34 @@ def _settings_of(about: About, default: Any) -> dict[str, Any]:
     def number(text: str) -> Any:
         return text if text in about.choices else about.plain_type(text)
 
-    number.__name__ = " or ".join(
-        [about.plain_type.__name__, *about.choices]
-    )  # for argparse's messages
+    # argparse's messages call a type by its name.
+    number.__name__ = " or ".join([about.plain_type.__name__, *about.choices])
     return {"help": help, "type": number}
 
 
 def _declare_predict(parser: argparse.ArgumentParser) -> None:
+    _declare_judging(parser)
     add = parser.add_argument
-    add("data", help=_DATA_HELP)
-    add("model", help="in our format or LIBLINEAR's")
     add("output", help="a file or /dev/stdout")
     add("-b", dest="adds_probabilities", type=int, choices=(0, 1), help="1 adds probabilities")
     add("--top-k", type=int, metavar="K", help="write the K best labels, between tabs")
     add("-q", "--quiet", action="store_true", help="do not print the accuracy")
-    _declare_reading(parser, "by default as in the file that mmlr train read")
     texts.declare_reading(parser, has_labels=False)
 
 
 def _declare_test(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", help=_DATA_HELP)
-    parser.add_argument("model", help="in our format or LIBLINEAR's")
+    _declare_judging(parser)
     parser.add_argument("-q", "--quiet", action="store_true", help="leave out the classes' lines")
-    _declare_reading(parser, "by default as in the file that mmlr train read")
     texts.declare_reading(parser)
 
 
-def _declare_info(parser: argparse.ArgumentParser) -> None:
+def _declare_judging(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", help=_DATA_HELP)
+    _declare_model(parser)
+    _declare_first_index(parser, "as in the file that mmlr train read")
+
+
+def _declare_model(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", help="in our format or LIBLINEAR's")
 
 
@@ -137,7 +138,7 @@ def _declare_convert(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", help="a LIBSVM file (plain, .gz, .bz2 or .xz) of any size")
     parser.add_argument("folder", help="new or empty")
     parser.add_argument("-q", "--quiet", action="store_true", help="do not print the size")
-    _declare_reading(parser, "by default 0 only if the file names index 0")
+    _declare_first_index(parser)
     _declare_multilabel(parser)
 
 
@@ -147,10 +148,12 @@ def _declare_demo(parser: argparse.ArgumentParser) -> None:
     texts.declare_reading(parser)
 
 
-def _declare_reading(parser: argparse.ArgumentParser, default: str) -> None:
+def _declare_first_index(
+    parser: argparse.ArgumentParser, default: str = "0 only if the file names index 0"
+) -> None:
     add = parser.add_mutually_exclusive_group().add_argument
     for flag, is_zero_based, help in (
-        ("--zero-based", True, f"the first index is 0; {default}"),
+        ("--zero-based", True, f"the first index is 0; by default {default}"),
         ("--one-based", False, "the first index is 1"),
     ):
         add(flag, dest="zero_based", action="store_const", const=is_zero_based, help=help)

@@ -28,8 +28,8 @@ def declare_reading(parser: argparse.ArgumentParser, has_labels: bool = True) ->
     add(
         "--input-format",
         choices=("libsvm", *FORMATS),
-        help="by default text if the name ends in .csv, .tsv or .jsonl, or the file starts with "
-        "__label__",
+        help=f"by default text if the name ends in {', '.join(FORMAT_OF_SUFFIX)}, or the file "
+        "starts with __label__",
     )
     add("--text", action="append", metavar="COLUMN", help="a name, or a number from 1; repeatable")
     add("--encoding", help="(default utf-8)")

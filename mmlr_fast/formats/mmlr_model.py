@@ -116,13 +116,8 @@ def read(file: IO[bytes]) -> Fitted:
 
 
 def _to_sections(fitted: Fitted) -> dict[str, Section]:
-    weights, rule, options, names = (
-        fitted.weights,
-        fitted.rule,
-        fitted.options,
-        fitted.feature_names,
-    )
-    classes = rule.classes
+    weights, rule, options = fitted.weights, fitted.rule, fitted.options
+    classes, names = rule.classes, fitted.feature_names
     sections = {
         "model": {
             "n_features": weights.n_features,

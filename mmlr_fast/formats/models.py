@@ -21,8 +21,6 @@ def save_model(fitted: Fitted, path: str | os.PathLike[str], format: str = "mmlr
 def write_model(fitted: Fitted, file: IO[bytes], format: str) -> None:
     if format not in FORMATS:
         raise ValueError(f"format is {format!r}, but must be {' or '.join(map(repr, FORMATS))}")
-    if format == "liblinear" and fitted.text is not None:
-        raise ValueError("LIBLINEAR's format has no vocabulary: use the format 'mmlr'")
     fitted.check()
     _WRITERS[format](fitted, file)
 

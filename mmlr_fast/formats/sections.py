@@ -76,9 +76,8 @@ def decode(table: bytes, content: memoryview) -> Iterator[tuple[str, Section]]:
     for entry in entries:
         refuse_unknown("section property", entry, ("name", "type", "shape", "bytes"))
         size, shape = entry["bytes"], tuple(entry["shape"])
-        if not all(type(n) is int and n >= 0 for n in (size, *shape)) or start + size > len(
-            content
-        ):
+        are_counts = all(type(n) is int and n >= 0 for n in (size, *shape))
+        if not are_counts or start + size > len(content):
             raise ValueError(f"the section {brief(entry['name'])} has an impossible size")
         yield entry["name"], _decoded(entry["type"], shape, content[start : start + size])
         start += size + -size % _ALIGNMENT
