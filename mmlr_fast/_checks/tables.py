@@ -59,11 +59,25 @@ def column_names(table: Any) -> Array | None:
 
 def as_array(values: Any) -> Array:
     """View anything dense as an array, with None for its masked entries."""
+    if type(values) is np.ndarray:
+        return values
+    if arrow := sys.modules.get("pyarrow"):
+        values = _without_dictionaries(values, arrow)
     if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
         values = np.ma.array(values)
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
         return np.where(values.mask, np.array(None), values.data)
     return np.asarray(values)
+
+
+def _without_dictionaries(values: Any, arrow: Any) -> Any:
+    """NumPy would get a real value in the place of each null of an Arrow column of categories."""
+    if isinstance(values, arrow.Table):
+        columns = [_without_dictionaries(column, arrow) for column in values.columns]
+        return arrow.table(columns, values.column_names)
+    if isinstance(values, arrow.ChunkedArray) and arrow.types.is_dictionary(values.type):
+        return values.cast(values.type.value_type)
+    return values
 
 
 def as_floats(array: Array) -> Floats:

@@ -94,3 +94,19 @@ def test_masked_values_are_never_data(tmp_path):
         with pytest.raises(ValueError, match=r"(?i)nan|None"):
             use()
     assert not path.exists()
+
+
+def test_a_null_among_arrow_categories_is_missing():
+    whole, holed = (
+        pa.chunked_array([pa.array([*y[:5].tolist(), fifth, *y[6:].tolist()])]).dictionary_encode()
+        for fifth in (int(y[5]), None)
+    )
+    assert_array_equal(mmlr_fast.fit(X, whole).coef_, mmlr_fast.fit(X, y).coef_)
+    for rows, labels, weights in (
+        (X, holed, None),
+        (X, pa.table({"label": holed}), None),
+        (pa.table({"a": whole, "b": holed}), y, None),
+        (X, y, holed),
+    ):
+        with pytest.raises(ValueError, match="in row 5"):
+            mmlr_fast.fit(rows, labels, sample_weight=weights)
