@@ -4,11 +4,14 @@ import dataclasses
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import numpy as np
+
 from ._problem.options import Options
 from ._reporting import train_models
 from ._training.local_set import LocalSet
 from ._training.trainer import Trainer
 from ._types import Matrix
+from ._wording import brief
 from .model import Model
 
 
@@ -135,6 +138,8 @@ def fit_path(
     name, values = ("C", Cs) if gammas is None else ("gamma", gammas)
     if values is None or (Cs is not None and gammas is not None) or name in options:
         raise ValueError("give either Cs without C, or gammas without gamma")
+    if not np.iterable(values):
+        raise ValueError(f"{name}s is {brief(values)}, but must be a list of numbers")
     base = Options(**options)
     settings = [dataclasses.replace(base, **{name: value}) for value in list[Any](values)]
     if name == "C" and any(setting.chooses_C for setting in settings):

@@ -142,6 +142,12 @@ def test_the_search_for_C_follows_the_scale_and_widens(scale):
     assert_same_bits(model, mmlr_fast.fit(X, y, C=model.options.C))
 
 
+@pytest.mark.parametrize("weight", [1e-6, 1e6])
+def test_the_choice_of_C_follows_the_scale_of_the_weights(weight):
+    plain, weighted = (mmlr_fast.fit(X, Y, C="auto", sample_weight=w) for w in (None, weight))
+    assert pytest.approx(plain.options.C) == weighted.options.C * weight
+
+
 def test_a_small_C_that_only_ranks_as_well_is_not_chosen():
     labels = (np.random.default_rng(0).random((300, 10)) < 0.25).astype(int)
     model = mmlr_fast.fit(0.45 * labels, labels, C="auto")
@@ -170,3 +176,8 @@ def test_each_gamma_of_a_path_gets_its_own_C():
         assert model.options.C == mmlr_fast.fit(X, y, gamma=model.options.gamma, C="auto").options.C
     with pytest.raises(ValueError, match="Cs must be numbers"):
         mmlr_fast.fit_path(X, y, Cs=[1, "auto"])
+
+
+def test_a_path_takes_no_count():
+    with pytest.raises(ValueError, match="Cs is 5, but must be a list"):
+        mmlr_fast.fit_path(X, Y, Cs=5)

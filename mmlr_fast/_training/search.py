@@ -105,9 +105,7 @@ class Search:
         ratio = min(Cs[1] / Cs[0], _WIDENING)
         factors = ratio ** np.arange(1, round(math.log(_WIDENING, ratio)) + 1)
         # With tiny features every C so far may have been too small to change a prediction.
-        data = self._trainer.data
-        mean_squared_norm = (data.matrix.squared_norms * data.sample_weight).mean()
-        is_flat = best[-1] == best.max() and Cs[-1] * mean_squared_norm < 1
+        is_flat = best[-1] == best.max() and Cs[-1] * _scale_of_rows(self._trainer.data) < 1
         if best[-1] > best[:-1].max() or is_flat:
             further = Cs[-1] * factors
         elif best[0] > best[1:].max() and not self._trainer.options.l1_ratio:
@@ -152,10 +150,13 @@ def _first_Cs(trainer: Trainer[LocalSet], setting: Options) -> tuple[list[float]
         first, last = first_grid(onset_C(trainer, setting), _L1_SPAN)
         count = min(1 + round(2 * math.log10(last / first)), _MOST_L1_CS)
         return np.geomspace(first, last, count).tolist(), last
-    # The problem at C depends on C times a row's squared length, so the grid starts from that.
-    length = float(
-        np.average(trainer.data.matrix.squared_norms, weights=trainer.data.sample_weight)
-    )
     low, high = _WIDEST_C_RANGE
-    centre = 10.0 ** -round(math.log10(min(max(length, 100 / high), 0.01 / low)))
+    scale = np.clip(_scale_of_rows(trainer.data), 100 / high, 0.01 / low)
+    centre = 10.0 ** -round(math.log10(scale))
     return [centre * C for C in _FIRST_CS], centre
+
+
+def _scale_of_rows(data: LocalSet) -> float:
+    """The problem at C depends on C times this: a row's mean weight times squared length."""
+    weights = data.sample_weight
+    return float((data.matrix.squared_norms * weights).sum() / np.count_nonzero(weights))
