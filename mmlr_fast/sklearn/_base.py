@@ -5,7 +5,6 @@ import warnings
 from typing import Any, TypeVar
 
 import numpy as np
-import scipy.sparse
 from sklearn import exceptions
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags, check_random_state
@@ -17,6 +16,7 @@ from .._checks.tables import column_labels
 from .._prediction.sparse_weights import densified, pruned
 from .._problem.losses import LOSSES
 from .._problem.options import OPTIONS, Options
+from .._sparse import is_sparse
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Array, Floats, Matrix
@@ -159,14 +159,18 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
         return self.model_
 
     def _model_for(self, X: Matrix) -> Model:
-        """Give scikit-learn's own messages on names and width, but only where they can arise."""
+        """Give scikit-learn's own messages on names and width, but only where those differ.
+
+        It does not see the names of every kind of table that a fit takes.
+        """
         model = self._fitted_model()
         self._pass_on_n_jobs()
-        is_plain = scipy.sparse.issparse(X) and model.feature_names_in_ is None
-        if is_plain and X.shape[1:] == (self.n_features_in_,):
+        labels, names = () if is_sparse(X) else column_labels(X) or (), model.feature_names_in_
+        has_same_names = not labels if names is None else list(map(str, labels)) == names.tolist()
+        if has_same_names and getattr(X, "shape", ())[1:] == (self.n_features_in_,):
             return model
         # scikit-learn refuses names of mixed types, which the model checks as text.
-        if all(type(label) is str for label in column_labels(X) or ()):
+        if all(type(label) is str for label in labels):
             is_table = getattr(X, "ndim", None) == 2  # the model explains anything else better
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=is_table)
         return model

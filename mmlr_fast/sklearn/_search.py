@@ -117,9 +117,9 @@ class MMLRClassifierCV(ModelEstimator):
         bases = self._bases(trainer.options)
         grid = np.geomspace(*_range_of_Cs(trainer, bases), cast(int, Cs)) if is_count else Cs
         rising = _rising("Cs", grid, ", or a count of 2 or more")
-        if targets.has_tags or not targets.is_multilabel:
-            y = targets.as_given()
-        X, y = indexable(X, y)
+        X, y = indexable(X, targets.as_given())  # scikit-learn takes fewer forms of y
+        if targets.is_multilabel and not (targets.is_sparse or targets.has_tags):
+            y = y.toarray()
         judge = Judge(trainer, X, y, self.scoring, is_weighted=sample_weight is not None)
         search = Search(trainer, _split(self.cv, X, y, groups, trainer.data.sample_weight), judge)
         search.run(bases, rising, widens=bool(is_count))
@@ -156,13 +156,13 @@ def _rising(name: str, values: Any, alternative: str = "") -> list[Any]:
 
 
 def _split(cv: Any, X: Matrix, y: Any, groups: Any, sample_weight: Floats) -> list[Fold]:
-    """List the folds that have something to test on."""
+    """List the folds that have something to train on and to test on."""
     rows = np.arange(len(sample_weight), dtype=np.int64)
     splits = check_cv(cv, y, classifier=True).split(X, y, groups)
     folds = [Fold(rows[train], rows[test]) for train, test in splits]
-    folds = [fold for fold in folds if sample_weight[fold.test].any()]
+    folds = [fold for fold in folds if all(sample_weight[side].any() for side in fold)]
     if not folds:
-        raise ValueError("cv gave no fold with a test row whose weight is above zero")
+        raise ValueError("cv gave no fold with training and test rows whose weight is above zero")
     return folds
 
 

@@ -28,7 +28,9 @@ def test_reordered_columns_are_refused(fitted_on, kind):
         model.predict(table_of(kind, "cba"))
 
 
-@pytest.mark.parametrize("names", [["a", 1, 2], [("a", 1), ("a", 2), ("b", 1)]], ids=str)
+@pytest.mark.parametrize(
+    "names", [["a", 1, pd.NA], ["a", 1, 2], [("a", 1), ("a", 2), ("b", 1)]], ids=str
+)
 def test_names_of_any_types_are_checked_as_text(names):
     estimators = pytest.importorskip("mmlr_fast.sklearn")
     frame = table_of("pandas", names)

@@ -4,6 +4,7 @@ import warnings
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from problems import tagged
@@ -111,6 +112,16 @@ def test_from_model_and_feature_names(tmp_path):
     with pytest.raises(ValueError, match="same order"):
         estimator.predict(frame.iloc[:, ::-1])
     assert not hasattr(estimator.fit(X, y), "feature_names_in_")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "table",
+    [pd.DataFrame(X, columns=list("ab") * 6), pa.record_batch(list(X.T), list("abcdefghijkl"))],
+    ids=["repeated names", "Arrow batch"],
+)
+def test_the_table_of_the_fit_is_taken_without_complaint(table):
+    assert MMLRClassifier().fit(table, y).score(table, y) == MMLRClassifier().fit(X, y).score(X, y)
 
 
 def test_attributes_are_the_models():

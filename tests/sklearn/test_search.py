@@ -12,7 +12,7 @@ from sklearn import config_context
 from sklearn.datasets import make_classification
 from sklearn.exceptions import ConvergenceWarning, UndefinedMetricWarning
 from sklearn.feature_selection import SelectFromModel
-from sklearn.metrics import make_scorer
+from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, LeaveOneGroupOut, ShuffleSplit
 
 from mmlr_fast._training.trainer import Trainer
@@ -75,6 +75,21 @@ def test_ties_go_to_the_smallest_C():
 def test_sparse_label_matrix(scoring):
     search = MMLRClassifierCV(Cs=CS, cv=3, scoring=scoring)
     assert search.fit(X, scipy.sparse.coo_matrix(Y)).best_score_ == search.fit(X, Y).best_score_
+
+
+@pytest.mark.parametrize(
+    "labels", [pd.DataFrame(Y).astype({0: bool}), Y.astype(object), pd.Series(Y.tolist())]
+)
+def test_a_scorer_gets_any_label_matrix_that_a_fit_takes(labels):
+    search = MMLRClassifierCV(Cs=[1], cv=3, scoring="roc_auc")
+    assert search.fit(X, labels).best_score_ == search.fit(X, Y).best_score_
+
+
+def test_a_fold_with_nothing_to_train_on_is_skipped():
+    rows = np.arange(150)
+    folds = [(rows[:stop], rows[stop:]) for stop in (30, 90)]
+    both, last = (MMLRClassifierCV(Cs=[1], cv=cv).fit(X, y, rows > 40) for cv in (folds, folds[1:]))
+    assert both.best_score_ == last.best_score_
 
 
 @pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
@@ -178,6 +193,7 @@ def test_short_folds_warn():
         ({"cv": GroupKFold()}, "groups"),
         ({"scoring": "best"}, "not a valid scoring"),
         ({"scoring": ["f1", "accuracy"]}, "one scorer"),
+        ({"scoring": f1_score}, "make_scorer"),
         ({"scoring": "neg_log_loss"}, "calibrate=True"),
         ({"scoring": lambda *_: np.nan}, "NaN"),
     ],
