@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 from sklearn import config_context, get_config
-from sklearn.metrics import check_scoring
+from sklearn.metrics import check_scoring, get_scorer
 from sklearn.utils import _safe_indexing
 
 from .._training.held_out import HeldOut
@@ -31,7 +31,8 @@ class Judge:
                 f"scoring is {brief(scoring)}, but must be one scorer, its name, or None"
             )
         self._data, self._X, self._y = trainer.data, X, y
-        self._scorer = check_scoring(scoring=scoring, allow_none=True)
+        # The first explains a wrong name, and the second a metric in the place of a scorer.
+        self._scorer = check_scoring(scoring=get_scorer(scoring), allow_none=True)
         self._config = get_config()  # which belongs to a thread
         self._takes_weights = self._scorer is not None and _takes_weights(self._scorer, is_weighted)
         self._is_weighted = is_weighted and self._takes_weights
