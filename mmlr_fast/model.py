@@ -123,10 +123,8 @@ class Model:
     def __getstate__(self) -> dict[str, Any]:
         """Pickle the weights in the smallest exact form, as a file has them."""
         weights, fields = self._fitted.weights, self._fitted._asdict() | {"duals": None}
-        sections, is_pruned = (
-            weight_sections.to_sections(weights),
-            isinstance(weights, SparseWeights),
-        )
+        sections = weight_sections.to_sections(weights)
+        is_pruned = isinstance(weights, SparseWeights)
         fields["weights"] = sections, weights.n_features, weights.intercept, is_pruned
         return {**vars(self), "_fitted": fields}
 
@@ -235,15 +233,11 @@ class Model:
         them on, `objective_` and `duality_gap_` become NaN.
         """
         fitted = self._fitted
-        options, earlier = (
-            dataclasses.replace(fitted.options, prune=threshold),
-            fitted.options.prune,
-        )
-        weights = pruned(fitted.weights, thresholds_for(fitted.weights, options.prune))
-        are_numbers = "auto" not in (earlier, options.prune)
-        is_looser = not options.prune or (are_numbers and float(options.prune) < float(earlier))
+        options = dataclasses.replace(fitted.options, prune=threshold)
+        old, new = fitted.options.prune, options.prune
+        is_looser = not new or ("auto" not in (old, new) and float(new) < float(old))
         self._fitted = fitted._replace(
-            weights=weights,
+            weights=pruned(fitted.weights, thresholds_for(fitted.weights, new)),
             options=fitted.options if is_looser else options,
             report=fitted.report._replace(objective=np.nan, duality_gap=np.nan),
             duals=None,

@@ -65,9 +65,7 @@ def objective_and_gradient(
     if not costs.all():  # the pass checks only the rows that it reads
         check_rows(stored, team)
     ones = np.ones(n_columns)
-    matrix = CheckedMatrix(
-        stored, squared_norms=np.empty(0), has_duplicates=True
-    )  # neither is read
+    matrix = CheckedMatrix(stored, np.empty(0), has_duplicates=True)  # only `stored` is read
     data = TrainingData(matrix, labels, label_starts, costs, ones, ones)
     examples = layout.kernels.Examples(team, data, function, C, layout.width)
     sums = layout.empty((accumulators_that_pay(stored, team.size), *layout.shape))

@@ -177,17 +177,8 @@ def top_features(
         rows = range(row + 1, row + 1 + len(weights))
         bars = ax.barh(rows, weights)
         colour = bars[0].get_facecolor() if bars else "grey"  # pruning may have left none
-        place = ax.get_yaxis_transform()
-        ax.text(
-            0.01,
-            row,
-            str(label),
-            transform=place,
-            va="center",
-            c=colour,
-            weight="bold",
-            **_AS_TYPED,
-        )
+        heading = ax.text(0.01, row, str(label), va="center", c=colour, weight="bold", **_AS_TYPED)
+        heading.set_transform(ax.get_yaxis_transform())
         ticks.update(zip(rows, map(str, features), strict=True))
         row = rows.stop
     ax.set_yticks(list(ticks), list(ticks.values()), **_AS_TYPED)

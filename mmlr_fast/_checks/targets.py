@@ -211,10 +211,9 @@ def _single_targets(y: Array, rows: Array | None = None) -> Targets:
             codes, first_rows = group_objects(y.tolist())
         except TypeError as error:
             raise ValueError(_unknown_type(f"holds an {error}")) from error
-        labels, first_rows = (
-            y[first_rows].tolist(),
-            first_rows if rows is None else rows[first_rows],
-        )
+        labels = y[first_rows].tolist()
+        if rows is not None:
+            first_rows = rows[first_rows]
         distinct = _of_one_type(labels, first_rows)
     else:
         as_bytes = np.ascontiguousarray(y).view(np.uint8).reshape(len(y), y.itemsize)

@@ -12,7 +12,6 @@ from .._rows.data import Stored
 from .._solvers.monitor import Progress
 from .._terms.vocabulary import Vocabulary
 from .._types import Array, Floats
-from .calibration import Calibration
 from .rule import Rule
 from .weights import Weights
 
@@ -62,9 +61,6 @@ class Fitted(NamedTuple):
     intercept_scaling: float | None = None
     duals: Duals | None = None
     text: TextPart | None = None
-
-    def calibrated(self, calibration: Calibration) -> "Fitted":
-        return self._replace(rule=self.rule._replace(calibration=calibration))
 
     def decisions(self, stored: Stored, team: Team) -> Floats:
         decisions = self.rule.decisions(self.weights.scores(stored, team))

@@ -72,7 +72,10 @@ class Rule(NamedTuple):
         return Targets(self.classes, best)
 
     def answer(self, scores: Floats) -> Any:
-        """Give one row's label, or its list of labels, sooner than `answers` would."""
+        """Give one row's label, or its list of labels.
+
+        The plain case is a shortcut past `answers`, whose arrays would slow down a short text.
+        """
         if self.is_multilabel or self.label_order is not None or self.thresholds is not None:
             return self.answers(scores).by_row(self.classes)[0]
         decisions = scores if self.calibration is None else self.decisions(scores)

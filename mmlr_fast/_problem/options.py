@@ -87,12 +87,8 @@ class Options:
         is_known = self.tune_thresholds is None or self._is_a_choice("tune_thresholds")
         require(self, "tune_thresholds", is_known, "None, 'f1_micro' or 'f1_macro'")
         is_level = isinstance(self.verbose, numbers.Integral | np.bool_) and self.verbose >= 0
-        require(
-            self,
-            "verbose",
-            is_level or self.verbose is None,
-            "None, True, False or a level from 0 up",
-        )
+        is_level = is_level or self.verbose is None
+        require(self, "verbose", is_level, "None, True, False or a level from 0 up")
         for name in "fit_intercept", "calibrate":
             value = getattr(self, name)
             is_flag = isinstance(value, numbers.Integral | np.bool_) and value in (0, 1)
@@ -114,12 +110,8 @@ class Options:
         require(self, "n_jobs", is_count, "None, a number of threads, or -1 for all")
         is_seed = is_whole(self.random_state) and self.random_state >= 0
         require(self, "random_state", is_seed, "a whole number, at least 0")
-        require(
-            self,
-            "class_weight",
-            _is_class_weight(self.class_weight),
-            f"None, 'balanced', or a dict from labels to weights from 0 to {LARGEST_WEIGHT:g}",
-        )
+        allowed = f"None, 'balanced', or a dict from labels to weights from 0 to {LARGEST_WEIGHT:g}"
+        require(self, "class_weight", _is_class_weight(self.class_weight), allowed)
         self._check_pairings()
         for name, about in OPTIONS.items():
             if not isinstance(value := getattr(self, name), str | None):
@@ -176,12 +168,8 @@ class Options:
             is_in_range = is_number(self.gamma) and low <= self.gamma <= high
             require(self, "gamma", is_in_range, f"a number above 0, from {low:g} to {high:g}")
         if not loss.has_hard_margin:
-            require(
-                self,
-                "C",
-                self.C != math.inf,
-                f"finite, unless loss={_names_with('has_hard_margin', ' or ')}",
-            )
+            allowed = f"finite, unless loss={_names_with('has_hard_margin', ' or ')}"
+            require(self, "C", self.C != math.inf, allowed)
         if self.l1_ratio:
             allowed = f"0 with loss={self.loss!r}; use loss='mmlr', which is a smooth hinge"
             require(self, "l1_ratio", not loss.has_corner, allowed)

@@ -36,28 +36,16 @@ class Assembly:
         self._n_kept, self._lock = 0, threading.Lock()
         self._by_feature: Floats | None = None
 
-    def make_room(self) -> None:
-        """Call this first, unless all columns come at once."""
-        if not self._is_sparse and self._by_feature is None:
-            self._by_feature = self._features.unpacked_zeros(self._columns.n_model_columns)
-
     def add(self, some: Array, weights: Weights) -> None:
         if (signs := self._columns.pair_signs) is not None:
             pair = DenseWeights(densified(weights).by_feature * signs, weights.intercept * signs)
             some, weights = np.arange(2), pruned(pair) if self._is_sparse else pair
-        in_model, listed = as_slice(self._live[some]), self._features.listed
+        in_model = self._live[some]
         self._intercept[in_model] = weights.intercept
         if isinstance(weights, SparseWeights):
-            self._keep(some, weights)
-        elif weights.shape == (len(self._intercept), self._features.n_features):
-            self._by_feature = weights.stored_values
+            self._keep(in_model, weights)
         else:
-            self.make_room()
-            assert self._by_feature is not None
-            rows = slice(None) if listed is None else listed
-            is_grid = listed is not None and not isinstance(in_model, slice)
-            place = np.ix_(rows, in_model) if is_grid else (rows, in_model)  # type: ignore[arg-type]
-            self._by_feature[place] = weights.stored_values
+            self._write(in_model, weights.stored_values)
 
     def weights(self) -> Weights:
         if not self._is_sparse:
@@ -68,9 +56,23 @@ class Assembly:
         listed = self._features.listed
         return whole if listed is None else whole.among_features(listed, self._features.n_features)
 
-    def _keep(self, some: Array, weights: SparseWeights) -> None:
+    def _keep(self, in_model: Array, weights: SparseWeights) -> None:
         with self._lock:
-            self._parts.append((self._live[some], weights))
+            self._parts.append((in_model, weights))
             self._n_kept += len(weights.values)
         what = f"the {self._n_kept:,} weights that are kept so far"
         check_fits(what, _BYTES_PER_KEPT_WEIGHT * self._n_kept, "Give prune a larger value")
+
+    def _write(self, in_model: Array, by_feature: Floats) -> None:
+        if by_feature.shape == (self._features.n_features, len(self._intercept)):
+            self._by_feature = by_feature  # the whole model, which needs no copy
+            return
+        with self._lock:
+            if self._by_feature is None:
+                self._by_feature = self._features.unpacked_zeros(len(self._intercept))
+        listed, columns = self._features.listed, as_slice(in_model)
+        if listed is None:
+            self._by_feature[:, columns] = by_feature
+        else:
+            rows = listed if isinstance(columns, slice) else listed[:, None]
+            self._by_feature[rows, columns] = by_feature

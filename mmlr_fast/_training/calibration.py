@@ -4,7 +4,6 @@ Sample weights count. Class weights shape the scores but not the probabilities, 
 rows' own frequencies; they come back in the decisions.
 """
 
-import dataclasses
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -17,11 +16,13 @@ from .._problem.options import Options
 from .._types import Floats
 from .columns import CERTAIN, ClassTotals
 from .cross_validation import (
+    N_FOLDS,
     Fold,
     Result,
     cross_validate,
+    default_folds,
     fold_footprint,
-    stratified_folds,
+    for_folds,
 )
 from .curves import Curves, fit_curves
 from .evidence import Evidence, Moments, gather
@@ -30,8 +31,6 @@ from .local_set import LocalSet
 from .thresholds import best_cuts
 from .trainer import Trainer
 
-N_FOLDS = 5
-FOLD_TOL = 1e-2
 # The sample on which every model's scores are standardised.
 _SAMPLE_ROWS = (1 << 10, 1 << 12)
 _SAMPLE_SCORES = 1 << 20
@@ -53,13 +52,11 @@ def validate(
     calibrator = Calibrator(trainer)
     if trainer.options.calibrate or not judges_ranks_only:
         return cross_validate(trainer, folds, settings, calibrator.judging(folds, settings, judge))
-    # Thresholds change no rank, so the folds' models need none.
-    return cross_validate(
-        trainer,
-        folds,
-        settings,
-        lambda held_out: judge(held_out, calibrator.evidence_from(held_out)),
-    )
+
+    def judge_as_it_is(held_out: HeldOut) -> Result:  # since thresholds change no rank
+        return judge(held_out, calibrator.evidence_from(held_out))
+
+    return cross_validate(trainer, folds, settings, judge_as_it_is)
 
 
 class _Findings(NamedTuple):
@@ -94,11 +91,8 @@ class Calibrator:
         """Return each setting's evidence, by fold."""
         if not len(self._live):
             return [() for _ in settings]
-        n_folds = min(N_FOLDS, len(self._rows))
-        folds = stratified_folds(self._trainer.data.targets, n_folds, self._seed, self._rows)
-        return self._evidence(
-            folds, [dataclasses.replace(s, tol=max(s.tol, FOLD_TOL)) for s in settings]
-        )
+        folds = default_folds(self._trainer.data.targets, self._rows, self._seed)
+        return self._evidence(folds, list(map(for_folds, settings)))
 
     def calibrate(self, fitted: Fitted, evidence: Sequence[Evidence]) -> Fitted:
         return self._calibrated(fitted, self._moments_of(fitted, Team(1)), self._findings(evidence))
@@ -164,7 +158,8 @@ class Calibrator:
         )
 
     def _calibrated(self, fitted: Fitted, moments: Moments, findings: _Findings) -> Fitted:
-        (means, deviations), (curves, cuts), live = moments, findings, self._live
+        (means, deviations), (curves, cuts) = moments, findings
+        live, rule = self._live, fitted.rule
         if self._trainer.options.calibrate:
             knees = deviations.copy()
             slopes, offsets = np.ones_like(means), np.sign(fitted.weights.intercept) * CERTAIN
@@ -172,13 +167,13 @@ class Calibrator:
                 slopes[live], offsets[live] = curves.slopes, curves.offsets
                 knees[live] *= curves.knees
             calibration = Calibration(means, knees, slopes, offsets, self._log_class_weights())
-            fitted = fitted.calibrated(calibration)
-        if cuts is None:
-            return fitted
-        scores, thresholds = np.zeros((2, len(means)))
-        scores[live] = means[live] + deviations[live] * cuts
-        thresholds[live] = fitted.rule.decisions(scores)[live]
-        return fitted._replace(rule=fitted.rule._replace(thresholds=thresholds))
+            rule = rule._replace(calibration=calibration)
+        if cuts is not None:
+            scores, thresholds = np.zeros((2, len(means)))
+            scores[live] = means[live] + deviations[live] * cuts
+            thresholds[live] = rule.decisions(scores)[live]
+            rule = rule._replace(thresholds=thresholds)
+        return fitted._replace(rule=rule)
 
     def _moments_of(self, fitted: Fitted, team: Team) -> Moments:
         weights, columns = self._weights[self._sample], np.arange(fitted.weights.n_columns)

@@ -1,5 +1,6 @@
 """Cross-validation over one shared matrix. A fold leaves rows out by giving them no weight."""
 
+import dataclasses
 import itertools
 import threading
 from collections.abc import Callable, Sequence
@@ -22,6 +23,7 @@ from .watching import Count
 
 Result = TypeVar("Result")
 
+N_FOLDS, _FOLD_TOL = 5, 1e-2  # where the user gives none
 _COPIES_OF_SCORES = 3  # while a fold's are judged
 
 
@@ -36,18 +38,26 @@ def stratified_folds(
     targets: Targets, n_folds: int, seed: int, rows: Array | None = None
 ) -> list[Fold]:
     """Shuffle all rows, or those listed, and deal them out, class by class if each has one."""
-    starts = targets.label_starts
     if rows is None:
         rows = np.arange(targets.n_rows)
     n_rows = len(rows)
     if not 2 <= n_folds <= n_rows:
         raise ValueError(f"there must be from 2 to {n_rows} folds, one a row, not {n_folds}")
     order = np.random.default_rng(seed).permutation(n_rows)
-    if starts is None:
+    if not targets.is_multilabel:
         order = order[np.argsort(targets.labels[rows[order]], kind="stable")]
     fold_of = np.empty(n_rows, np.int64)
     fold_of[order] = np.arange(n_rows) % n_folds
     return [Fold(rows[fold_of != fold], rows[fold_of == fold]) for fold in range(n_folds)]
+
+
+def default_folds(targets: Targets, rows: Array, seed: int) -> list[Fold]:
+    return stratified_folds(targets, min(N_FOLDS, len(rows)), seed, rows)
+
+
+def for_folds(setting: Options) -> Options:
+    """Loosen `tol`, since only the held-out scores of these fits are used."""
+    return dataclasses.replace(setting, tol=max(setting.tol, _FOLD_TOL))
 
 
 def cross_validate(

@@ -48,7 +48,6 @@ class LabelBlocks:
         self._assembly, self._start_of, self._watcher = assembly, start_of, watcher
         self._reports: dict[int, Report] = {}
         self._n_done, self._lock = 0, threading.Lock()
-        assembly.make_room()
 
     def cut(self, order: Array) -> list[Array]:
         """Make blocks of runs of this order. Frequent labels take longest, so theirs come first."""

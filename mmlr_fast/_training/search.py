@@ -10,8 +10,8 @@ import numpy as np
 
 from .._problem.options import Options
 from .._types import Floats
-from .calibration import FOLD_TOL, N_FOLDS, validate
-from .cross_validation import Fold, stratified_folds
+from .calibration import validate
+from .cross_validation import Fold, default_folds, for_folds
 from .evidence import Evidence
 from .held_out import HeldOut
 from .local_set import LocalSet
@@ -123,14 +123,14 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
     rows = np.flatnonzero(weights)
     if len(rows) < 2:
         raise ValueError("C='auto' needs at least 2 rows whose weight is above zero")
-    folds = stratified_folds(targets, min(N_FOLDS, len(rows)), setting.random_state, rows)
+    folds = default_folds(targets, rows, setting.random_state)
 
     def score(held_out: HeldOut) -> float:
         judge = held_out.have_right_first_label if data.is_multilabel else held_out.are_right
         return float(weights[held_out.rows][judge(targets)].sum())
 
     search = Search(trainer, folds, score, judges_ranks_only=data.is_multilabel)
-    base = dataclasses.replace(setting, tol=max(setting.tol, FOLD_TOL))
+    base = for_folds(setting)
     Cs, centre = _first_Cs(trainer, base)
     search.run([base], Cs, widens=True)
     chosen = search.best()

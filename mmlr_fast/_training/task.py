@@ -72,24 +72,21 @@ class Task:
         weights: Weights = DenseWeights.from_table(table)
         report = Report(*(getattr(solution, name) for name in Report._fields))
         if self.prune:
-            thresholds = thresholds_for(weights, self.prune)
-            weights = kept = pruned(weights, thresholds)
-            if math.isfinite(problem.C):  # a hard margin would not survive it
-                weights = kept = self._rounded(kept, thresholds)
-            objectives = self._objectives_of(
-                kept, problem, solution.weights if may_borrow else None
-            )
-            gap = max(
-                float((1 - solution.bounds / objectives).max()) + ROUNDING, report.duality_gap
-            )
-            report = report._replace(objective=float(objectives.sum()), duality_gap=min(gap, 1.0))
+            weights = self._pruned(weights, problem)
+            borrowed = solution.weights if may_borrow else None
+            objectives = self._objectives_of(weights, problem, borrowed)
+            gap = float((1 - solution.bounds / objectives).max()) + ROUNDING
+            gap = min(max(gap, report.duality_gap), 1.0)
+            report = report._replace(objective=float(objectives.sum()), duality_gap=gap)
         if self.loss.is_joint and self.intercept_penalty == FREE:  # only their differences count
             weights = weights.with_intercept(weights.intercept - weights.intercept.mean())
         return Solved(weights, report)
 
-    def _rounded(self, kept: SparseWeights, thresholds: Floats) -> SparseWeights:
-        """One block that turned to float64 would otherwise double the size of all."""
-        if kept.values.dtype == np.float32:
+    def _pruned(self, weights: Weights, problem: Problem) -> SparseWeights:
+        """Round too, or one block that turned to float64 would double the size of all."""
+        thresholds = thresholds_for(weights, self.prune)
+        kept = pruned(weights, thresholds)
+        if kept.values.dtype == np.float32 or math.isinf(problem.C):  # a hard margin would break
             return kept
         (low, high), threshold = _FLOAT32_THRESHOLDS, thresholds.max()
         is_coarse = self.options.tol >= FLOAT32_GAP and low < threshold < high

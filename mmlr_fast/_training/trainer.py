@@ -99,6 +99,19 @@ class Trainer(Generic[Data]):
         solver = PROXIMAL if options.l1_ratio else options.solver
         return Needs(solver, n_bytes, has_init, is_path, is_pruned, n_columns, self._remedy)
 
+    def check_init(self, init: Fitted) -> None:
+        had, needed = init.rule.classes.tolist(), self.columns.classes.tolist()
+        if had != needed:
+            lacking = sorted(set(needed) - set(had))
+            difference = f"lacks {brief(lacking)}" if lacking else f"has {brief(had)}"
+            raise ValueError(
+                f"init must have this fit's {len(needed):,} classes, but it {difference}"
+            )
+        found, shape = init.weights.shape, (self.columns.n_model_columns, self.data.n_features)
+        if found != shape:
+            raise ValueError(f"init has weights of shape {found}, but this fit needs {shape}")
+        init.check_feature_names(self.data.feature_names)
+
     def fit(self, options: Options, needs: Needs, init: Fitted | None = None) -> Fitted:
         """Solve, from `init` or else from the last fit. `options` may change C, gamma or tol."""
         return self.run(self.task(options), needs, init)
@@ -135,9 +148,8 @@ class Trainer(Generic[Data]):
     def with_duals(self, last: Fitted) -> Fitted:
         """Let the last fit's model resume at once when it is given as `init`."""
         rows = self._rows
-        if not isinstance(rows, Shard) or self._last is None or last.options.prune:
-            return last
-        if last.options.l1_ratio:  # whose solver resumes from the weights alone
+        needs_none = last.options.prune or last.options.l1_ratio  # it resumes from the weights
+        if needs_none or not isinstance(rows, Shard) or self._last is None:
             return last
         if rows.duals.nbytes > max(_KEPT_DUAL_BYTES, last.weights.stored_values.nbytes):
             return last
@@ -200,16 +212,3 @@ class Trainer(Generic[Data]):
                 rows.duals = duals
                 return Start(weights, C)
         return Start(weights, None)
-
-    def check_init(self, init: Fitted) -> None:
-        had, needed = init.rule.classes.tolist(), self.columns.classes.tolist()
-        if had != needed:
-            lacking = sorted(set(needed) - set(had))
-            difference = f"lacks {brief(lacking)}" if lacking else f"has {brief(had)}"
-            raise ValueError(
-                f"init must have this fit's {len(needed):,} classes, but it {difference}"
-            )
-        found, shape = init.weights.shape, (self.columns.n_model_columns, self.data.n_features)
-        if found != shape:
-            raise ValueError(f"init has weights of shape {found}, but this fit needs {shape}")
-        init.check_feature_names(self.data.feature_names)

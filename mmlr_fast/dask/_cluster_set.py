@@ -42,7 +42,7 @@ _COPIES_TO_JOIN = 4  # the pieces and the whole, within the half of its memory t
 
 
 class ClusterSet:
-    """A `TrainingSet` that can be opened once."""
+    """A `TrainingSet` for one fit: opening it gives up the partitions."""
 
     feature_names: Array | None = None
     has_sparse_labels = False
