@@ -165,7 +165,8 @@ def top_features(
 ) -> Axes:
     """Draw `Model.top_features` of a model or fitted estimator, for all or the listed classes."""
     top = _model_of(model).top_features(names, k)
-    shown = list(top if classes is None else [classes] if isinstance(classes, str) else classes)
+    wanted = top if classes is None else classes
+    shown = list(wanted) if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]
     if not shown or not all(label in top for label in shown):
         raise ValueError(f"classes is {brief(shown)}, but must list some of {brief(list(top))}")
     n_rows = sum(len(top[label]) + 1 for label in shown)

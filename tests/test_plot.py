@@ -117,3 +117,8 @@ def test_a_path_shows_weights_or_their_number(prune):
     np.testing.assert_array_equal(counted, np.count_nonzero(coefs, axis=1))
     with pytest.raises(ValueError, match="2 or more Cs"):
         plot.path(models[:1])
+
+
+def test_one_numbered_class_needs_no_list():
+    model = mmlr_fast.fit(np.eye(3), [0, 1, 2])
+    assert [text.get_text() for text in plot.top_features(model, classes=1).texts] == ["1"]
