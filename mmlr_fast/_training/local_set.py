@@ -6,7 +6,7 @@ from typing import Any
 
 from .._checks.matrix import as_stored, check_rows, for_many_passes
 from .._checks.tables import column_names
-from .._checks.targets import check_sample_weight, check_targets
+from .._checks.targets import Targets, check_sample_weight, check_targets
 from .._kernels.machine import Team
 from .._problem.losses import Loss
 from .._rows.data import CheckedMatrix, Dense, Stored
@@ -45,7 +45,7 @@ class LocalSet:
                 f"X has {n_rows} row(s) and {self.n_features} feature(s) "
                 f"(shape={self.stored.shape}) while a minimum of 1 is required."
             )
-        self.targets = check_targets(y, n_rows)
+        self.targets = y if isinstance(y, Targets) else check_targets(y, n_rows)
         self.classes, self.is_multilabel = self.targets.classes, self.targets.is_multilabel
         self._weigh(check_sample_weight(sample_weight, n_rows), n_jobs, None, None)
         self.has_sparse_labels = self.targets.is_sparse

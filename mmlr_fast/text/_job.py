@@ -67,8 +67,7 @@ class TextJob:
         vectorizer = self._vectorizer or Vectorizer()
         n_jobs = self.options.n_jobs or vectorizer.n_jobs
         corpus = self._corpus = Corpus(texts, vectorizer.options, n_jobs)
-        self._labels = listed(labels)
-        targets = check_targets(self._labels, corpus.n_texts, "texts", "labels")
+        targets = self._targets = check_targets(listed(labels), corpus.n_texts, "texts", "labels")
         self._sample_weight = check_sample_weight(sample_weight, corpus.n_texts)
         sizes = targets.class_totals((self._sample_weight > 0).astype(float))
         texts_per_class = sizes.sum() / max(np.count_nonzero(sizes), 1)
@@ -101,7 +100,7 @@ class TextJob:
     def _trainer(self, vocabulary: Vocabulary, options: Options) -> Trainer[LocalSet]:
         is_last_use = self._max_bytes is None and not self._selects_terms
         X = self._corpus.matrix(vocabulary, is_last_use)
-        return Trainer(LocalSet(X, self._labels, self._sample_weight, options.n_jobs), options)
+        return Trainer(LocalSet(X, self._targets, self._sample_weight, options.n_jobs), options)
 
     def _fit(self, vocabulary: Vocabulary, options: Options) -> Fitted:
         return self._train(self._trainer(vocabulary, options), vocabulary)
