@@ -1,6 +1,7 @@
 """Builds the extension modules; everything else is declared in pyproject.toml."""
 
 import os
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -25,13 +26,29 @@ DIRECTIVES = {
     "cdivision": True,
     "auto_pickle": False,
 }
+OLDEST_MACOS = "10.15"  # the first whose libc++ has std::to_chars for integers
 
 # Each variant's vector bytes and flags. The CPU's best is chosen at run time.
-VARIANTS: dict[str, tuple[int, list[str]]] = {"plain": (16, [])}
 AVX2 = ["-mavx2", "-mfma", "-mprfchw"]
-if sysconfig.get_platform().endswith(("x86_64", "amd64")):
-    VARIANTS["avx2"] = (32, AVX2)
-    VARIANTS["avx512"] = (64, [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"])
+PORTABLE_VARIANTS: dict[str, tuple[int, list[str]]] = {"plain": (16, [])}
+X86_VARIANTS = {
+    "avx2": (32, AVX2),
+    "avx512": (64, [*AVX2, "-mavx512f", "-mavx512dq", "-mavx512vl"]),
+}
+
+
+def is_for_x86_alone() -> bool:
+    """On macOS, ARCHFLAGS overrides Python's own architecture, and may name several."""
+    if sys.platform == "darwin" and (flags := os.environ.get("ARCHFLAGS", "").split()):
+        return set(flags) == {"-arch", "x86_64"}
+    return sysconfig.get_platform().endswith(("x86_64", "amd64"))
+
+
+def raise_macos_target() -> None:
+    """The compiler and the wheel's tag both follow this variable, or else Python's own."""
+    name = "MACOSX_DEPLOYMENT_TARGET"
+    asked = str(os.environ.get(name) or sysconfig.get_config_var(name) or OLDEST_MACOS)
+    os.environ[name] = max(asked, OLDEST_MACOS, key=lambda text: [*map(int, text.split("."))])
 
 
 def extension(name: str, source: Path, flags: list[str], depends: list[Path]) -> Extension:
@@ -56,8 +73,9 @@ def translate(source: Path) -> Extension:
 def kernel_builds() -> list[Extension]:
     """Compile the one translated core under a name of its own for each variant and precision."""
     core = Path(translate(KERNELS / "core.pyx").sources[0])
+    variants = PORTABLE_VARIANTS | (X86_VARIANTS if is_for_x86_alone() else {})
     builds = []
-    for variant, (vector_bytes, flags) in VARIANTS.items():
+    for variant, (vector_bytes, flags) in variants.items():
         for kind, real in ("float64", "double"), ("float32", "float"):
             name = f"{variant}_{kind}"
             source = core.with_name(f"{name}.cpp")
@@ -68,6 +86,9 @@ def kernel_builds() -> list[Extension]:
             builds.append(extension(f"mmlr_fast._kernels.{name}", source, flags + macros, depends))
     return builds
 
+
+if sys.platform == "darwin":
+    raise_macos_target()
 
 setup(
     ext_modules=[
