@@ -29,7 +29,7 @@ def log_loss(probabilities: np.ndarray, y: np.ndarray) -> float:
     return -np.log(probabilities[np.arange(len(y)), y]).mean()
 
 
-def worst_bin(probabilities: np.ndarray, y: np.ndarray) -> float:
+def worst_bin(probabilities: np.ndarray, y: np.ndarray) -> str:
     """Bin the stated confidence in tenths, and give its largest error in points."""
     if y.ndim > 1:
         stated, is_right = probabilities.ravel(), y.ravel()
@@ -38,4 +38,5 @@ def worst_bin(probabilities: np.ndarray, y: np.ndarray) -> float:
     bins = np.minimum(10 * stated, 9).astype(int)
     counts, errors = np.bincount(bins), np.bincount(bins, stated - is_right)
     is_full = counts >= FEWEST_ROWS_IN_A_BIN
-    return 100 * np.abs(errors[is_full] / counts[is_full]).max(initial=0)
+    worst = np.abs(errors[is_full] / counts[is_full]).max(initial=0)
+    return f"{100 * worst:.1f}" if is_full.any() else "–"

@@ -196,7 +196,9 @@ class Peers:
             solver = ProxNewton(tol=tol * alpha, max_iter=max_iter, fit_intercept=False)
             return [solver.solve(X, y, Logistic(), L1(alpha))[0] for y in signs]
 
-        solve(1)  # compiles
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            solve(1)  # compiles
         stopwatch = Stopwatch(solve)
         return Run(np.array(stopwatch(1000)), stopwatch.seconds)
 

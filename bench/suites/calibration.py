@@ -55,7 +55,7 @@ def probabilities(folder: Path) -> Rows:
             yield {
                 "Matrix": name + (", balanced" if class_weight else ""),
                 "Log-loss": " / ".join(f"{log_loss(p, y):.3g}" for p in found),
-                "Worst bin": " / ".join(f"{worst_bin(p, y):.1f}" for p in found),
+                "Worst bin": " / ".join(worst_bin(p, y) for p in found),
                 "Time": " / ".join(map(duration, seconds)),
             }
 
