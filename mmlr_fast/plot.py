@@ -82,8 +82,7 @@ def convergence(models: Any, *, ax: Axes | None = None) -> Axes:
     ax.set_yscale("log", nonpositive="mask")
     ax.set(xlabel="seconds", ylabel="relative duality gap")
     ax.set_xlim(left=0)
-    for text in ax.legend(handles, labels).get_texts():
-        text.set(**_AS_TYPED)
+    _legend_as_typed(ax, handles, labels)
     return ax
 
 
@@ -142,9 +141,15 @@ def path(
         labels.append(f"{listed[feature]}" + f" ({classes[column]})" * (coefs[0].shape[0] > 1))
     ax.axhline(0, color="grey", linewidth=0.5)
     ax.set(xscale="log", xlabel="C", ylabel="weight")
-    for text in ax.legend(lines, labels, loc="upper left", bbox_to_anchor=(1, 1)).get_texts():
-        text.set(**_AS_TYPED)
+    _legend_as_typed(ax, lines, labels, loc="upper left", bbox_to_anchor=(1, 1))
     return ax
+
+
+def _legend_as_typed(ax: Axes, handles: Sequence[Any], labels: Sequence[str], **place: Any) -> None:
+    """The labels are set afterwards, since a legend may drop one that starts with an underscore."""
+    legend = ax.legend(handles, ["label"] * len(labels), **place)
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=label, **_AS_TYPED)
 
 
 def _first_to_leave_zero(coefs: Sequence[Matrix], k: int) -> list[tuple[int, int]]:
