@@ -24,7 +24,7 @@ lint: $(VENV)/has-lint $(VENV)/has-test
 
 bench: $(VENV)/has-test $(VENV)/built
 	$(BIN)/pip install -q -r bench/requirements.txt
-	$(BIN)/pip install -q --upgrade --no-deps --target build/liblinear-multicore liblinear-multicore
+	$(BIN)/pip install -q --upgrade --no-deps --target build/liblinear-multicore liblinear-multicore==2.50.0
 	$(BIN)/python -m bench $(SUITE) $(DATA)
 
 # A build of its own, with bounds checks, ASan and UBSan. It needs GCC. Python leaks by design,

@@ -1,1 +1,1 @@
-"""Benchmarks of mmlr_fast: `python -m bench.race`, `bench.targets` and `bench.convergence`."""
+"""The benchmarks: ``python -m bench --help``. docs/benchmarks.md has their method and results."""

@@ -22,9 +22,11 @@ PACKAGES = "numpy", "scipy", "scikit-learn", "liblinear-official", "snapml", "sk
 def main() -> None:
     parser = argparse.ArgumentParser("python -m bench", description=__doc__, epilog=HOW_TO_GET_DATA)
     parser.add_argument("suite", choices=SUITES)
-    parser.add_argument("data", nargs="?", type=Path, default=Path("corpora"), help="see below")
+    parser.add_argument("data", nargs="?", type=Path, help="see below")
     parser.add_argument("--only", action="append", metavar="TABLE", help="may be repeated")
     args = parser.parse_args()
+    if args.data and not args.data.exists():
+        parser.error(f"{args.data}: no such file or folder")
     suite = importlib.import_module(f"bench.suites.{args.suite}")
     by_name = {measure.__name__: measure for measure in suite.MEASUREMENTS}
     if not set(args.only or ()) <= by_name.keys():
@@ -33,7 +35,7 @@ def main() -> None:
     print(_setup())
     for name in args.only or by_name:
         print(f"\n### {name}\n\n{inspect.getdoc(by_name[name])}\n", flush=True)
-        print(_table(by_name[name], args.data), flush=True)
+        print(_table(by_name[name], args.data or Path("corpora")), flush=True)
 
 
 def _table(measure: Callable[[Path], Rows], data: Path) -> str:
@@ -43,7 +45,7 @@ def _table(measure: Callable[[Path], Rows], data: Path) -> str:
         rows.extend(measure(data))
     except (FileNotFoundError, ModuleNotFoundError) as error:
         return f"{markdown(rows)}\n\nNot measured to the end: {error}".lstrip()
-    return markdown(rows)
+    return markdown(rows) or "The data has no matrix for this table."
 
 
 def _setup() -> str:

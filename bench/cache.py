@@ -1,6 +1,6 @@
 """What is slow to find and safe to reuse: matrices, optima and the peers' best settings.
 
-Times are measured anew. On other hardware, delete the folder.
+On other hardware, delete the folder.
 """
 
 import json

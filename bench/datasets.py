@@ -163,10 +163,13 @@ class LibsvmFile:
 
         self.name = path.name
         key = f"{self.name}-{_digest(path)}"
-        X, labels = cache.labelled_matrix(key, lambda: load_svmlight_file(str(path)))
+        try:
+            X, labels = cache.labelled_matrix(key, lambda: load_svmlight_file(str(path)))
+        except ValueError as error:
+            raise SystemExit(f"cannot read {path} as a LIBSVM file: {error}") from error
         classes, y = np.unique(labels, return_inverse=True)
         if len(classes) < 2:
-            raise ValueError(f"{path} holds fewer than two classes")
+            raise SystemExit(f"{path} holds fewer than two classes")
         self.suite = "two" if len(classes) == 2 else "many"
         self._dataset = Dataset(self.name, self.suite, key, X, y)
 

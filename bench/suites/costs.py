@@ -56,7 +56,7 @@ def peaks(folder: Path) -> Rows:
 
 
 def paths(folder: Path) -> Rows:
-    """The time of `fit_path` over 20 Cs, as a part of cold fits'. With L1 the target is 0.33."""
+    """The time of `fit_path` over 20 Cs, as a part of cold fits'."""
     corpora = Corpus(folder, "imdb", "two", "bigrams"), Corpus(folder, "20news", "many", "unigrams")
     for data, l1_ratio in itertools.product((corpus.load() for corpus in corpora), (0, 1)):
         row = {"Matrix": data.name, "`l1_ratio`": str(l1_ratio)}

@@ -11,6 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
 import mmlr_fast
+from bench.peers.solvers import ITERATIONS
 from bench.race.objective import LOSSES
 from bench.tables import Rows, duration, race_cells
 from bench.timing import median_seconds, timed
@@ -54,7 +55,7 @@ def pixels(_: Path) -> Rows:
 
 def _peer_reaching(target: float, X: np.ndarray, y: np.ndarray, solver: str) -> LogisticRegression:
     """Find about the fewest iterations that come within our default tolerance of the objective."""
-    for max_iter in sorted({round(1.15**step) for step in range(8, 50)}):
+    for max_iter in ITERATIONS:
         peer = LogisticRegression(solver=solver, max_iter=max_iter, tol=1e-12).fit(X, y)
         coef = peer.coef_.astype(np.float64)
         scores = X @ coef.T + peer.intercept_
@@ -62,8 +63,8 @@ def _peer_reaching(target: float, X: np.ndarray, y: np.ndarray, solver: str) -> 
             scores = np.hstack([np.zeros_like(scores), scores])
         losses = special.logsumexp(scores, axis=1) - scores[np.arange(len(y)), y]
         if 0.5 * np.sum(coef**2) + losses.sum() <= target * (1 + 1e-4):
-            break
-    return peer
+            return peer
+    raise SystemExit(f"{solver} never reaches our objective")
 
 
 def _embeddings(n_classes: int) -> Labelled:

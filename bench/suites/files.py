@@ -13,13 +13,14 @@ from sklearn.datasets import load_svmlight_file
 import mmlr_fast
 from bench import cache, memory
 from bench.datasets import Corpus, Dataset, Synthetic
+from bench.peers.solvers import TOLERANCES
 from bench.race.objective import objective
 from bench.race.ours import race_fit
 from bench.race.search import TARGET_ERROR
 from bench.tables import Row, Rows, duration, race_cells
 from bench.timing import median_seconds, timed
 
-EPSILONS = [factor * 10.0**-power for power in range(7) for factor in (1, 0.3)]
+EPSILONS = [epsilon for epsilon in TOLERANCES if epsilon <= 1]
 
 
 def command(folder: Path) -> Rows:

@@ -4,8 +4,8 @@ import functools
 import sys
 from pathlib import Path
 
-from bench import cache
-from bench.datasets import find_sources
+from bench import cache, synthetic
+from bench.datasets import Dataset, find_sources
 from bench.peers.solvers import missing_peers
 from bench.race import convergence
 from bench.race.heats import race_dataset
@@ -14,32 +14,39 @@ from bench.tables import Rows
 
 
 def two(data: Path) -> Rows:
-    """Two classes. The target is 6.5 / 3.5, and 2 at worst over Snap ML."""
+    """Two classes."""
     return _race(data, "two")
 
 
 def many(data: Path) -> Rows:
-    """K classes. The target is 20 / 9."""
+    """K classes."""
     return _race(data, "many")
 
 
 def hard(data: Path) -> Rows:
-    """Raw counts, and a large C. The target is 8.4 / 4.1."""
+    """Raw counts, and a large C."""
     return _race(data, "hard")
 
 
 def small_two(data: Path) -> Rows:
-    """Few rows or short ones, in two classes. The target is 3.5 / 2."""
+    """Few rows or short ones, in two classes."""
     return _race(data, "small-two")
 
 
 def small_many(data: Path) -> Rows:
-    """Few rows or short ones, in K classes. The target is 14 / 7."""
+    """Few rows or short ones, in K classes."""
     return _race(data, "small-many")
 
 
+def tiny(_: Path) -> Rows:
+    """A thousand synthetic rows, on which a fit's fixed cost is most of its time."""
+    X, y = synthetic.topical_documents(1000, 2000, 2, mean_length=60)
+    results = race_dataset(Dataset("synthetic-1000", "two", "synthetic-1000-seed0", X, y))
+    yield from (result.row() for result in results)
+
+
 def l1(data: Path) -> Rows:
-    """The L1 penalty, with K classes one-vs-rest. The target is 5 / 2.5."""
+    """The L1 penalty, with K classes one-vs-rest."""
     return _race(data, "l1")
 
 
@@ -67,4 +74,4 @@ def _name_missing_peers() -> None:
         print(f"Not installed: {name}\n")
 
 
-MEASUREMENTS = two, many, hard, small_two, small_many, l1, picture
+MEASUREMENTS = two, many, hard, small_two, small_many, tiny, l1, picture

@@ -25,7 +25,7 @@ SMALL_BYTES = 2_000_000
 
 
 def job(folder: Path) -> Rows:
-    """Whole processes from a plain file to a saved model. The target is 2 / 1."""
+    """Whole processes from a plain file to a saved model."""
     compileall.compile_dir(Path(mmlr_fast.__file__).parent, quiet=1)  # as an installation does
     ratios = []
     for corpus in peers.FASTTEXT:
