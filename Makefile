@@ -1,4 +1,4 @@
-# Every target makes the environment it needs. Only Python 3.10+ and a C++ compiler are assumed.
+# Every target makes the environment it needs. Only Python 3.14+ and a C++ compiler are assumed.
 PYTHON ?= python3
 SUITE ?= race
 VENV := .venv

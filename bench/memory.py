@@ -8,15 +8,13 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from scipy import sparse
 
 import mmlr_fast
 from bench.cache import Labelled
 from bench.timing import timed
-
-T = TypeVar("T")
 
 
 class Footprint(NamedTuple):
@@ -32,7 +30,7 @@ def footprint(load: Callable[[], Labelled], **options: Any) -> Footprint:
     return in_new_process(_measure, load, options)
 
 
-def in_new_process(function: Callable[..., T], *args: object) -> T:
+def in_new_process[T](function: Callable[..., T], *args: object) -> T:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         return pool.submit(function, *args).result()
 

@@ -4,9 +4,7 @@ import os
 import statistics
 import time
 from collections.abc import Callable
-from typing import Generic, NamedTuple, TypeVar
-
-T = TypeVar("T")
+from typing import NamedTuple
 
 
 class Seconds(NamedTuple):
@@ -14,7 +12,7 @@ class Seconds(NamedTuple):
     cpu: float  # summed over the threads
 
 
-class Stopwatch(Generic[T]):
+class Stopwatch[T]:
     """Wraps a function, and keeps the time of its last call."""
 
     seconds: Seconds
@@ -30,7 +28,7 @@ class Stopwatch(Generic[T]):
         return result
 
 
-def timed(call: Callable[[], T]) -> tuple[float, T]:
+def timed[T](call: Callable[[], T]) -> tuple[float, T]:
     """Return the wall time and the result of one call."""
     stopwatch = Stopwatch(call)
     result = stopwatch()

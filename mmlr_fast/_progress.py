@@ -60,5 +60,5 @@ def _is_watched() -> bool:
         return False
     try:
         return sys.stderr.isatty() or type(sys.stderr).__module__.startswith("ipykernel")
-    except (AttributeError, ValueError):  # absent, or closed
+    except AttributeError, ValueError:  # absent, or closed
         return False

@@ -4,12 +4,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from itertools import chain, islice
-from typing import TypeVar
 
 from ._threads import thread_count
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 _MOST_FED_THREADS = 8  # one thread draws every item and takes every result
 
@@ -17,14 +13,14 @@ _MOST_FED_THREADS = 8  # one thread draws every item and takes every result
 class Cancellation:
     """Tells a `Team` that its caller, or the caller's own, has stopped waiting."""
 
-    def __init__(self, parent: "Cancellation | None") -> None:
+    def __init__(self, parent: Cancellation | None) -> None:
         self._parent, self.is_cancelled = parent, False
 
     def is_set(self) -> bool:
         return self.is_cancelled or (self._parent is not None and self._parent.is_set())
 
 
-def side_by_side(
+def side_by_side[Item, Result](
     run: Callable[[Item, Cancellation], Result],
     items: Sequence[Item],
     n_at_once: int,
@@ -43,9 +39,9 @@ def side_by_side(
         pool.shutdown(cancel_futures=True)
 
 
-def map_in_order(
+def map_in_order[Item, Result](
     function: Callable[[Item], Result], items: Iterable[Item], n_jobs: int | None = None
-) -> Generator[Result, None, None]:
+) -> Generator[Result]:
     """Map on threads. Unlike ``Executor.map``, draw only a few items ahead of the consumer."""
     items = iter(items)
     first = deque(islice(items, 2))  # one item is not worth a thread

@@ -1,11 +1,11 @@
 """Names for the array types that pass between the layers."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Floats: TypeAlias = NDArray[np.floating[Any]]
+type Array = NDArray[Any]
+type Floats = NDArray[np.floating[Any]]
 # SciPy's matrix and array classes, dense arrays and data frames share no static type.
-Matrix: TypeAlias = Any
+type Matrix = Any

@@ -5,7 +5,7 @@ import itertools
 import os
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -28,19 +28,17 @@ from ._types import Array, Floats, Matrix
 from .formats import weight_sections
 from .formats.models import save_model
 
-_Value = TypeVar("_Value")
 
-
-class _Field(Generic[_Value]):
+class _Field[Value]:
     """An attribute that lies at this path in the model's `Fitted`, which is never changed."""
 
     def __init__(self, path: str) -> None:
         self._get, self._names = attrgetter(f"_fitted.{path}"), path.split(".")
 
-    def __get__(self, model: "Model | None", owner: type) -> _Value:
+    def __get__(self, model: Model | None, owner: type) -> Value:
         return self if model is None else self._get(model)  # type: ignore[return-value]
 
-    def __set__(self, model: "Model", value: _Value) -> None:
+    def __set__(self, model: Model, value: Value) -> None:
         model._fitted = _replaced(model._fitted, self._names, value)
 
 
@@ -114,7 +112,7 @@ class Model:
     def __init__(self, fitted: Fitted) -> None:
         self._fitted = fitted
 
-    def __copy__(self) -> "Model":
+    def __copy__(self) -> Model:
         """Share the weights, which pickling would pack and unpack."""
         other = type(self).__new__(type(self))
         vars(other).update(vars(self))
@@ -226,7 +224,7 @@ class Model:
             top[label] = [(listed[feature], weight) for feature, weight in pairs]
         return top
 
-    def prune(self, threshold: float | str) -> "Model":
+    def prune(self, threshold: float | str) -> Model:
         """Drop the weights that are smaller than this, in place, and return the model.
 
         It may be ``"auto"``, as in `fit`. `coef_` becomes a CSR array. With no rows to measure

@@ -103,7 +103,7 @@ def _inspect_in_pieces(team: Team, csr: Csr) -> tuple[Floats, bool]:
     """Verify each piece just before its rows are read, so that the disk is read once."""
     cuts = np.searchsorted(csr.indptr, np.arange(0, len(csr.data), _VALUES_PER_PIECE))
     norms, has_duplicates = np.empty(csr.shape[0]), False
-    for start, stop in pairwise(np.union1d(cuts, [csr.shape[0]])):
+    for start, stop in pairwise(np.union1d(cuts, [csr.shape[0]]).tolist()):
         piece = csr.rows(start, stop)
         verify(piece.data, piece.indices, n_threads=team.size)
         norms[start:stop], repeats = load_kernels().squared_norms(team, piece)

@@ -34,7 +34,7 @@ class Targets(NamedTuple):
     has_tags: bool = False
 
     @classmethod
-    def stacked(cls, parts: Sequence["Targets"]) -> "Targets":
+    def stacked(cls, parts: Sequence[Targets]) -> Targets:
         """Join rows that have the same classes."""
         if len(parts) == 1:
             return parts[0]
@@ -81,7 +81,7 @@ class Targets(NamedTuple):
         starts = self.label_starts
         return starts is not None and bool(row_weights[np.diff(starts) == 0].any())
 
-    def of_rows(self, rows: Array) -> "Targets":
+    def of_rows(self, rows: Array) -> Targets:
         if self.label_starts is None:
             return self._replace(labels=self.labels[rows])
         matrix = self.as_given()[rows]

@@ -37,10 +37,10 @@ def kernel_variant() -> str:
 
 
 @functools.cache
-def _load(variant: str, is_float32: bool) -> "Kernels":
+def _load(variant: str, is_float32: bool) -> Kernels:
     name = f"{__name__}.{variant}_float{32 if is_float32 else 64}"
     return cast("Kernels", importlib.import_module(name))
 
 
-def load_kernels(is_float32: bool = False) -> "Kernels":
+def load_kernels(is_float32: bool = False) -> Kernels:
     return _load(kernel_variant(), is_float32)

@@ -28,7 +28,7 @@ class Calibration(NamedTuple):
     log_class_weights: Floats | None = None
 
     @classmethod
-    def linear(cls, slopes: Floats, offsets: Floats) -> "Calibration":
+    def linear(cls, slopes: Floats, offsets: Floats) -> Calibration:
         """Give logit = slope · score + offset, and leave the predictions to the scores."""
         knees = np.full(len(slopes), _STRAIGHT)
         return cls(np.zeros(len(slopes)), knees, slopes * _STRAIGHT, offsets)

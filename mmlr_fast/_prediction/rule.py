@@ -40,7 +40,7 @@ class Rule(NamedTuple):
     gives_sparse: bool = False
 
     @classmethod
-    def of(cls, options: Options, classes: Array, is_joint: bool, is_multilabel: bool) -> "Rule":
+    def of(cls, options: Options, classes: Array, is_joint: bool, is_multilabel: bool) -> Rule:
         loss = options.loss_function()
         return cls(classes, is_joint, is_multilabel, loss.gamma if loss.is_likelihood else None)
 
@@ -66,7 +66,7 @@ class Rule(NamedTuple):
             is_second = (np.greater_equal if takes_ties else np.greater)(
                 decisions[:, 0], self._cuts
             )
-            best = is_second.view(np.uint8)
+            best: Array = is_second.view(np.uint8)
         else:
             best = decisions.argmax(1) if order is None else order[decisions[:, order].argmax(1)]
         return Targets(self.classes, best)

@@ -16,7 +16,7 @@ class Scores(NamedTuple):
     f1: Floats
 
     @classmethod
-    def of(cls, n_right: Array, n_given: Array, n_true: Array) -> "Scores":
+    def of(cls, n_right: Array, n_given: Array, n_true: Array) -> Scores:
         """What has nothing to be measured on scores zero."""
         wholes = n_given, n_true, (n_given + n_true) / 2
         return cls(*(n_right / np.maximum(whole, 0.5) for whole in wholes))

@@ -40,7 +40,7 @@ class SparseWeights(Weights):
     intercept: Floats
 
     @classmethod
-    def from_coef(cls, coef: Matrix, intercept: Floats) -> "SparseWeights":
+    def from_coef(cls, coef: Matrix, intercept: Floats) -> SparseWeights:
         """Copy a sparse matrix of shape (columns, features)."""
         csr = as_csr(coef, "coef_")
         check_rows(csr, Team(1), "coef_")
@@ -54,8 +54,8 @@ class SparseWeights(Weights):
 
     @classmethod
     def joined(
-        cls, parts: Sequence[tuple[Array, "SparseWeights"]], intercept: Floats
-    ) -> "SparseWeights":
+        cls, parts: Sequence[tuple[Array, SparseWeights]], intercept: Floats
+    ) -> SparseWeights:
         """Put each part in its columns. All have the same features, few enough to count."""
         if len(parts) == 1 and np.array_equal(parts[0][0], np.arange(len(intercept))):
             return parts[0][1].with_intercept(intercept)
@@ -99,11 +99,11 @@ class SparseWeights(Weights):
     def stored_values(self) -> Floats:
         return self.values
 
-    def with_intercept(self, intercept: Floats) -> "SparseWeights":
+    def with_intercept(self, intercept: Floats) -> SparseWeights:
         _check_intercept(self.shape, intercept)
         return super().with_intercept(intercept)
 
-    def of_columns(self, columns: slice | Array) -> "SparseWeights":
+    def of_columns(self, columns: slice | Array) -> SparseWeights:
         return self.from_coef(self.coef[columns], self.intercept[columns])
 
     def of_features(self, features: Array) -> Floats:
@@ -123,7 +123,7 @@ class SparseWeights(Weights):
         terms = term_of(self.values.astype(np.float64, copy=False))
         return np.bincount(self.columns, terms, self.n_columns).astype(float)
 
-    def among_features(self, features: Array, n_features: int) -> "SparseWeights":
+    def among_features(self, features: Array, n_features: int) -> SparseWeights:
         """Renumber the features as these, which must rise."""
         return dataclasses.replace(self, width=n_features, features=features[self.features])
 
@@ -135,7 +135,7 @@ class SparseWeights(Weights):
         starts, counts = self._starts[:-1][runs], self.counts[runs].astype(np.int64, copy=False)
         scatter_entries(rows, starts, counts, self.columns, self.values, table)
 
-    def without(self, is_dropped: Array) -> "SparseWeights":
+    def without(self, is_dropped: Array) -> SparseWeights:
         n_dropped = np.append(0, np.cumsum(is_dropped))[self._starts]
         counts = self.counts - np.diff(n_dropped)
         columns, values = self.columns[~is_dropped], narrowed(self.values[~is_dropped])
@@ -184,7 +184,6 @@ def weights_of(coef: Matrix, intercept: Floats) -> Weights:
 
 def pruned(weights: Weights, threshold: Floats | float = 0.0) -> SparseWeights:
     """Keep the weights that are not zero, and at least as large as their column's threshold."""
-    # An array, since NumPy 1 would round a scalar to the weights' type.
     least = np.maximum(np.full(weights.n_columns, threshold), np.finfo(float).smallest_subnormal)
     if isinstance(weights, SparseWeights):
         if not np.any(threshold):

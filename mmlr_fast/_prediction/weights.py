@@ -4,7 +4,7 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -18,7 +18,6 @@ from .._types import Array, Floats, Matrix
 SCORES_PER_BATCH = 1 << 20
 FEWEST_COLUMNS_PER_BATCH = 16
 WEIGHTS_PER_PIECE = 1 << 18  # a hashed model may have billions, nearly all zero
-_Kind = TypeVar("_Kind", bound="Weights")
 Operand = Floats | tuple[Array | None, Array, Array, Floats, int, Array, Floats]
 
 
@@ -42,7 +41,7 @@ class Weights(ABC):
     def stored_values(self) -> Floats: ...
 
     @abstractmethod
-    def of_columns(self, columns: slice | Array) -> "Weights": ...
+    def of_columns(self, columns: slice | Array) -> Weights: ...
 
     @abstractmethod
     def of_features(self, features: Array) -> Floats:
@@ -64,7 +63,7 @@ class Weights(ABC):
     def n_features(self) -> int:
         return self.shape[-1]
 
-    def with_intercept(self: _Kind, intercept: Floats) -> _Kind:
+    def with_intercept(self, intercept: Floats) -> Self:
         return dataclasses.replace(self, intercept=intercept)  # type: ignore[type-var]
 
     def scores(self, stored: Stored, team: Team, rows: Array | None = None) -> Floats:
@@ -130,7 +129,7 @@ class DenseWeights(Weights):
     intercept: Floats
 
     @classmethod
-    def from_table(cls, table: Floats) -> "DenseWeights":
+    def from_table(cls, table: Floats) -> DenseWeights:
         """View the solvers' form, of shape (features + 1, columns) with the intercept last."""
         return cls(table[:-1], table[-1].astype(np.float64))
 
@@ -146,7 +145,7 @@ class DenseWeights(Weights):
     def stored_values(self) -> Floats:
         return self.by_feature
 
-    def of_columns(self, columns: slice | Array) -> "DenseWeights":
+    def of_columns(self, columns: slice | Array) -> DenseWeights:
         return DenseWeights(self.by_feature[:, columns], self.intercept[columns])
 
     def of_features(self, features: Array) -> Floats:

@@ -26,7 +26,7 @@ class Loss(ABC):
     gamma: float = 1.0
     is_joint: bool = False
 
-    def with_gamma(self, gamma: float) -> "Loss":
+    def with_gamma(self, gamma: float) -> Loss:
         return dataclasses.replace(self, gamma=gamma)
 
     @property

@@ -1,7 +1,7 @@
 """What the input checks hand on. Nothing behind them checks these again."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,7 @@ class Csr(NamedTuple):
     def to_scipy(self) -> Matrix:
         return csr_array(self[:3], shape=self.shape)
 
-    def rows(self, start: int, stop: int) -> "Csr":
+    def rows(self, start: int, stop: int) -> Csr:
         """View these rows. Unlike SciPy's slicing, this is safe whatever the offsets hold."""
         starts = self.indptr[start : stop + 1]
         entries = slice(max(starts[0], 0), max(starts[-1], 0))
@@ -47,7 +47,7 @@ class Dense(NamedTuple):
     strides: tuple[int, int]  # in values
 
     @classmethod
-    def of(cls, array: Array) -> "Dense":
+    def of(cls, array: Array) -> Dense:
         """View an array of floats that is not empty, unless its strides call for a copy."""
         if not array.flags.aligned or any(s < 0 or s % array.itemsize for s in array.strides):
             array = array.copy()
@@ -60,7 +60,7 @@ class Dense(NamedTuple):
         return self.data.size
 
 
-Stored: TypeAlias = Csr | Dense
+type Stored = Csr | Dense
 
 
 class CheckedMatrix(NamedTuple):
@@ -106,7 +106,7 @@ class TrainingData:
     def largest_cost(self) -> float:
         return float(self.costs.max()) * self.largest_column_weight
 
-    def of_columns(self, columns: Array) -> "TrainingData":
+    def of_columns(self, columns: Array) -> TrainingData:
         """Give the problems of some columns, of a loss that is not joint."""
         places = np.full(self.n_columns + 1, -1, np.int32)  # the last is that of -1
         places[columns] = np.arange(len(columns))

@@ -108,7 +108,7 @@ class Factoriser:
         """The factor is valid until the next."""
         chosen, summary, kernels = plan.working_set, self._summary, plan.working_set.layout.kernels
         examples, scores, duals, by_row, sums = state
-        most_bytes, n_draws = min(plan.most_bytes, _MOST_BYTES), plan.n_draws.sum()
+        most_bytes, n_draws = min(plan.most_bytes, _MOST_BYTES), float(plan.n_draws.sum())
         longest = max(summary.largest_squared_norm**0.5, 1e-30)
         while True:
             share = min(1, _SAFE_SHARE * most_bytes / (self._bytes_per_draw * n_draws))

@@ -52,7 +52,7 @@ class SweepPlan(NamedTuple):
     n_workers: int = 1  # sets of rows swept side by side, whose weights the caller averages
 
     @classmethod
-    def for_rebuild(cls, width: int) -> "SweepPlan":
+    def for_rebuild(cls, width: int) -> SweepPlan:
         """Take every row once, in full, and leave the intercept out."""
         zeros, never = np.zeros(width), np.full(width, np.inf)
         return cls(0, zeros, zeros, None, zeros, never, 0.0, np.inf, 1.0, 0, False, None, False)

@@ -25,7 +25,7 @@ class Layout:
         self.shape = (n_features + 1, self.width)
         self.n_problems = 1 if is_joint else n_columns
 
-    def with_precision(self, is_float32: bool) -> "Layout":
+    def with_precision(self, is_float32: bool) -> Layout:
         return Layout(self.team, self.n_features, self.n_columns, self.is_joint, is_float32)
 
     def empty(self, shape: tuple[int, ...] | None = None) -> Floats:

@@ -71,7 +71,7 @@ class Shard:
     @classmethod
     def resume(
         cls, team: Team, data: TrainingData, state: dict[str, Any], may_write: bool
-    ) -> "Shard":
+    ) -> Shard:
         """Go on from a state without changing it. Unless `may_write`, call `READING_METHODS`."""
         shard, fields = cls.__new__(cls), dict(state)
         is_joint, is_float32 = fields["loss"].is_joint, fields.pop("is_float32")

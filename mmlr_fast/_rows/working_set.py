@@ -36,7 +36,7 @@ class WorkingSet(NamedTuple):
         least: Floats,
         quotas: Array,
         intercept_scale: float,
-    ) -> "WorkingSet":
+    ) -> WorkingSet:
         """Take every weight that is not zero, and in each column its quota of the others whose
         dual weights are largest and above its `least`.
 

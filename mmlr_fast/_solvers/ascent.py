@@ -213,7 +213,7 @@ class Ascent:
         self._is_intercept_lagging = repair_gap > _LAGGING_SHARE * gap_that_matters
         self.forecast = gap * self._rates + self.proximal_gap + repair_gap
 
-        mean_movement = float(report.movement.sum() / max(report.n_moved.sum(), 1))
+        mean_movement = float(report.movement.sum() / np.maximum(report.n_moved.sum(), 1))
         self._reach = _REACH * mean_movement + _LEAST_REACH
         mean_square = layout.by_problem(report.squared_movement) / max(share * summary.n_rows, 1)
         n_chances = len(mean_square)  # any one problem can make a row stubborn

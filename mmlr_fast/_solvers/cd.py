@@ -171,7 +171,8 @@ class CoordinateAscent:
         is_worthwhile = (scales * squares).sum() < _WORTHWHILE_SHORTENING * squares.sum()
         if is_worthwhile or is_slow or self._feature_scales is not None:
             self._feature_scales = scales
-            self._restart(self._rows.layout.is_float32 and scales.min() > _FLOAT32_FEATURE_SCALE)
+            suits_float32 = float(scales.min()) > _FLOAT32_FEATURE_SCALE
+            self._restart(self._rows.layout.is_float32 and suits_float32)
 
     def _restart(self, is_float32: bool = False) -> None:
         """Derive the weights afresh from the duals."""

@@ -39,7 +39,7 @@ class Drift:
             writes = np.sqrt(sweep.n_writes * sweep.stored_squares) / sweep.n_replicas
             # No weight is larger than the largest that was ever stored in its place.
             self._stored_squares = self._stored_squares + sweep.stored_squares
-            self._longest = np.minimum(self._longest, np.sqrt(self._stored_squares))
+            self._longest = np.minimum(self._longest, self._stored_squares**0.5)
         else:
             writes = sweep.n_writes * self._longest
         merges = (sweep.n_replicas > 1) * (sweep.n_replicas + 1) * sweep.n_merges * self._longest

@@ -25,7 +25,7 @@ class Start(NamedTuple):
 
     weights: Floats
     dual_C: float | None  # the C to which the rows' duals belong, if they hold any
-    trail: "Trail | None" = None  # what an L1 solver kept from the fit that found the weights
+    trail: Trail | None = None  # what an L1 solver kept from the fit that found the weights
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Allowance:
     newton_refusal: str | None = None
     block_bytes: float = math.inf  # for a preconditioner or a factor, beyond that
 
-    def __and__(self, other: "Allowance") -> "Allowance":
+    def __and__(self, other: Allowance) -> Allowance:
         return Allowance(
             self.float64_refusal or other.float64_refusal,
             self.has_room_for_centres and other.has_room_for_centres,

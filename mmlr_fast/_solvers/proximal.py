@@ -95,7 +95,9 @@ class ProximalIntercept:
         )
         free = self._share * self._squared_norm
         if not layout.is_joint:
-            free = max(free, min(_RARE_SHARE * self._squared_norm, _RARE_HASTE * least.min()))
+            free = max(
+                free, min(_RARE_SHARE * self._squared_norm, _RARE_HASTE * float(least.min()))
+            )
         usual = np.maximum(free, least)
         self._boost = np.maximum(self._boost, np.maximum(free / usual, 1 / _MOST_BOOST))
         scales = self._boost * usual

@@ -52,7 +52,8 @@ class SparseSteps:
         self._draws = ones * (_WARM_DRAWS if is_warm else _FIRST_DRAWS)
         self._radii = ones * (_WARM_RADIUS if is_warm else _FIRST_RADIUS)
         self._most_rounds = ones * _FIRST_ROUNDS
-        self._caution, self._last_error = ones * _MOST_CAUTION, ones * TINY
+        self._caution = ones * _MOST_CAUTION
+        self._last_error: Floats = ones * TINY
 
     def take(self, point: SparsePoint, is_open: Array, goal: Floats, gamma: float) -> Floats:
         """Move the open problems; return the falls that their slopes promised."""

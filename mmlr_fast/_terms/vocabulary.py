@@ -102,7 +102,7 @@ class Vocabulary:
 
         return list(map(name_of, self.terms[np.fromiter(columns, np.intp)].tolist()))
 
-    def keeping(self, columns: Array) -> "Vocabulary":
+    def keeping(self, columns: Array) -> Vocabulary:
         """Leave only these columns, in their old order, and the terms that they are made of."""
         counts = np.zeros_like(self.counts)
         counts[self.terms[columns]] = self.counts[self.terms[columns]]

@@ -18,7 +18,6 @@ from .columns import CERTAIN, ClassTotals
 from .cross_validation import (
     N_FOLDS,
     Fold,
-    Result,
     cross_validate,
     default_folds,
     fold_footprint,
@@ -39,7 +38,7 @@ _LEAST_UNIT = 1e-4  # of the heaviest class's mean weight; float32 would lose a 
 _PILOT_ROWS, _PILOT_SKEW = 2000, 0.05
 
 
-def validate(
+def validate[Result](
     trainer: Trainer[LocalSet],
     folds: Sequence[Fold],
     settings: Sequence[Options],
@@ -100,7 +99,7 @@ class Calibrator:
     def evidence_from(self, held_out: HeldOut) -> Evidence:
         return self._gather(held_out, self._moments_of(held_out.fitted, held_out.team))
 
-    def judging(
+    def judging[Result](
         self,
         folds: Sequence[Fold],
         settings: Sequence[Options],

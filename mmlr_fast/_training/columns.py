@@ -21,7 +21,7 @@ class ClassTotals(NamedTuple):
     off: Floats
 
     @classmethod
-    def of(cls, targets: Targets, sample_weight: Floats) -> "ClassTotals":
+    def of(cls, targets: Targets, sample_weight: Floats) -> ClassTotals:
         on = targets.class_totals(sample_weight)
         off = np.maximum(sample_weight.sum() - on, np.finfo(np.float64).tiny)
         if targets.is_multilabel:  # rounding must not decide whether a label is always on
@@ -129,4 +129,4 @@ def _class_factors(
     on, off = (np.where(total > 0, total, 1) for total in totals)
     if is_multilabel:
         return (on + off) / (2 * on), (on + off) / (2 * off)
-    return totals.on.sum() / (max(1, np.count_nonzero(totals.on)) * on), ones
+    return totals.on.sum() / ((np.count_nonzero(totals.on) or 1) * on), ones

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import threading
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from .held_out import HeldOut
 from .local_set import LocalSet
 from .trainer import Trainer
 from .watching import Count
-
-Result = TypeVar("Result")
 
 N_FOLDS, _FOLD_TOL = 5, 1e-2  # where the user gives none
 _COPIES_OF_SCORES = 3  # while a fold's are judged
@@ -60,7 +58,7 @@ def for_folds(setting: Options) -> Options:
     return dataclasses.replace(setting, tol=max(setting.tol, _FOLD_TOL))
 
 
-def cross_validate(
+def cross_validate[Result](
     trainer: Trainer[LocalSet],
     folds: Sequence[Fold],
     settings: Sequence[Options],

@@ -112,7 +112,8 @@ def _fit_shared(misfit: _Misfit) -> Floats:
         loss, by_class = misfit.with_gradient(parameters_of(shared[:, 0]))
         gradient = np.append(by_class.sum(axis=1), (by_class[2] * misfit.log_odds).sum())
         errors = (shared[:, 0] - _SHARED_MEANS) / _SHARED_DEVIATIONS
-        return loss + 0.5 * (errors**2).sum(), (gradient + errors / _SHARED_DEVIATIONS)[:, None]
+        loss += 0.5 * float((errors**2).sum())
+        return loss, (gradient + errors / _SHARED_DEVIATIONS)[:, None]
 
     n_rows = np.minimum(misfit.totals.on, misfit.totals.off).sum()
     variances = 1 / (n_rows * _SHARED_INFORMATION + _SHARED_DEVIATIONS**-2)
@@ -137,7 +138,8 @@ def _fit_each_class(misfit: _Misfit, shared: Floats) -> Floats:
     def objective(parameters: Floats) -> tuple[float, Floats]:
         loss, gradient = misfit.with_gradient(parameters)
         moves = unshared(parameters - shared)
-        return loss + 0.5 * (precisions * moves**2).sum(), gradient + unshared(precisions * moves)
+        loss += 0.5 * float((precisions * moves**2).sum())
+        return loss, gradient + unshared(precisions * moves)
 
     hessians = misfit.hessians(shared) + precisions.T[:, None] * np.eye(3)
     adjugates = np.cross(hessians[:, [1, 2, 0]], hessians[:, [2, 0, 1]])

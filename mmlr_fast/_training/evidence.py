@@ -26,7 +26,7 @@ class Moments(NamedTuple):
     deviations: Floats
 
     @classmethod
-    def of(cls, scores: Floats, weights: Floats) -> "Moments":
+    def of(cls, scores: Floats, weights: Floats) -> Moments:
         changes = scores - scores[0]  # so that a constant score has no spread, even by rounding
         mean = np.average(changes, axis=0, weights=weights)
         deviations = np.sqrt(np.average((changes - mean) ** 2, axis=0, weights=weights))
@@ -103,7 +103,7 @@ class Groups(NamedTuple):
     def log_loss(self, logits: Floats, whole: Totals, needs_curvatures: bool) -> LogLoss:
         platt = 1 - 1 / (whole.on.sum() + 2), 1 / (whole.off.sum() + 2)
         aims = np.repeat(np.array(platt, np.float32), logits.shape[1] // 2)
-        tails = np.exp(-np.minimum(np.abs(logits), 60))
+        tails = np.exp(-np.abs(logits).clip(max=60))
         losses = np.log1p(tails) + np.maximum(logits, 0) - aims * logits
         probabilities = np.where(logits < 0, tails, 1) / (1 + tails)
         curvatures = self.weights * tails / (1 + tails) ** 2 if needs_curvatures else None

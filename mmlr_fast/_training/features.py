@@ -39,7 +39,7 @@ class UsedFeatures:
     @classmethod
     def choose(
         cls, n_features: int, n_values: int, n_columns: int, find_used: Callable[[], Array]
-    ) -> "UsedFeatures":
+    ) -> UsedFeatures:
         """Leave the unused ones out if they would dominate the weights."""
         if n_features * n_columns > _WEIGHTS_PER_VALUE * n_values:
             used = find_used()

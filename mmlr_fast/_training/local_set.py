@@ -53,7 +53,7 @@ class LocalSet:
 
     def for_fold(
         self, sample_weight: Floats, n_threads: int, memory: int | None, cancellation: Cancellation
-    ) -> "LocalSet":
+    ) -> LocalSet:
         """Share the matrix, under other weights and with threads and bytes of memory of its own."""
         other = copy.copy(self)
         other._weigh(sample_weight, n_threads, memory, cancellation)

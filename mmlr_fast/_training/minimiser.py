@@ -33,7 +33,7 @@ def minimise(
         if (gradient * precondition(gradient)).sum(axis=0).max() < tolerance**2:
             break
         step = _direction(gradient, pairs, precondition)
-        step /= max(1.0, np.abs(step).max())  # the unknowns are logarithms, so 1 is a long way
+        step /= np.abs(step).max(initial=1)  # the unknowns are logarithms, so 1 is a long way
         for _ in range(_MOST_HALVINGS):
             new_value, new_gradient = objective(point + step)
             if new_value <= value + _LEAST_DECREASE * (gradient * step).sum():

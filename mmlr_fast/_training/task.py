@@ -98,7 +98,7 @@ class Task:
         """Measure each problem's objective at these weights, in this table if it suits."""
         layout, intercept = problem.rows.layout, kept.intercept
         is_float32 = self.origin.point is None and (intercept.astype(np.float32) == intercept).all()
-        layout = layout.with_precision(is_float32 and kept.values.dtype == np.float32)
+        layout = layout.with_precision(bool(is_float32) and kept.values.dtype == np.float32)
         if table is None or (table.shape, table.dtype) != (layout.shape, layout.kernels.dtype):
             table = layout.empty()
         layout.kernels.clear(layout.team, table)

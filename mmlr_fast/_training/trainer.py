@@ -3,7 +3,6 @@
 import copy
 import functools
 import math
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -28,14 +27,12 @@ from .task import Solved, Task
 from .training_set import TrainingSet
 from .watching import Watcher
 
-Data = TypeVar("Data", bound=TrainingSet)
-
 # A model keeps its duals, for a later `init`, if they are no larger than this or than it.
 _KEPT_DUAL_BYTES = 1 << 24
 _MANY_CLASSES = 100
 
 
-class Trainer(Generic[Data]):
+class Trainer[Data: TrainingSet]:
     """A training set, with the solver's state from its last fit, unless that was in blocks.
 
     Parameters
@@ -80,7 +77,7 @@ class Trainer(Generic[Data]):
         )
         data.keep_features(self._features)
 
-    def over(self, data: Data) -> "Trainer[Data]":
+    def over(self, data: Data) -> Trainer[Data]:
         """Make a trainer for the same matrix under other weights."""
         other = copy.copy(self)
         other._take(data)

@@ -61,6 +61,6 @@ def _table(card: Scorecard, names: list[str], is_brief: bool) -> Iterator[str]:
         for position, *values in zip(card.occurring, *scores, strict=True):
             yield line(tuple(values), n_true[position], names[position])
         yield ""
-    means = tuple(values.sum() / max(len(values), 1) for values in scores)
+    means = tuple(float(values.sum()) / max(len(values), 1) for values in scores)
     yield line(means, n_true.sum(), "(macro average)")
     yield line(tuple(map(float, card.micro())), n_true.sum(), "(micro average)")

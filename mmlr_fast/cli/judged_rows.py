@@ -4,7 +4,7 @@ import argparse
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,6 @@ from ..model import Model
 from . import texts
 from .console import plain_label
 from .rows import batches_for
-
-_Result = TypeVar("_Result")
 
 
 class Batch(NamedTuple):
@@ -60,9 +58,7 @@ class JudgedRows:
         if rule.is_multilabel:  # a file's labels are the model's columns, whatever their names
             self.classes = list(range(len(rule.classes)))
 
-    def map(
-        self, use: Callable[[Batch], _Result], needs_labels: bool
-    ) -> Generator[_Result, None, None]:
+    def map[Result](self, use: Callable[[Batch], Result], needs_labels: bool) -> Generator[Result]:
         if self.fitted.text is not None:
             yield from self._map_texts(use, self.fitted.text, needs_labels)
             return
@@ -81,13 +77,13 @@ class JudgedRows:
                 "the file does hold text, give its --input-format"
             )
 
-    def _map_texts(
-        self, use: Callable[[Batch], _Result], part: TextPart, needs_labels: bool
-    ) -> Iterator[_Result]:
+    def _map_texts[Result](
+        self, use: Callable[[Batch], Result], part: TextPart, needs_labels: bool
+    ) -> Iterator[Result]:
         is_multilabel, alone = self.fitted.rule.is_multilabel, Team(1)
         waiting: deque[Any] = deque()  # the labels of the texts that have been drawn
 
-        def run(batch: tuple[list[str], list[Any]]) -> _Result:
+        def run(batch: tuple[list[str], list[Any]]) -> Result:
             some, labels = batch
             truth = check_targets(labels, len(some)) if needs_labels else None
             return use(Batch(part.vocabulary.rows_of(some), alone, truth))
@@ -120,5 +116,6 @@ def _check_libsvm(arguments: argparse.Namespace, fitted: Fitted, format: str) ->
 def _truth_of(y: Any, labelled: Array | None) -> Targets:
     if y.ndim == 1:
         return Targets(*np.unique(y if labelled is None else y[labelled], return_inverse=True))
-    truth = Targets(*np.unique(y.indices, return_inverse=True), y.indptr)
+    classes, labels = np.unique(y.indices, return_inverse=True)
+    truth = Targets(classes, labels, y.indptr)
     return truth if labelled is None else truth.of_rows(labelled)

@@ -33,7 +33,7 @@ class Recipe:
     bias: float | None = None  # of a penalised constant feature
 
     @classmethod
-    def from_arguments(cls, arguments: argparse.Namespace) -> "Recipe":
+    def from_arguments(cls, arguments: argparse.Namespace) -> Recipe:
         given, factors = _given_options(arguments), _label_factors(arguments.label_weights)
         if arguments.solver_type is not None:
             return _liblinear_recipe(arguments, given, factors)

@@ -51,7 +51,7 @@ def read_training_rows(
     return TrainingRows(X, y, is_zero_based)
 
 
-def batches_for(model: Model, path: str, zero_based: bool | None) -> Generator[Dataset, None, None]:
+def batches_for(model: Model, path: str, zero_based: bool | None) -> Generator[Dataset]:
     """Yield rows in the model's columns, and their labels. Columns that it never saw are dropped.
 
     With `zero_based` as None, indices start at 1 as in LIBLINEAR, and an index 0 is an error.
@@ -109,7 +109,7 @@ def shifted(rows: Matrix, shift: int, width: int) -> Csr:
     return Csr(values, columns, starts, (rows.shape[0], width))
 
 
-def _folder_chunks(path: str, is_zero_based: bool) -> Generator[Dataset, None, None]:
+def _folder_chunks(path: str, is_zero_based: bool) -> Generator[Dataset]:
     X, y = open_dataset(path)
     for start in range(0, X.shape[0], _ROWS_PER_BATCH):
         stop = start + _ROWS_PER_BATCH

@@ -84,7 +84,7 @@ def _accuracies(
     def judge(held_out: HeldOut, _: object) -> tuple[float, bool]:
         bar.update()
         right = weights[held_out.rows][held_out.are_right(targets)].sum()
-        return right, not held_out.fitted.report.converged
+        return float(right), not held_out.fitted.report.converged
 
     is_hidden = not shows_progress(is_quiet)
     with tqdm(total=n_folds * len(settings), unit=" fits", disable=is_hidden) as bar:

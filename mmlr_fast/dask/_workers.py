@@ -2,11 +2,9 @@
 
 import uuid
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from distributed import Client
-
-_Item = TypeVar("_Item")
 
 
 def current_client(client: Client | None) -> Client | None:
@@ -20,7 +18,7 @@ def current_client(client: Client | None) -> Client | None:
     return current
 
 
-def dealt(items: Sequence[_Item], n_hands: int) -> list[Sequence[_Item]]:
+def dealt[Item](items: Sequence[Item], n_hands: int) -> list[Sequence[Item]]:
     """Deal in turn, which mixes the classes of a sorted corpus, and is the same in every fit."""
     return [items[first::n_hands] for first in range(n_hands)]
 

@@ -22,7 +22,7 @@ def compressing(file: IO[bytes], path: str | os.PathLike[str]) -> AbstractContex
     return module.open(file, "wb") if module else nullcontext(file)
 
 
-def read_pieces(path: str | os.PathLike[str], size: int = 1 << 20) -> Generator[bytes, None, None]:
+def read_pieces(path: str | os.PathLike[str], size: int = 1 << 20) -> Generator[bytes]:
     """Yield a file's content, at most `size` bytes at a time. Damage is a `ValueError`."""
     module = _module_for(path)
     with open(local_path(path), "rb") as file:

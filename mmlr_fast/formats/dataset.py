@@ -4,8 +4,6 @@ The manifest is written last, once the arrays are on the disk, so a folder witho
 unfinished conversion and never opens. ``docs/large-data.md`` specifies the format.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import zlib

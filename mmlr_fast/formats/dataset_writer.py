@@ -1,7 +1,5 @@
 """Streams rows into a dataset's files."""
 
-from __future__ import annotations
-
 import errno
 import os
 import zlib

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
-from typing import IO, Any, NamedTuple, TypeVar
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 
@@ -18,8 +18,6 @@ from .._threads import available_thread_count
 from .._types import Array, Floats
 from ._libsvm_text import ParsedBlock, format_rows
 from .blocks import whole_lines
-
-_Value = TypeVar("_Value")
 
 
 class Solver(NamedTuple):
@@ -241,9 +239,9 @@ def _read_header(lines: Iterator[str]) -> tuple[dict[str, list[str]], int]:
     raise ValueError("this is not a model in mmlr_fast's format or in LIBLINEAR's")
 
 
-def _field(
-    header: dict[str, list[str]], name: str, convert: Callable[[str], _Value], count: int = 1
-) -> list[_Value]:
+def _field[Value](
+    header: dict[str, list[str]], name: str, convert: Callable[[str], Value], count: int = 1
+) -> list[Value]:
     words = header.get(name, [])
     if len(words) != count:
         raise ValueError(f"the header's {name} has {len(words)} value(s), but needs {count}")

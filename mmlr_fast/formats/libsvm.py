@@ -1,7 +1,5 @@
 """Read LIBSVM text, a block of lines at a time, on several threads."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Generator, Iterator, Sequence
@@ -113,7 +111,7 @@ def read_chunks(
     multilabel: bool = False,
     for_prediction: bool = False,
     n_jobs: int | None = None,
-) -> Generator[Dataset, None, None]:
+) -> Generator[Dataset]:
     """Yield the rows of a file in order, in memory bounded by its longest line.
 
     The options are those of `read_libsvm`. With `for_prediction`, labels may be unknown or absent,
@@ -160,7 +158,7 @@ def read_chunks(
         )
 
 
-def join_chunks(chunks: Generator[Dataset, None, None]) -> Dataset:
+def join_chunks(chunks: Generator[Dataset]) -> Dataset:
     """Stack what `read_chunks` yields, without ever holding the rows twice."""
     features, label_matrix = GrowingMatrix(np.float64), GrowingMatrix(np.int32)
     labels = bytearray()
@@ -192,7 +190,7 @@ def _name_of(source: Source) -> str:
     return os.fspath(name) if name and isinstance(name, str | os.PathLike) else "<stream>"
 
 
-def _read_pieces(source: Source) -> Generator[bytes, None, None]:
+def _read_pieces(source: Source) -> Generator[bytes]:
     if not isinstance(source, str | os.PathLike):
         while (piece := source.read(_BLOCK_BYTES)) not in (b"", ""):
             yield piece.encode(errors="replace") if isinstance(piece, str) else piece

@@ -1,7 +1,5 @@
 """Write LIBSVM text, a block of lines at a time, on several threads."""
 
-from __future__ import annotations
-
 import os
 from contextlib import closing
 from functools import partial

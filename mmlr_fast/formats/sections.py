@@ -37,7 +37,7 @@ class Texts(NamedTuple):
     utf8: Array
 
     @classmethod
-    def of(cls, strings: Iterable[str]) -> "Texts":
+    def of(cls, strings: Iterable[str]) -> Texts:
         encoded = [str(text).encode(errors="surrogatepass") for text in strings]
         ends = np.cumsum([len(text) for text in encoded], dtype=_ENDS)
         return cls(ends, np.frombuffer(b"".join(encoded), np.uint8))

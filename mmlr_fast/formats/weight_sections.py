@@ -76,7 +76,8 @@ def survey(weights: Weights) -> tuple[Array, int, np.dtype[Any]]:
     """Find the features that have a weight, the number of non-zeros, and a type for them all."""
     if isinstance(weights, SparseWeights):
         return weights.features, len(weights.values), weights.values.dtype
-    features, n_stored, value_type = [np.empty(0, np.intp)], 0, np.dtype(np.float32)
+    features, n_stored = [np.empty(0, np.intp)], 0
+    value_type: np.dtype[Any] = np.dtype(np.float32)
     for start, piece in densified(weights).pieces():
         if count := int(np.count_nonzero(is_stored := piece != 0)):
             n_stored += count

@@ -2,7 +2,7 @@
 
 import dataclasses
 import warnings
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn import exceptions
@@ -22,8 +22,6 @@ from .._training.trainer import Trainer
 from .._types import Array, Floats, Matrix
 from ..model import Model
 
-Estimator = TypeVar("Estimator", bound="ModelEstimator")
-
 
 class ConvergenceWarning(_reporting.ConvergenceWarning, exceptions.ConvergenceWarning):
     """Caught by a filter on either library's warning."""
@@ -35,14 +33,14 @@ class _OfModel:
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
-    def __get__(self, estimator: "ModelEstimator | None", owner: type) -> Any:
+    def __get__(self, estimator: ModelEstimator | None, owner: type) -> Any:
         return self if estimator is None else getattr(estimator._fitted_model(), self._name)
 
-    def __set__(self, estimator: "ModelEstimator", value: Any) -> None:
+    def __set__(self, estimator: ModelEstimator, value: Any) -> None:
         setattr(estimator._fitted_model(), self._name, value)
 
 
-def _has_probabilities(estimator: "ModelEstimator") -> bool:
+def _has_probabilities(estimator: ModelEstimator) -> bool:
     if hasattr(estimator, "model_"):
         is_valid = estimator.model_.has_probabilities
     else:
@@ -97,17 +95,17 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
         """Return the share of rows whose label, or whole label set, is predicted right."""
         return self._model_for(X).score(X, y, sample_weight)
 
-    def sparsify(self: Estimator) -> Estimator:
+    def sparsify(self) -> Self:
         """Store `coef_` as a CSR array of its non-zeros. No weight changes; `prune` drops some."""
         self._fitted_model()._store_weights_as(pruned)
         return self
 
-    def densify(self: Estimator) -> Estimator:
+    def densify(self) -> Self:
         """Store `coef_` as a dense array."""
         self._fitted_model()._store_weights_as(densified)
         return self
 
-    def set_params(self: Estimator, **params: Any) -> Estimator:
+    def set_params(self, **params: Any) -> Self:
         """Set parameters. Only `n_jobs` also reaches a model that is already fitted."""
         super().set_params(**params)
         if "n_jobs" in params and hasattr(self, "model_"):

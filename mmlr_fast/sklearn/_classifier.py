@@ -1,7 +1,7 @@
 """`fit` as an estimator."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -10,8 +10,6 @@ from .._reporting import train_models
 from .._types import Matrix
 from ..model import Model
 from ._base import ConvergenceWarning, ModelEstimator
-
-Estimator = TypeVar("Estimator", bound="MMLRClassifier")
 
 
 class MMLRClassifier(ModelEstimator):
@@ -79,7 +77,7 @@ class MMLRClassifier(ModelEstimator):
         self.verbose = verbose
 
     @classmethod
-    def from_model(cls: type[Estimator], model: Model) -> Estimator:
+    def from_model(cls, model: Model) -> Self:
         """Wrap a model, such as a loaded one, as a fitted estimator with the model's options."""
         if not isinstance(model, Model):
             raise ValueError(f"model must be a Model, not a {type(model).__name__}")
@@ -87,7 +85,7 @@ class MMLRClassifier(ModelEstimator):
         estimator._adopt(model)
         return estimator
 
-    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> "MMLRClassifier":
+    def fit(self, X: Matrix, y: Any, sample_weight: Any = None) -> MMLRClassifier:
         """Train on a label for each row, a set of labels for each, or a 0/1 matrix of those."""
         if self.warm_start not in (False, True):
             raise ValueError(f"warm_start is {self.warm_start!r}, but must be True or False")

@@ -109,7 +109,7 @@ class MMLRClassifierCV(ModelEstimator):
 
     def fit(
         self, X: Matrix, y: Any, sample_weight: Any = None, groups: Any = None
-    ) -> "MMLRClassifierCV":
+    ) -> MMLRClassifierCV:
         """Search, then train on every row. `sample_weight` weighs the folds' scores too."""
         trainer = self._trainer(X, y, sample_weight)
         targets, Cs = trainer.data.targets, self.Cs

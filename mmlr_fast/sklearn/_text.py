@@ -40,7 +40,7 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         self.tokenizer = tokenizer
         self.n_jobs = n_jobs
 
-    def fit(self, X: Iterable[str], y: Any = None) -> "TextVectorizer":
+    def fit(self, X: Iterable[str], y: Any = None) -> TextVectorizer:
         self.vectorizer_ = Vectorizer(**self.get_params()).fit(X)
         return self
 

@@ -70,7 +70,7 @@ class TextJob:
         targets = self._targets = check_targets(listed(labels), corpus.n_texts, "texts", "labels")
         self._sample_weight = check_sample_weight(sample_weight, corpus.n_texts)
         sizes = targets.class_totals((self._sample_weight > 0).astype(float))
-        texts_per_class = sizes.sum() / max(np.count_nonzero(sizes), 1)
+        texts_per_class = float(sizes.sum() / (np.count_nonzero(sizes) or 1))
         options = vectorizer.options
         if self.chooses_min_df:
             min_df = usual_min_df(corpus.n_texts, corpus.n_tokens, texts_per_class)

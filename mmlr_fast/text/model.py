@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from ..formats.models import save_model
 from ..model import Model, check_k
 from .vectorizer import Vectorizer
 
-_Result = TypeVar("_Result")
 Texts = Iterable[str] | str
 
 _ALONE = Team(1)  # threads share the batches, and so need not share a batch's rows
@@ -140,7 +139,7 @@ class TextModel:
         scores = None if scorer is None else scorer(*vocabulary.encoder.row(text))
         return weights.scores(vocabulary.rows_of([text]), _ALONE) if scores is None else scores
 
-    def _map(self, use: Callable[[Csr], _Result], texts: Texts) -> list[_Result]:
+    def _map[Result](self, use: Callable[[Csr], Result], texts: Texts) -> list[Result]:
         if isinstance(texts, str):
             return [use(self.vectorizer._fitted_vocabulary.rows_of([texts]))]
         return list(self.vectorizer._map_rows(use, texts))

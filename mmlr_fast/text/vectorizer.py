@@ -1,7 +1,7 @@
 """From texts to a sparse matrix."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -13,8 +13,6 @@ from .._terms.corpus import Corpus, stacked
 from .._terms.options import TextOptions
 from .._terms.vocabulary import Vocabulary
 from .._types import Array, Matrix
-
-_Result = TypeVar("_Result")
 
 
 class Vectorizer:
@@ -71,7 +69,7 @@ class Vectorizer:
             return f"Vectorizer({given})"
         return f"<Vectorizer({given}): {self._vocabulary.n_features:,} features>"
 
-    def fit(self, texts: Iterable[str], y: Any = None) -> "Vectorizer":
+    def fit(self, texts: Iterable[str], y: Any = None) -> Vectorizer:
         """Learn the vocabulary, and return this vectoriser. `y` is ignored."""
         self._vocabulary = Corpus(texts, self.options, self.n_jobs).vocabulary(self.options)
         return self
@@ -92,7 +90,7 @@ class Vectorizer:
         return np.array(vocabulary.names_of(range(vocabulary.n_features)), object)
 
     @classmethod
-    def _of(cls, vocabulary: Vocabulary, n_jobs: int | None) -> "Vectorizer":
+    def _of(cls, vocabulary: Vocabulary, n_jobs: int | None) -> Vectorizer:
         vectorizer = cls(**vars(vocabulary.options), n_jobs=n_jobs)
         vectorizer._vocabulary = vocabulary
         return vectorizer
@@ -103,7 +101,9 @@ class Vectorizer:
             raise ValueError("this Vectorizer has no vocabulary yet: call fit first")
         return self._vocabulary
 
-    def _map_rows(self, use: Callable[[Csr], _Result], texts: Iterable[str]) -> Iterator[_Result]:
+    def _map_rows[Result](
+        self, use: Callable[[Csr], Result], texts: Iterable[str]
+    ) -> Iterator[Result]:
         """Apply a function to each batch's rows, on the thread that made them."""
         vocabulary = self._fitted_vocabulary
         vocabulary.prepare()

@@ -90,7 +90,7 @@ def _tags_in(cell: str) -> list[str]:
     items = re.findall(_ITEM, found[1])
     try:
         return [ast.literal_eval(item) if item[0] in "'\"" else item for item in items]
-    except (ValueError, SyntaxError):  # an escape that Python lacks
+    except ValueError, SyntaxError:  # an escape that Python lacks
         return [item.strip("'\"") for item in items]
 
 

@@ -12,7 +12,7 @@ _PIECE_BYTES = 1 << 18
 _FIRST_END = re.compile(r"\n|\r(?=[^\r\n])")
 
 
-def read_lines(path: str | os.PathLike[str], encoding: str) -> Generator[list[str], None, None]:
+def read_lines(path: str | os.PathLike[str], encoding: str) -> Generator[list[str]]:
     """Yield a few lines at a time, without their line feeds, but with any carriage returns.
 
     Texts hold Unicode's other breaks, so lines end at LF alone, or else at CR if the first does.

@@ -135,8 +135,6 @@ def _split_rows(lines: Iterable[str], most_cuts: int = -1) -> Iterator[Row]:
 def _for_csv(line: str) -> str:
     if line.startswith('\ufeff"'):  # where files were joined
         line = line[1:]
-    if sys.version_info < (3, 11):  # whose csv module refuses NUL
-        line = line.replace("\0", " ")
     return line.rstrip("\r") + "\n"
 
 
