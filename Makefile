@@ -5,7 +5,8 @@ VENV := .venv
 BIN := $(VENV)/bin
 SOURCES := setup.py $(wildcard $(foreach kind,pyx pxd pxi hpp,mmlr_fast/*/*.$(kind)))
 CHECKED := build/checked
-SANITIZED_TESTS := tests/kernels tests/solvers/test_l1.py tests/checks tests/test_objective.py tests/formats/test_libsvm_*.py \
+SANITIZED_TESTS := tests/kernels tests/solvers/test_l1.py tests/solvers/test_random_options.py tests/checks \
+	tests/test_objective.py tests/test_pruning.py tests/formats/test_libsvm_*.py \
 	tests/text/test_vectorizer.py tests/text/test_fuzz.py
 
 .PHONY: demo test lint bench sanitize clean

@@ -54,7 +54,7 @@ cdef class Stepper:
         cdef int owner, k, width = step.examples.width
         cdef Steps* steps
         self.step, self.examples, self.first_part = step, step.examples, first_part
-        self.weights = weights_in(reals_of(replica), width)
+        self.weights = weights_in(reals_of(replica, self.examples.by_feature), width)
         self.most_owners, self.fewest_shared_rows = schedule.n_owners, schedule.fewest_shared_rows
         self.n_owners, self.ownership_shift = 1, schedule.ownership_shift
         self.most_rows = min(schedule.most_batch_rows, MOST_BATCH_ROWS)

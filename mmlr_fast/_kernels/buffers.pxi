@@ -1,6 +1,7 @@
 # Views of the caller's arrays, which it keeps alive. None gives a null pointer.
 #
 # Every array reaches a kernel through these, so one of the wrong type is refused, never misread.
+# A table is viewed only together with its `Shape`, since its padding varies with the precision.
 
 cdef extern from "Python.h":
     const bint PY_LITTLE_ENDIAN
@@ -44,12 +45,31 @@ cdef Span[uint8_t] uint8s_of(array) except *:
     return memory_of(array, UNSIGNED, 1).view[uint8_t]()
 
 
-cdef Span[Real] reals_of(array) except *:
-    return memory_of(array, FLOATS, sizeof(Real)).view[Real]()
+cdef struct Shape:
+    # Of a table, or of each in a stack of them. A vector is one row.
+    Py_ssize_t n_rows, width
 
 
-cdef Bytes reals_or_float32s_of(array) except *:
-    return memory_of(array, FLOATS, 4 if IS_FLOAT32 else FOUR_OR_EIGHT)
+cdef Shape shape_of(array) except *:
+    shape = array.shape
+    cdef Py_ssize_t n_axes = len(shape)
+    return Shape(shape[n_axes - 2] if n_axes > 1 else 1, shape[n_axes - 1])
+
+
+cdef Bytes table_of(array, Shape needed, Py_ssize_t item_size=sizeof(Real)) except *:
+    cdef Shape found = needed if array is None else shape_of(array)
+    if found.n_rows != needed.n_rows or found.width != needed.width:
+        raise TypeError(f"a kernel was given the shape {array.shape} in place of "
+                        f"{needed.n_rows, needed.width}")
+    return memory_of(array, FLOATS, item_size)
+
+
+cdef Span[Real] reals_of(array, Shape needed) except *:
+    return table_of(array, needed).view[Real]()
+
+
+cdef Bytes reals_or_float32s_of(array, Shape needed) except *:
+    return table_of(array, needed, 4 if IS_FLOAT32 else FOUR_OR_EIGHT)
 
 
 cdef inline bint holds_reals(Bytes array) noexcept nogil:

@@ -25,7 +25,7 @@ cdef class Balance(ExamplePass):
 def intercept_pulls(Examples examples, duals):
     """Return how hard the duals pull each intercept up, and how hard down."""
     cdef Balance job = Balance()
-    job.duals = reals_or_float32s_of(duals)
+    job.duals = reals_or_float32s_of(duals, examples.by_row)
     return job.traverse(examples, None, 2)
 
 
@@ -105,11 +105,12 @@ def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligi
     """
     cdef Certify job = Certify()
     cdef Py_ssize_t size = examples.width * LANE_COUNT
-    job.keep_up, job.keep_down = float64s_of(repair[0]), float64s_of(repair[1])
-    job.shares, job.scales = float64s_of(repair[2]), float64s_of(repair[3])
-    job.negligible_gaps = float64s_of(negligible_gaps)
-    job.weights, job.duals = reals_or_float32s_of(weights), reals_or_float32s_of(duals)
-    job.shrunk_for, job.doubt = uint8s_of(shrunk_for), float64s_of(doubt)
+    job.keep_up, job.keep_down = examples.by_column(repair[0]), examples.by_column(repair[1])
+    job.shares, job.scales = examples.by_column(repair[2]), examples.by_column(repair[3])
+    job.negligible_gaps = examples.by_column(negligible_gaps)
+    job.weights = reals_or_float32s_of(weights, examples.by_feature)
+    job.duals = reals_or_float32s_of(duals, examples.by_row)
+    job.shrunk_for, job.doubt = uint8s_of(shrunk_for), examples.by_column(doubt)
     totals = job.traverse(examples, sums, WORST_VIOLATION)
     worst = examples.scratch.array[:, WORST_VIOLATION * size:(WORST_VIOLATION + 1) * size]
     return totals, worst.reshape(-1, examples.width, LANE_COUNT).max(axis=(0, 2))
@@ -128,5 +129,5 @@ cdef class Evaluate(ExamplePass):
 def loss_at(Examples examples, weights):
     """Return the loss at the weights, by column."""
     cdef Evaluate job = Evaluate()
-    job.weights = reals_or_float32s_of(weights)
+    job.weights = reals_or_float32s_of(weights, examples.by_feature)
     return job.traverse(examples, None, 1)[0]

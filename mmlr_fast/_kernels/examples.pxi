@@ -27,6 +27,7 @@ cdef class Examples:
 
     cdef readonly Team team
     cdef readonly int width
+    cdef Shape by_feature, by_row  # the shapes of the weights, and of the duals and the scores
     cdef int n_columns
     cdef Loss loss
     cdef double C
@@ -44,6 +45,8 @@ cdef class Examples:
         self.loss.margin, self.loss.gamma = loss.margin, loss.gamma
         self.loss.sharpness, self.loss.has_corner = loss.sharpness, loss.has_corner
         self.matrix = adjacent_rows_of(data.matrix.stored)
+        self.by_feature = Shape(self.matrix.n_features + 1, width)
+        self.by_row = Shape(self.matrix.n_rows, width)
         self.norms = float64s_of(data.matrix.squared_norms)
         self.labels = memory_of(data.labels, SIGNED, 4).view[int32_t]()
         self.label_starts = int64s_of(data.label_starts)
@@ -52,6 +55,9 @@ cdef class Examples:
         self.negative_weights = float64s_of(data.negative_weights)
         self.scratch = ByPart(
             team.size, <Py_ssize_t>(MOST_TALLIES + N_TILE_ARRAYS) * width * LANE_COUNT)
+
+    cdef Span[double] by_column(self, values) except *:
+        return table_of(values, Shape(1, self.width), sizeof(double)).view[double]()
 
     cdef inline Lanes* tallies_of(self, int part) noexcept nogil:
         """Find the part's sums: for each kind, `width` of them."""

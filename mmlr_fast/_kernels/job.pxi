@@ -31,7 +31,7 @@ cdef class ByPart:
         cdef Py_ssize_t spacing = SPACING // sizeof(Real)
         self.stride = (size // spacing + 1) * spacing
         self.array = aligned_empty((parts, self.stride), dtype)
-        self.all = reals_of(self.array)
+        self.all = reals_of(self.array, Shape(parts, self.stride))
 
     cdef inline Span[Real] of(self, int part) noexcept nogil:
         return self.all.slice(part * self.stride, self.stride)

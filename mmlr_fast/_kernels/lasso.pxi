@@ -334,8 +334,10 @@ def minimise_model(Team team, working_set, factor, model):
     job.order, job.hot = int64s_of(order), int64s_of(hot)
     job.row_starts, job.rows = int64s_of(sample.starts), int64s_of(sample.rows)
     job.roots = memory_of(roots, FLOATS, 4).view[float]()
-    job.changes, job.earlier_changes = reals_of(changes[0]), reals_of(changes[1])
-    job.couplings, job.coupled = float64s_of(sample.couplings), reals_of(coupled)
+    job.changes = reals_of(changes[0], Shape(1, len(sample.rows)))
+    job.earlier_changes = reals_of(changes[1], Shape(1, len(sample.rows)))
+    job.couplings = float64s_of(sample.couplings)
+    job.coupled = memory_of(coupled, FLOATS, sizeof(Real)).view[Real]()
     job.diagonal, job.bars = float64s_of(factor.diagonal), float64s_of(factor.bars)
     job.unit, job.typical_value = factor.unit, factor.typical_value
     job.caution, job.forcing = float64s_of(model.caution), float64s_of(model.forcing)

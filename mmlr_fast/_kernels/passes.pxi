@@ -68,7 +68,8 @@ cdef class ExamplePass(RowJob):
         """Make the pass and return its first tallies. The total is left in the first sums."""
         cdef int parts = examples.team.size if sums is None else len(sums)
         totals = np.zeros((parts, n_tallies, examples.width))
-        self.examples, self.matrix, self.all_sums = examples, examples.matrix, reals_of(sums)
+        self.examples, self.matrix = examples, examples.matrix
+        self.all_sums = reals_of(sums, examples.by_feature)
         self.scores = ByPart(parts, BATCH_ROWS * examples.width)
         self.totals, self.n_tallies = float64s_of(totals), n_tallies
         examples.scratch.cleared()

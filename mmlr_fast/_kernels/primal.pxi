@@ -54,10 +54,11 @@ def respond(Examples examples, *, weights=None, scores=None, direction=None,
     Returns the loss, its slope along the direction and the gap left by smoothing, as rows.
     """
     cdef Respond job = Respond()
-    job.weights, job.multipliers = reals_or_float32s_of(weights), reals_or_float32s_of(multipliers)
-    job.last_scores = memory_of(scores, FLOATS, sizeof(Real))
-    job.direction = memory_of(direction, FLOATS, sizeof(Real))
-    job.steps, job.duals = float64s_of(steps), reals_of(duals)
+    job.weights = reals_or_float32s_of(weights, examples.by_feature)
+    job.multipliers = reals_or_float32s_of(multipliers, examples.by_row)
+    job.last_scores = table_of(scores, examples.by_row)
+    job.direction = table_of(direction, examples.by_row)
+    job.steps, job.duals = examples.by_column(steps), reals_of(duals, examples.by_row)
     return job.traverse(examples, sums, 3)
 
 
@@ -67,7 +68,7 @@ def loss_and_dual_weights(Examples examples, weights, sums):
     Returns each column's loss, or None if a row is malformed or a score is not a number.
     """
     cdef CheckedRespond job = CheckedRespond()
-    job.weights, job.checks_rows = reals_or_float32s_of(weights), True
+    job.weights, job.checks_rows = reals_or_float32s_of(weights, examples.by_feature), True
     losses, = job.traverse(examples, sums, 1)
     return None if job.has_failed else losses
 
@@ -95,8 +96,8 @@ cdef class HessianProduct(ExamplePass):
 def hessian_product(Examples examples, duals, is_flat, direction, sums):
     """Put the loss's Hessian at the duals, times the direction, in sums[0]."""
     cdef HessianProduct job = HessianProduct()
-    job.weights, job.duals = reals_or_float32s_of(direction), reals_or_float32s_of(duals)
-    job.is_skipped = uint8s_of(is_flat)
+    job.weights = reals_or_float32s_of(direction, examples.by_feature)
+    job.duals, job.is_skipped = reals_or_float32s_of(duals, examples.by_row), uint8s_of(is_flat)
     job.traverse(examples, sums, 0)
 
 
@@ -127,7 +128,7 @@ cdef class HessianDiagonal(ExamplePass):
 def hessian_diagonal(Examples examples, duals, is_flat, sums):
     """Mark the rows that products may skip. With `sums`, put the Hessian's diagonal in sums[0]."""
     cdef HessianDiagonal job = HessianDiagonal()
-    job.duals, job.is_flat = reals_or_float32s_of(duals), uint8s_of(is_flat)
+    job.duals, job.is_flat = reals_or_float32s_of(duals, examples.by_row), uint8s_of(is_flat)
     job.traverse(examples, sums, 0)
 
 
@@ -155,6 +156,6 @@ def row_hessians(Examples examples, duals, is_flat, column, by_row):
     """Write one column of each row's Hessian in its scores, or with None its diagonal."""
     cdef RowHessians job = RowHessians()
     clear(examples.team, by_row)
-    job.duals, job.is_skipped = reals_or_float32s_of(duals), uint8s_of(is_flat)
-    job.by_row, job.column = reals_of(by_row), -1 if column is None else column
+    job.duals, job.is_skipped = reals_or_float32s_of(duals, examples.by_row), uint8s_of(is_flat)
+    job.by_row, job.column = reals_of(by_row, examples.by_row), -1 if column is None else column
     job.traverse(examples, None, 0)

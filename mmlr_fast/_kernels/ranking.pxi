@@ -22,7 +22,7 @@ def largest(Team team, values, Py_ssize_t k):
     if not 1 <= k <= job.width:
         raise ValueError(f"rows of {job.width} values do not have {k} largest")
     positions, best = np.empty((n_rows, k), np.int64), np.empty((n_rows, k), dtype)
-    job.values, job.k = reals_of(values), k
-    job.positions, job.best = int64s_of(positions), reals_of(best)
+    job.values, job.k = reals_of(values, shape_of(values)), k
+    job.positions, job.best = int64s_of(positions), reals_of(best, Shape(n_rows, k))
     job.run(team, team.size, n_rows, job.values.size)
     return positions, best

@@ -19,7 +19,7 @@ cdef class Extrapolate(ExamplePass):
 def extrapolate(Examples examples, duals, double factor, earlier, double earlier_factor):
     """Overwrite `earlier` with feasible duals near factor * duals + earlier_factor * earlier."""
     cdef Extrapolate job = Extrapolate()
-    job.duals, job.earlier = reals_of(duals), reals_of(earlier)
+    job.duals, job.earlier = reals_of(duals, examples.by_row), reals_of(earlier, examples.by_row)
     job.factor, job.earlier_factor = factor, earlier_factor
     job.traverse(examples, None, 0)
 

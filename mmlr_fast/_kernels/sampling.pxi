@@ -51,9 +51,9 @@ def blur(Examples examples, scores, duals, radii, double typical_norm, by_row, s
     and its duals' total size, with each row counted by its importance.
     """
     cdef Blur job = Blur()
-    job.last_scores, job.by_row = memory_of(scores, FLOATS, sizeof(Real)), reals_of(by_row)
+    job.last_scores, job.duals = table_of(scores, examples.by_row), table_of(duals, examples.by_row)
+    job.by_row = reals_of(by_row, examples.by_row)
     job.radii, job.typical_norm = float64s_of(radii), typical_norm
-    job.duals = memory_of(duals, FLOATS, sizeof(Real))
     return job.traverse(examples, sums, 2)
 
 
@@ -167,8 +167,8 @@ def draw_rows(Examples examples, by_row, duals, rates, double typical_norm, uint
     counts = counters(parts, examples.n_columns)
     draw.examples, draw.typical_norm, draw.seed = examples, typical_norm, seed
     draw.by_curvature, draw.by_dual = float64s_of(rates[0]), float64s_of(rates[1])
-    draw.duals, draw.chances = reals_of(duals), ByPart(parts, examples.width)
-    draw.by_row = listing.by_row = reals_of(by_row)
+    draw.duals, draw.chances = reals_of(duals, examples.by_row), ByPart(parts, examples.width)
+    draw.by_row = listing.by_row = reals_of(by_row, examples.by_row)
     draw.counts = listing.cursors = int64s_of(counts)
     draw.gives_one_run = listing.gives_one_run = True
     draw.run(examples.team, parts, len(by_row), by_row.size)

@@ -52,6 +52,8 @@ cdef class Score(RowJob):
 
     cdef bind(self, weights, intercepts):
         cdef PrunedWeights* pruned = &self.pruned
+        cdef Py_ssize_t width = len(intercepts)
+        cdef Span[Real] by_column = reals_of(intercepts, Shape(1, width))
         if isinstance(weights, tuple):
             listed, starts, columns, values, pruned.fewest_full, full_rows, full = weights
             pruned.listed, pruned.starts = int64s_of(listed), int64s_of(starts)
@@ -59,10 +61,10 @@ cdef class Score(RowJob):
             pruned.values = memory_of(values, FLOATS, FOUR_OR_EIGHT)
             pruned.full_rows = memory_of(full_rows, SIGNED, 4).view[int32_t]()
             pruned.full = memory_of(full, FLOATS, pruned.values.item_size)
-            pruned.full_width, pruned.intercepts = full.shape[1], reals_of(intercepts)
+            pruned.full_width, pruned.intercepts = full.shape[1], by_column
         else:
-            self.weights.features = reals_of(weights)
-        self.weights.intercepts, self.weights.width = reals_of(intercepts).data, len(intercepts)
+            self.weights.features = reals_of(weights, Shape(self.matrix.n_features, width))
+        self.weights.intercepts, self.weights.width = by_column.data, width
 
     cdef Py_ssize_t item_at(self, double fraction) noexcept nogil:
         if self.rows.data == NULL:
@@ -112,7 +114,8 @@ def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=
     cdef Score job = Score()
     job.matrix, job.is_checked = matrix_of(matrix), is_checked
     job.bind(weights, intercepts)
-    job.scores = reals_of(scores)
+    n_scored = job.matrix.n_rows if rows is None else len(rows)
+    job.scores = reals_of(scores, Shape(n_scored, job.weights.width))
     job.rows = int64s_of(rows)
     if rows is not None and len(rows) and not 0 <= rows.min() <= rows.max() < job.matrix.n_rows:
         raise IndexError(f"the rows to score are not all among the {job.matrix.n_rows}")
@@ -130,8 +133,8 @@ cdef class RowScorer:
 
     def __init__(self, weights, intercepts, Py_ssize_t n_features):
         self.job, self.arrays = Score(), (weights, intercepts)
-        self.job.bind(weights, intercepts)
         self.job.matrix.n_rows, self.job.matrix.n_features = 1, n_features
+        self.job.bind(weights, intercepts)
         self.job.matrix.row_stride = self.job.matrix.feature_stride = 1
 
     def __call__(self, values, features):
@@ -144,7 +147,7 @@ cdef class RowScorer:
         job.matrix.indices = memory_of(features, SIGNED, FOUR_OR_EIGHT)
         job.matrix.values = memory_of(values, FLOATS, FOUR_OR_EIGHT)
         scores = np.empty((1, job.weights.width), dtype)
-        job.scores = reals_of(scores)
+        job.scores = reals_of(scores, Shape(1, job.weights.width))
         job.work(0, 0, 1)
         return None if job.failed else scores
 
@@ -164,6 +167,7 @@ def feature_squares(Team team, matrix, costs, int parts):
     """Return each feature's sum of cost * value^2, for a checked matrix."""
     cdef FeatureSquares job = FeatureSquares()
     sums = np.zeros((parts, matrix.shape[1] + 1), dtype)
-    job.matrix, job.costs, job.sums = adjacent_rows_of(matrix), reals_of(costs), reals_of(sums)
+    job.matrix, job.sums = adjacent_rows_of(matrix), reals_of(sums, shape_of(sums))
+    job.costs = reals_of(costs, Shape(1, job.matrix.n_rows))
     job.run_rows(team, parts, 1)
     return np.add.reduce(sums[:, :-1])

@@ -25,13 +25,14 @@ cdef class Step:
     cdef bint needs_scores
 
     def __init__(self, Examples examples, duals, shrunk_for, norms, plan):
-        self.examples, self.duals, self.needs_scores = examples, reals_of(duals), True
+        self.examples, self.needs_scores = examples, True
+        self.duals = reals_of(duals, examples.by_row)
         self.shrunk_for = uint8s_of(shrunk_for)
         self.norms = examples.norms if norms is None else float64s_of(norms)
-        self.intercepts = float64s_of(plan.intercept)
-        self.intercept_scales = float64s_of(plan.intercept_scales)
-        self.negligible_gaps = float64s_of(plan.negligible_gaps)
-        self.stubborn_squares = float64s_of(plan.stubborn_squares)
+        self.intercepts = examples.by_column(plan.intercept)
+        self.intercept_scales = examples.by_column(plan.intercept_scales)
+        self.negligible_gaps = examples.by_column(plan.negligible_gaps)
+        self.stubborn_squares = examples.by_column(plan.stubborn_squares)
         self.least_negligible_gap = plan.negligible_gaps.min()
         self.reach, self.typical_norm = plan.reach, plan.typical_norm
         self.longest_shrink = min(plan.longest_shrink, 255)

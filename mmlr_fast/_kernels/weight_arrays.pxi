@@ -28,7 +28,7 @@ cdef class Clear(WeightJob):
 def clear(Team team, array):
     """Fill an array with zeros."""
     cdef Clear job = Clear()
-    job.target = reals_of(array)
+    job.target = reals_of(array, shape_of(array))
     job.run_over(team, job.target.size, 1)
 
 
@@ -57,7 +57,7 @@ cdef class Merge(WeightJob):
 
 cdef int merge(Team team, stack, int n_read, int n_written, double factor) except -1:
     cdef Merge job = Merge()
-    job.stack = reals_of(stack)
+    job.stack = reals_of(stack, shape_of(stack))
     job.stride = job.stack.size // len(stack)
     job.n_read, job.n_written, job.factor = n_read, n_written, factor
     return job.run_over(team, job.stride, 1) if max(n_read, n_written) > 1 else 0
@@ -83,10 +83,11 @@ cdef class Export(WeightJob):
 
 
 def export(Team team, weights, target):
-    """Copy the first rows and columns of the weights into a float64 array."""
+    """Copy the first columns of the weights into a float64 array."""
     cdef Export job = Export()
-    job.source, job.target = reals_of(weights), float64s_of(target)
-    job.n_columns = target.shape[1]
+    job.source, job.n_columns = reals_of(weights, shape_of(weights)), target.shape[1]
+    cdef Shape shape = Shape(len(weights), min(job.n_columns, weights.shape[1]))
+    job.target = table_of(target, shape, sizeof(double)).view[double]()
     job.run_over(team, len(target) * weights.shape[1], weights.shape[1])
 
 
@@ -140,8 +141,9 @@ cdef totals_by_column(ByPart sums, Py_ssize_t period, Py_ssize_t width):
 def column_inner(Team team, left, right, bint of_difference=False):
     """Return each column's inner product, or that of left - right with itself."""
     cdef Inner job = Inner()
-    cdef Py_ssize_t width = left.shape[1], period = max(width, LANE_COUNT)
-    job.left, job.right = reals_or_float32s_of(left), reals_or_float32s_of(right)
+    cdef Shape shape = shape_of(left)
+    cdef Py_ssize_t width = shape.width, period = max(width, LANE_COUNT)
+    job.left, job.right = reals_or_float32s_of(left, shape), reals_or_float32s_of(right, shape)
     job.of_difference, job.sums = of_difference, ByPart(team.size, period).cleared()
     job.run_over(team, left.size, period)
     return totals_by_column(job.sums, period, width)
@@ -167,8 +169,9 @@ def add_scaled(Team team, target, base, factors, direction):
     cdef Span[double] by_column = float64s_of(factors)
     cdef Py_ssize_t at, period = max(by_column.size, LANE_COUNT)
     repeated = np.empty(period, dtype)
-    job.target, job.base, job.direction = reals_of(target), reals_of(base), reals_of(direction)
-    job.factors = reals_of(repeated)
+    cdef Shape shape = Shape(len(target), by_column.size)
+    job.target, job.base = reals_of(target, shape), reals_of(base, shape)
+    job.direction, job.factors = reals_of(direction, shape), reals_of(repeated, Shape(1, period))
     for at in range(period):
         job.factors[at] = by_column[at % by_column.size]
     job.run_over(team, job.target.size, period)
@@ -202,7 +205,8 @@ def recentre(Team team, weights, centres, scales):
     """
     cdef Recentre job = Recentre()
     cdef Py_ssize_t width = weights.shape[1]
-    job.weights, job.centres = reals_of(weights), reals_of(centres)
+    cdef Shape shape = Shape(len(scales) + 1, width)
+    job.weights, job.centres = reals_of(weights, shape), reals_of(centres, shape)
     job.scales, job.sums = float64s_of(scales), ByPart(team.size, width).cleared()
     job.run_over(team, len(scales) * width, width)
     return totals_by_column(job.sums, width, width)

@@ -17,7 +17,8 @@ def choose_features(Team team, weights, dual_weights, least, quotas, bint with_i
 
     Returns where each column's start, and the features. The intercept counts as the last.
     """
-    cdef Span[Real] of_weights = reals_of(weights), of_duals = reals_of(dual_weights)
+    cdef Shape shape = shape_of(weights)
+    cdef Span[Real] of_weights = reals_of(weights, shape), of_duals = reals_of(dual_weights, shape)
     cdef Span[int64_t] most = int64s_of(quotas)
     cdef Py_ssize_t n_features = len(weights) - 1, width = weights.shape[1], n_columns = most.size
     cdef Py_ssize_t first, feature, k, at, stride = 1 + SLICE_WORK // width

@@ -225,7 +225,8 @@ class Shard:
     def aim(self, direction: Floats) -> None:
         layout, stored = self.layout, self.data.matrix.stored
         assert self._direction is not None
-        layout.kernels.score(layout.team, stored, direction, direction[-1], self._direction, True)
+        weights, intercepts = direction[:-1], direction[-1]
+        layout.kernels.score(layout.team, stored, weights, intercepts, self._direction, True)
 
     def probe(self, steps: Floats) -> Response:
         tallies = self.layout.kernels.respond(

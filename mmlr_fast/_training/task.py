@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks.limits import check_scale
+from .._kernels import load_kernels
+from .._kernels.memory import aligned_empty
 from .._prediction.fitted import Report
 from .._prediction.sparse_weights import SparseWeights, pruned, thresholds_for
 from .._prediction.weights import DenseWeights, Weights
@@ -98,10 +100,10 @@ class Task:
         """Measure each problem's objective at these weights, in this table if it suits."""
         layout, intercept = problem.rows.layout, kept.intercept
         is_float32 = self.origin.point is None and (intercept.astype(np.float32) == intercept).all()
-        layout = layout.with_precision(bool(is_float32) and kept.values.dtype == np.float32)
-        if table is None or (table.shape, table.dtype) != (layout.shape, layout.kernels.dtype):
-            table = layout.empty()
-        layout.kernels.clear(layout.team, table)
+        dtype = kept.values.dtype if is_float32 else np.dtype(np.float64)
+        if table is None or (table.shape, table.dtype) != (layout.shape, dtype):
+            table = aligned_empty(layout.shape, dtype)
+        load_kernels(dtype == np.float32).clear(layout.team, table)
         kept.fill(table)
         table[-1, : layout.n_columns] = intercept
         losses = layout.by_problem(problem.rows.loss_at(self.origin.to_solved(table)))

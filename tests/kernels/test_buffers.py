@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from problems import documents
+from problems import documents, trainer_of
 
 from mmlr_fast._checks.matrix import as_csr, as_stored
 from mmlr_fast._kernels import load_kernels
 from mmlr_fast._kernels.machine import Team
+from mmlr_fast._problem.options import Options
 
 X = documents(6, 4)[0]
 CSR = as_csr(X)
@@ -51,3 +52,29 @@ def test_only_scoring_takes_rows_whose_values_lie_apart():
     np.testing.assert_allclose(score(matrix=dense), score())
     with pytest.raises(TypeError, match="adjacent"):
         load_kernels().squared_norms(Team(1), dense)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"weights": np.ones((4, 2))},
+        {"weights": np.ones((3, 1))},
+        {"weights": np.ones((1, 4))},
+        {"scores": np.empty((2, 4))},
+        {"scores": np.empty((1, 1))},
+    ],
+)
+def test_a_table_of_another_shape_is_refused(changes):
+    with pytest.raises(TypeError, match="shape"):
+        score(**changes)
+
+
+@pytest.mark.parametrize("change", [-1, 1])
+def test_a_shard_refuses_weights_of_another_padding(change):
+    X, y = documents(30, 4, 10)
+    trainer = trainer_of(X, y, Options())
+    rows, _ = trainer.data.open(trainer.columns, Options().loss_function(True), 1, trainer.needs())
+    n_rows, width = rows.layout.shape
+    assert rows.loss_at(np.zeros((n_rows, width))).sum() > 0
+    with pytest.raises(TypeError, match="shape"):
+        rows.loss_at(np.zeros((n_rows, width + change)))
