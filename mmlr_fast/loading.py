@@ -1,18 +1,18 @@
 """`load`, for every kind of model."""
 
-import os
 from typing import Any
 
-from .formats.models import read_model
+from .formats.models import PathOrFile, read_model
 from .model import Model
 from .text.model import TextModel
 
 
-def load(path: str | os.PathLike[str]) -> Any:
+def load(path: PathOrFile) -> Any:
     """Read a model that ``save`` or ``mmlr train`` wrote, or one of LIBLINEAR's classifiers.
 
-    That is a `TextModel` if the file has a vocabulary, and else a `Model`. The format is told from
-    the content. Loading never runs code from the file.
+    That is a `TextModel` if the file has a vocabulary, and else a `Model`. `path` may also be a
+    file that is open in binary mode. The format is told from the content, and any compression
+    from the name. Loading never runs code from the file.
 
     Raises
     ------

@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import os
 from collections.abc import Callable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any
@@ -26,7 +25,7 @@ from ._sparse import is_sparse
 from ._threads import available_thread_count
 from ._types import Array, Floats, Matrix
 from .formats import weight_sections
-from .formats.models import save_model
+from .formats.models import PathOrFile, save_model
 
 
 class _Field[Value]:
@@ -242,8 +241,8 @@ class Model:
         )
         return self
 
-    def save(self, path: str | os.PathLike[str], format: str = "mmlr") -> None:
-        """Write a file for `mmlr_fast.load`, in our format or as ``"liblinear"`` text."""
+    def save(self, path: PathOrFile, format: str = "mmlr") -> None:
+        """Write to a path or a binary file, in our format or as ``"liblinear"`` text."""
         save_model(self._fitted, path, format)
 
     def _store_weights_as(self, form: Callable[[Weights], Weights]) -> None:

@@ -40,7 +40,7 @@ class FileLayout(NamedTuple):
     """How `read_text` found the training file's texts and labels, by the names of its options."""
 
     text: tuple[str, ...] = ()
-    label: str | None = None
+    label: tuple[str, ...] = ()
     label_case: str | None = None
 
 

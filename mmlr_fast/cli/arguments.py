@@ -11,7 +11,7 @@ from . import convert, demo, evaluate, info, predict, texts, train
 from .console import flag_of
 from .recipe import SOLVER_CHOICES
 
-_DATA_HELP = "a file of text or LIBSVM data (plain, .gz, .bz2 or .xz), or a converted folder"
+_DATA_HELP = "a file of text or LIBSVM data (plain, .gz, .bz2, .xz or .zst), or a folder"
 _SHORT_FLAGS = {"C": ["-c"], "n_jobs": ["-m"]}  # LIBLINEAR's
 
 
@@ -135,7 +135,7 @@ def _declare_model(parser: argparse.ArgumentParser) -> None:
 
 
 def _declare_convert(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("data", help="a LIBSVM file (plain, .gz, .bz2 or .xz) of any size")
+    parser.add_argument("data", help="a LIBSVM file (plain, .gz, .bz2, .xz or .zst) of any size")
     parser.add_argument("folder", help="new or empty")
     parser.add_argument("-q", "--quiet", action="store_true", help="do not print the size")
     _declare_first_index(parser)

@@ -3,26 +3,31 @@
 import os
 import re
 import sys
-from contextlib import AbstractContextManager
-from typing import Any, BinaryIO
+from typing import IO, Any
 
 from .._problem.options import OPTIONS
-from ..formats.atomic import atomic_write
+from ..formats.atomic import is_descriptor
+from ..formats.models import holds_model
 
 _STDOUT = 1
 # The library's messages spell remedies as Python does. Only whole words count, and no paths.
-_READING = "zero_based|multilabel|sample_weight|text|label|input_format|encoding|label_case"
+_READING = "zero_based|multilabel|sample_weight|input_format|encoding|label_case"
+_COLUMNS = "text|label|delimiter|header"
 _VECTORISING = "max_bytes|min_df|max_features|ngram_range|char_ngram_range"
-_KEYWORDS = "|".join([*OPTIONS, _READING, _VECTORISING])
+_KEYWORDS = "|".join([*OPTIONS, _READING, _COLUMNS, _VECTORISING])
 _SETTING = re.compile(rf"(?<= )({_KEYWORDS})=(?:True|'?([\w.+-]*\w)'?)")
 _NAME = re.compile(rf"(?<= )(?=\w*_)({_KEYWORDS})(?=[ ,;])")
 _PHRASES = {
     "class_weight names": "-w names",
     "the format 'mmlr'": "--format mmlr",
-    "pass format=": "pass input_format=",
-    "or format=": "or input_format=",
+    " format=": " input_format=",
+    " header=False": " --no-header",
 }
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+# Where a spreadsheet may begin a cell, and would run it as a formula.
+_FORMULA_START = re.compile(r"""(?:^|(?<=[,;]))(?=\s*["=+\-@])""")
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 def complain(message: str) -> None:
@@ -56,17 +61,28 @@ def spell_label(label: Any, is_tag: bool = False) -> str:
     return repr(text) if _UNSAFE.search(text) or (is_tag and "," in text) else text
 
 
+def without_formulas(label: str) -> str:
+    """Have a spreadsheet take a label for text, unless it is a number."""
+    return label if _NUMBER.fullmatch(label) else _FORMULA_START.sub("'", label)
+
+
 def shows_progress(is_quiet: bool) -> bool:
     return not is_quiet and sys.stderr.isatty()
 
 
-def is_standard_output(file: BinaryIO) -> bool:
+def is_standard_output(file: IO[bytes]) -> bool:
     return os.path.sameopenfile(file.fileno(), _STDOUT)
 
 
-def open_output(path: str, *inputs: str | None) -> AbstractContextManager[BinaryIO]:
-    """Open a file that appears whole or not at all, unless it would replace an input."""
+def check_replaceable(path: str, *inputs: str | None, with_model: bool) -> None:
+    """Refuse to write over an input, a model over data, or predictions over a model."""
+    if not os.path.isfile(path):
+        return
     for source in filter(None, inputs):
-        if os.path.isfile(path) and os.path.samefile(path, source):
+        if os.path.samefile(path, source):
             raise ValueError(f"writing {path} would replace the input {source}")
-    return atomic_write(path)
+    if os.path.getsize(path) and not is_descriptor(path) and holds_model(path) != with_model:
+        raise ValueError(
+            f"{path} exists and is {'no' if with_model else 'a'} model, so it is not replaced: "
+            "remove it, or choose another name" + ". Only one file of data is read" * with_model
+        )

@@ -28,7 +28,7 @@ def _describe_text(text: TextPart) -> Iterator[tuple[str, str]]:
     yield "texts", f"{vocabulary.n_texts:,}"
     if layout.text:
         yield "text column", ", ".join(map(spell_label, layout.text))
-        yield "label column", spell_label(layout.label)
+        yield "label column", ", ".join(map(spell_label, layout.label))
     yield "tokenizer", options.tokenizer + ", lower case" * options.lowercase
     yield "words", f"{n_words:,}"
     yield (

@@ -90,9 +90,10 @@ class JudgedRows:
 
         source = texts.source_of(self._arguments, is_multilabel)
         with source.open(needs_labels, part.layout, self.classes or ()) as file:
-            batches = filter(None, batches_of(file.texts(waiting.append)))
-            labelled = ((some, [waiting.popleft() for _ in some]) for some in batches)
-            yield from map_in_order(run, labelled, self.fitted.options.n_jobs)
+            for burst in file.bursts(waiting.append):
+                batches = filter(None, batches_of(burst))
+                labelled = ((some, [waiting.popleft() for _ in some]) for some in batches)
+                yield from map_in_order(run, labelled, self.fitted.options.n_jobs)
 
 
 def _check_libsvm(arguments: argparse.Namespace, fitted: Fitted, format: str) -> bool | None:

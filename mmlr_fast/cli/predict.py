@@ -12,14 +12,15 @@ from .._kernels.machine import Team
 from .._prediction.fitted import Fitted
 from .._prediction.scorecard import Scorecard
 from .._types import Floats
-from .console import open_output, spell_label
+from ..formats.compression import open_output, plain_suffix
+from .console import check_replaceable, spell_label, without_formulas
 from .judged_rows import Batch, JudgedRows
 
 
 def run(arguments: argparse.Namespace) -> None:
     rows = JudgedRows(arguments)
     weights, rule = rows.fitted.weights, rows.fitted.rule
-    speller = _Speller(rows.fitted, rows.labels, arguments.top_k, arguments.adds_probabilities)
+    speller = _Speller(rows.fitted, rows.labels, arguments)
     card = Scorecard(rows.classes, 0) if rows.classes and not arguments.quiet else None
 
     def answer(batch: Batch) -> tuple[bytes, Batch, list[Targets]]:
@@ -34,13 +35,15 @@ def run(arguments: argparse.Namespace) -> None:
                 lines += speller.answers(scores, answers[-1])
         return "\n".join([*lines, ""]).encode(), batch, answers
 
+    check_replaceable(arguments.output, arguments.data, arguments.model, with_model=False)
     with (
-        open_output(arguments.output, arguments.data, arguments.model) as file,
+        open_output(arguments.output) as file,
         closing(rows.map(answer, needs_labels=False)) as results,
     ):
         file.write(speller.header().encode())
         for lines, (_, _, truth, labelled), parts in results:
             file.write(lines)
+            file.flush()  # a program may be waiting for this answer
             if card is not None and truth is not None:
                 answers = Targets.stacked(parts)
                 card.add(answers if labelled is None else answers.of_rows(labelled), truth, None)
@@ -55,10 +58,8 @@ def spell_accuracy(card: Scorecard) -> str:
 class _Speller:
     """Writes as LIBLINEAR does, but with tabs where it has no such output, or labels are text."""
 
-    def __init__(
-        self, fitted: Fitted, labels: list[Any], k: int | None, adds_probabilities: bool
-    ) -> None:
-        rule = fitted.rule
+    def __init__(self, fitted: Fitted, labels: list[Any], arguments: argparse.Namespace) -> None:
+        rule, k, adds_probabilities = fitted.rule, arguments.top_k, arguments.adds_probabilities
         if adds_probabilities and not rule.has_probabilities:
             first = "-s 0, " * (fitted.text is None)
             raise ValueError(
@@ -70,7 +71,10 @@ class _Speller:
         self._rule, self._adds_probabilities = rule, adds_probabilities
         self.k = min(k or 0, len(rule.classes))
         are_tags = rule.is_multilabel and k is None
-        self._names = np.array([spell_label(label, are_tags) for label in labels], object)
+        names = [spell_label(label, are_tags) for label in labels]
+        if plain_suffix(arguments.output) in (".csv", ".tsv"):
+            names = list(map(without_formulas, names))
+        self._names = np.array(names, object)
         self._order = np.arange(len(self._names)) if rule.label_order is None else rule.label_order
         self._gap = " " if fitted.text is None and k is None else "\t"
 

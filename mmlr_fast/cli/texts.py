@@ -6,20 +6,25 @@ import os
 import re
 from collections.abc import Iterable
 from contextlib import closing
+from typing import Any
 
 from .._terms.options import TextOptions
 from .._terms.tokenizers import TOKENIZERS
 from ..formats.compression import plain_suffix, read_pieces
-from ..formats.text import fasttext
+from ..formats.dataset import is_dataset
+from ..formats.text.detection import FORMAT_OF_SUFFIX, FORMATS, WORKBOOK_SUFFIXES
 from ..formats.text.labels import LABEL_CASES
-from ..formats.text.reading import FORMAT_OF_SUFFIX, FORMATS, TextSource
+from ..formats.text.reading import TextSource
 from ..text.vectorizer import Vectorizer
 from .console import flag_of
 
-READING = ("text", "label", "encoding", "label_case")
+_COLUMNS = ("text", "label", "delimiter", "header")
+READING = (*_COLUMNS, "encoding", "label_case")
 VECTORISING = tuple(field.name for field in dataclasses.fields(TextOptions))
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
-_FASTTEXT_START = re.compile(rb"(\xef\xbb\xbf)?\s*" + fasttext.PREFIX.encode())
+_TEXT_START = re.compile(
+    rb"(?i)(\xef\xbb\xbf)?\s*+([\[{]|[^#\n]*?(__label__|\b(text|label)\b(?!\s+\d+:)))"
+)
 _LIBSVM_START = re.compile(rb"(#.*\n)*[-+.,\de]*([ \t]+(qid|\d+):[-+.\deE]+){2}")
 
 
@@ -28,13 +33,15 @@ def declare_reading(parser: argparse.ArgumentParser, has_labels: bool = True) ->
     add(
         "--input-format",
         choices=("libsvm", *FORMATS),
-        help=f"by default text if the name ends in {', '.join(FORMAT_OF_SUFFIX)}, or the file "
-        "starts with __label__",
+        help=f"by default text if the name ends in {', '.join(FORMAT_OF_SUFFIX)}, or the first "
+        "line is JSON, has __label__, or names a column text or label",
     )
     add("--text", action="append", metavar="COLUMN", help="a name, or a number from 1; repeatable")
+    add("--delimiter", type=character, help="between a table's cells, such as ';' or tab")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether row 1 names the columns")
     add("--encoding", help="(default utf-8)")
     if has_labels:
-        add("--label", metavar="COLUMN", help="a name, or a number from 1")
+        add("--label", action="append", metavar="COLUMN", help="repeat it for 0/1 columns of tags")
         add("--label-case", choices=LABEL_CASES, help="for labels that differ only in case")
 
 
@@ -63,6 +70,10 @@ def size(text: str) -> int:
     return round(float(found[1]) * (1024 if found[3] else 1000) ** power)
 
 
+def character(text: str) -> str:
+    return "\t" if text in ("tab", r"\t") else text
+
+
 def count(text: str) -> float:
     return int(text) if text.isdecimal() else float(text)
 
@@ -71,26 +82,24 @@ def holds_text(arguments: argparse.Namespace) -> bool:
     if arguments.input_format is not None:
         return bool(arguments.input_format != "libsvm")
     if os.path.isdir(arguments.data):
-        return False
-    if arguments.text or getattr(arguments, "label", None):
+        return not is_dataset(arguments.data)
+    if any(getattr(arguments, name, None) is not None for name in _COLUMNS):
         return True
-    path = arguments.data
-    return plain_suffix(path) in FORMAT_OF_SUFFIX or _starts_with(_FASTTEXT_START, path)
+    is_named = plain_suffix(arguments.data) in (*FORMAT_OF_SUFFIX, *WORKBOOK_SUFFIXES)
+    return is_named or _starts_with(_TEXT_START, arguments.data)
 
 
 def holds_libsvm(arguments: argparse.Namespace) -> bool:
     """Tell what a text model would otherwise take for bare lines."""
     if arguments.input_format is not None:
         return bool(arguments.input_format == "libsvm")
-    return os.path.isdir(arguments.data) or _starts_with(_LIBSVM_START, arguments.data)
+    return is_dataset(arguments.data) or _starts_with(_LIBSVM_START, arguments.data)
 
 
 def source_of(arguments: argparse.Namespace, multilabel: bool) -> TextSource:
-    text, label, encoding, label_case = (getattr(arguments, name, None) for name in READING)
-    format = arguments.input_format
-    return TextSource(
-        arguments.data, text, label, multilabel, format, encoding or "utf-8", label_case
-    )
+    given: dict[str, Any] = {name: getattr(arguments, name, None) for name in READING}
+    given["encoding"] = given["encoding"] or "utf-8"
+    return TextSource(arguments.data, multilabel=multilabel, format=arguments.input_format, **given)
 
 
 def vectorizer_of(arguments: argparse.Namespace) -> Vectorizer | None:

@@ -3,7 +3,7 @@
 import argparse
 import os
 import sys
-from typing import Any
+from typing import Any, TextIO
 
 import numpy as np
 
@@ -12,13 +12,14 @@ from .._reporting import train_models, warn_about
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats
+from ..formats.compression import open_output
 from ..formats.liblinear_model import check_calibration, check_labels
 from ..formats.libsvm import FirstLineError
 from ..formats.models import write_model
 from ..loading import load
 from ..text._job import TextJob
 from . import texts, validation
-from .console import is_standard_output, open_output, shows_progress, warn
+from .console import check_replaceable, is_standard_output, shows_progress, warn
 from .recipe import Recipe, text_options
 from .rows import TrainingRows, read_training_rows
 
@@ -27,14 +28,15 @@ def run(arguments: argparse.Namespace) -> None:
     job = _OnText(arguments) if texts.holds_text(arguments) else _OnMatrix(arguments)
     if arguments.folds is not None or arguments.searches_C:
         validation.check_arguments(arguments)
-        validation.run(arguments, *job.for_validation())
+        validation.run(arguments, *job.for_validation(sys.stdout))
         return
 
     path = arguments.model or os.path.basename(os.path.abspath(arguments.data)) + ".model"
-    with open_output(path, arguments.data, arguments.sample_weight) as file:
-        fitted = job.train()
-        write_model(fitted, file, job.format)
+    check_replaceable(path, arguments.data, arguments.sample_weight, with_model=True)
+    with open_output(path) as file:
         summary_stream = sys.stderr if is_standard_output(file) else sys.stdout
+        fitted = job.train(summary_stream)
+        write_model(fitted, file, job.format)
     if fitted.zero_based and job.format == "liblinear":
         warn(f"{arguments.data} counts from index 0, which LIBLINEAR's own tools do not")
     if not arguments.quiet:
@@ -53,11 +55,11 @@ class _OnMatrix:
         self._arguments, self._recipe = arguments, Recipe.from_arguments(arguments)
         self.format = arguments.format or ("mmlr" if self._recipe.solver is None else "liblinear")
 
-    def for_validation(self) -> tuple[Recipe, Trainer[LocalSet]]:
+    def for_validation(self, summary_stream: TextIO) -> tuple[Recipe, Trainer[LocalSet]]:
         X, y, _ = self._read_rows()
         return self._recipe, self._recipe.trainer(X, y, _read_weights(self._arguments))
 
-    def train(self) -> Fitted:
+    def train(self, summary_stream: TextIO) -> Fitted:
         arguments, recipe = self._arguments, self._recipe
         init, sample_weight = _read_init(arguments), _read_weights(arguments)
         X, y, is_zero_based = self._read_rows()
@@ -105,13 +107,13 @@ class _OnText:
         self._job.chooses_min_df = arguments.min_df is None
         self._job.verbose = shows_progress(arguments.quiet)
 
-    def for_validation(self) -> tuple[Recipe, Trainer[LocalSet]]:
+    def for_validation(self, summary_stream: TextIO) -> tuple[Recipe, Trainer[LocalSet]]:
         texts.refuse_flags(self._arguments, ["max_bytes"], "-v and -C save no model")
-        self._read()
+        self._read(summary_stream)
         return Recipe(self._job.options), self._job.trainer()
 
-    def train(self) -> Fitted:
-        self._read()
+    def train(self, summary_stream: TextIO) -> Fitted:
+        self._read(summary_stream)
         fitted = self._job.run()
         warn_about(fitted)
         return fitted
@@ -129,7 +131,7 @@ class _OnText:
             summary += f", and <= {report.duality_gap:.2g} for the {n_weights:,} weights kept"
         return summary
 
-    def _read(self) -> None:
+    def _read(self, summary_stream: TextIO) -> None:
         """Stream the texts, so that threads split them while they are parsed."""
         labels: list[Any] = []
         sample_weight = _read_weights(self._arguments)
@@ -137,6 +139,8 @@ class _OnText:
             self._job.layout = file.layout
             self._job.read(file.texts(labels.append, needs_some=True), labels, sample_weight)
         self._n_texts = len(labels)
+        if not self._arguments.quiet:
+            print(f"Read {file.describe()}", file=summary_stream, flush=True)
 
 
 def _read_init(arguments: argparse.Namespace) -> Any:

@@ -17,7 +17,8 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
 
     A symbolic link is followed, an existing file keeps its permissions and, as far as the system
     allows, its owner; a new one gets what `open` would give it. Pipes, devices and descriptors
-    such as ``/dev/stdout`` cannot be replaced, so they are written directly.
+    such as ``/dev/stdout`` cannot be replaced, so they are written directly. Nor can a file that
+    is a mount point, over which the finished content is copied.
 
     Parameters
     ----------
@@ -41,7 +42,7 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         mode = None
     folder, name = _follow_links(path)
 
-    if mode is not None and _holds_descriptors(folder) and name.isdecimal():
+    if mode is not None and is_descriptor(path):
         # Opening it anew would truncate a file that the shell opened for appending.
         with open(os.dup(int(name)), "wb") as descriptor:
             yield descriptor
@@ -51,6 +52,11 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     else:
         with open(path, "wb") as device:  # or a folder, which raises the fitting error
             yield device
+
+
+def is_descriptor(path: str) -> bool:
+    folder, name = _follow_links(path)
+    return _holds_descriptors(folder) and name.isdecimal()
 
 
 def _holds_descriptors(folder: str) -> bool:
@@ -82,13 +88,40 @@ def _replacement(path: str, folder: str, name: str, mode: int | None) -> Iterato
             yield file
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, os.path.join(folder, name))
+        _move(draft, os.path.join(folder, name))
     except BaseException as error:
         with suppress(OSError):
             os.unlink(draft)
         if isinstance(error, OSError) and error.filename == draft:
             raise OSError(error.errno, error.strerror, path) from None
         raise
+
+
+def _move(draft: str, target: str) -> None:
+    try:
+        os.replace(draft, target)
+    except OSError as error:
+        if error.errno != errno.EBUSY:
+            raise
+        _overwrite(draft, target)  # a mount point, such as a single file given to a container
+        os.unlink(draft)
+
+
+def _overwrite(draft: str, target: str) -> None:
+    """Add what lies past the old end first, so that a full disk leaves the old content whole."""
+    with open(draft, "rb") as source:
+        old_size = source.seek(os.path.getsize(target))
+        try:
+            with open(target, "ab") as file:
+                shutil.copyfileobj(source, file)
+        except BaseException:
+            os.truncate(target, old_size)
+            raise
+        source.seek(0)
+        with open(target, "r+b") as file:
+            shutil.copyfileobj(source, file)
+            file.truncate()
+            os.fsync(file.fileno())
 
 
 def _take_over_rights(path: str, draft: str) -> None:

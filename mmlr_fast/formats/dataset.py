@@ -107,6 +107,13 @@ def open_dataset(folder: str | os.PathLike[str]) -> tuple[Matrix, Any]:
     return X, y
 
 
+def is_dataset(path: str) -> bool:
+    """Tell a converted folder, even an unfinished one, from one with subfolders of texts."""
+    if not os.path.isdir(path):
+        return False
+    return Path(path, _MANIFEST).exists() or not any(map(Path.is_dir, Path(path).iterdir()))
+
+
 def dataset_is_zero_based(folder: str | os.PathLike[str]) -> bool:
     """Say whether the file that a dataset came from was read with indices starting at 0."""
     return bool(_read_manifest(Path(folder))["zero_based"])

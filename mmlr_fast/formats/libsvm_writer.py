@@ -15,8 +15,7 @@ from .._sparse import csr_array, is_sparse
 from .._tasks import map_in_order
 from .._types import Matrix
 from ._libsvm_text import MAX_WIDTH, format_rows
-from .atomic import atomic_write
-from .compression import compressing
+from .compression import open_output
 
 _BLOCK_FIELDS = 1 << 13
 
@@ -47,8 +46,7 @@ def write_libsvm(path: str | os.PathLike[str], X: Any, y: Any) -> None:
     cuts = np.searchsorted(fields_before, np.arange(0, fields_before[-1], _BLOCK_FIELDS))
     bounds = pairwise(np.union1d(cuts, [X.shape[0]]).tolist())
     with (
-        atomic_write(path) as file,
-        compressing(file, path) as stream,
+        open_output(path) as stream,
         closing(map_in_order(partial(_format_block, X, y), bounds)) as blocks,
     ):
         if not isinstance(y, np.ndarray) and not _uses_last_column(y):

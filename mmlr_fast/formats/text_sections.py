@@ -28,7 +28,7 @@ def to_sections(text: TextPart) -> dict[str, Section]:
     return {
         "vectorizer": vars(vocabulary.options),
         "vocabulary": dict(zip(_FIELDS, numbers, strict=True)),
-        "file_layout": layout._asdict(),
+        "file_layout": layout._asdict() | {"label": _one_or_all(layout.label)},
         **dict(zip(_ARRAYS, arrays, strict=True)),
     }
 
@@ -52,8 +52,14 @@ def from_sections(sections: Mapping[str, Any]) -> TextPart | None:
         counts.astype(np.uint32, casting="safe"),
     )
     vocabulary.check()
-    label, label_case = (layout[name] and str(layout[name]) for name in ("label", "label_case"))
-    return TextPart(vocabulary, FileLayout(tuple(map(str, layout["text"])), label, label_case))
+    label = [layout["label"]] if isinstance(layout["label"], str) else layout["label"] or ()
+    columns = tuple(map(str, layout["text"])), tuple(map(str, label))
+    label_case = layout["label_case"] and str(layout["label_case"])
+    return TextPart(vocabulary, FileLayout(*columns, label_case))
+
+
+def _one_or_all(names: tuple[str, ...]) -> str | tuple[str, ...] | None:
+    return names if len(names) > 1 else next(iter(names), None)
 
 
 def _narrowest(array: Array) -> Array:

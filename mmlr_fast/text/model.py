@@ -1,6 +1,5 @@
 """A classifier together with its vectoriser."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -16,7 +15,7 @@ from .._rows.data import Csr
 from .._terms.vocabulary import Vocabulary
 from .._types import Array, Floats
 from .._wording import brief
-from ..formats.models import save_model
+from ..formats.models import PathOrFile, save_model
 from ..model import Model, check_k
 from .vectorizer import Vectorizer
 
@@ -114,8 +113,8 @@ class TextModel:
         best = [at for at in np.argsort(-parts, kind="stable") if parts[at]][:k]
         return self._named([(row.indices[order[at]], float(parts[at])) for at in best])
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write one file for `mmlr_fast.load`, with the vocabulary and no code in it."""
+    def save(self, path: PathOrFile) -> None:
+        """Write the model and its vocabulary to a path or a binary file, for `mmlr_fast.load`."""
         save_model(self._fitted, path)
 
     @property

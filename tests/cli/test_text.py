@@ -183,14 +183,12 @@ def test_errors_advise_flags(mmlr, make_files, line, message):
 @pytest.mark.parametrize(
     ("name", "content"),
     [
-        ("a.csv", "message,id\nMy card is late,1\nI want a refund,2\n"),
         ("a.csv", "My card is late,2024-01-02T10:00Z\nI want a refund,2024-01-03T10:00Z\n"),
         ("a.csv", "id,topic\n1,a\n2,b\n"),
         ("a.csv", "ticket,complaint\n1,My card is late\n2,I want a refund\n"),
         ("a.csv", ",complaint\n0,My card is late\n1,I want a refund\n"),
         ("a.csv", "complaint\nMy card is late\nI want a refund\n"),
         ("a.csv", "My card is late, thanks\nI want a refund, ok\n"),
-        ("a.csv", "My card is late; what now\n"),
     ],
 )
 @pytest.mark.usefixtures("model")
@@ -208,6 +206,18 @@ def test_predict_asks_rather_than_answer_a_header_or_another_column(mmlr, name, 
         ("a.csv", "Export\nnote\naaa0x1\nbbb1x1\n", "--text note"),
         ("a.csv", "1,aaa0x1 w1\n2,bbb1x1 w1\n", ""),
         ("a.tsv", "aaa0x1 w1\nbbb1x1 w1\n", ""),
+        ("a.csv", "message,id\naaa0x1,1\nbbb1x1,2\n", ""),
+        ("a.csv", "aaa0x1; w1\nbbb1x1; w1\n", ""),
+        ("a.txt", "aaa0x1, w1\nbbb1x1, w1\n", ""),
+        ("a.txt", "id,body\nbbb1x1,aaa0x1\naaa0x1,bbb1x1\n", ""),
+        ("a.txt", "class 1,aaa0x1\nclass 0,bbb1x1\n", ""),
+        ("a.txt", '[\n{"id": "bbb1x1", "text": "aaa0x1"},\n\n{"text": "bbb1x1"}\n]', ""),
+        ("a.txt", '{ "id": "bbb1x1 bbb1x2", "text": "aaa0x1"}\n{"text": "bbb1x1"}', ""),
+        ("a.txt", "aaa0x1\rw1\nbbb1x1\n", ""),
+        ("a.txt", "aaa0x1\rbbb1x1\r", ""),
+        ("a.txt", "x:y\n1:aaa0x1\n2:bbb1x1\n", "--delimiter : --header"),
+        ("a.csv", "aaa0x1\nbbb1x1 w1\n", "--no-header"),
+        ("a.csv", "id,body\n\n1,aaa0x1\n \n2,bbb1x1\n\n", ""),
     ],
 )
 @pytest.mark.usefixtures("model")
@@ -244,3 +254,51 @@ def test_other_flags_leave_min_df_to_the_size_of_the_corpus(mmlr):
 def test_a_file_that_is_known_to_be_libsvm_data_gets_no_advice_on_text(mmlr, content, flags):
     Path("data").write_text(content)
     assert "--input-format" not in mmlr(f"train data {flags}", status=1).err
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.txt", "ticket,complaint\n1,My card\n2,A refund\n", "commas .* --input-format csv"),
+        ("a.txt", "body\nMy card\n", "may be a header.* --input-format lines"),
+        ("a.csv", "body\nfirst\rpart\n", "line 2 .*wrongly quoted"),
+        ("a.csv", "id,body,date\n1,first\npart,today\n", "line 2 .*line break needs quotes"),
+        ("a.csv", "note\nMy card\nA refund\n", "--no-header .* --header"),
+    ],
+)
+@pytest.mark.usefixtures("model")
+def test_predict_refuses_what_could_shift_its_answers(mmlr, name, content, message):
+    Path(name).write_bytes(content.encode())
+    assert re.search(message, mmlr(f"predict {name} model out", status=1).err)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "id,body\n1,aaa0x1\n,\n3,bbb1x1\n"),
+        ("a.jsonl", '{"body": "a"}\n{}\n{"body": "b"}'),
+    ],
+)
+@pytest.mark.usefixtures("model")
+def test_predict_answers_a_row_of_empty_cells(mmlr, name, content):
+    Path(name).write_text(content)
+    mmlr(f"predict {name} model out")
+    assert len(lines()) == 3
+
+
+@pytest.mark.parametrize("name", ["table.txt", "array.txt", "folder", "columns.csv"])
+def test_train_test_and_predict_read_a_file_alike(mmlr, name):
+    rows, names = sorted(zip(LABELS, TEXTS, strict=True)), sorted(set(LABELS))
+    write("table.txt", *zip(*rows, strict=True), header=("label", "text"))
+    Path("array.txt").write_text(json.dumps([{"topic": a, "body": b} for a, b in rows], indent=1))
+    bits = ([int(label == name) for label, _ in rows] for name in names)
+    write("columns.csv", *bits, [text for _, text in rows], header=[*names, "text"])
+    for number, (label, text) in enumerate(rows):
+        Path("folder", label).mkdir(parents=True, exist_ok=True)
+        Path("folder", label, str(number)).write_text(text)
+    flags = "--label 1 --label 2 --label 3 --label 4" * (name == "columns.csv")
+    assert mmlr(f"train {name} model {flags}").out.startswith("Read 200 rows")
+    mmlr(f"predict {name} model out")
+    n_right = sum(answer == label for answer, (label, _) in zip(lines(), rows, strict=True))
+    assert n_right > 190
+    assert f"({n_right}/200)" in mmlr(f"test {name} model").out

@@ -153,7 +153,7 @@ def test_search_reports_the_first_best_C(mmlr, make_files):
 )
 def test_an_error_is_one_line_and_changes_no_file(mmlr, make_files, line, message):
     make_files()
-    Path("old").write_text("kept")
+    Path("old").write_text("solver_type L2R_LR\n")
     Path("bad").write_text("1 1:1\n2 1:x\n")
     Path("empty").write_text("")
     Path("sets").write_text("0,1 1:1\n1 2:1\n")

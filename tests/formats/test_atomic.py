@@ -1,4 +1,6 @@
+import errno
 import os
+import shutil
 import stat
 import subprocess
 import sys
@@ -126,3 +128,22 @@ def test_a_replaced_file_keeps_its_owner_but_not_its_date(tmp_path):
         pass
     assert (path.stat().st_uid, path.stat().st_gid) == (1234, 5678)
     assert path.stat().st_mtime > 0
+
+
+@pytest.mark.parametrize("content", [b"a", b"longer than the old"])
+def test_a_mount_point_is_written_in_place(existing, monkeypatch, content):
+    def busy(*_):
+        raise OSError(errno.EBUSY, "Device or resource busy")
+
+    monkeypatch.setattr(os, "replace", busy)
+    write(existing, content)
+    assert (existing.read_bytes(), os.listdir(existing.parent)) == (content, ["file"])
+
+    def fill_the_disk(source, target):
+        target.write(source.read(1))
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(shutil, "copyfileobj", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        write(existing, 2 * content)
+    assert (existing.read_bytes(), os.listdir(existing.parent)) == (content, ["file"])

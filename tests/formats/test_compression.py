@@ -3,10 +3,11 @@
 import bz2
 import gzip
 import lzma
+from compression import zstd
 
 import pytest
 
-from mmlr_fast.formats.compression import read_pieces
+from mmlr_fast.formats.compression import open_output, read_pieces
 
 TEXTS = [b"1 1:1\n" * 500, b"", b"-1 2:1\n"]
 
@@ -40,3 +41,20 @@ def test_no_cut_or_changed_byte_loses_rows(kind):
         except ValueError:
             n_refused += 1
     assert n_refused > 1.7 * len(last)
+
+
+@pytest.mark.parametrize(
+    ("suffix", "module"), [("gz", gzip), ("BZ2", bz2), ("xz", lzma), ("zst", zstd)]
+)
+def test_an_output_is_compressed_as_its_name_says(tmp_path, suffix, module):
+    path = tmp_path / f"a.{suffix}"
+    with open_output(path) as file:
+        file.write(TEXTS[0])
+    assert module.decompress(path.read_bytes()) == b"".join(read_pieces(path)) == TEXTS[0]
+
+
+@pytest.mark.parametrize("damage", [lambda frame: frame[:-2], lambda frame: frame + b"more rows"])
+def test_a_damaged_zstd_file_is_refused(tmp_path, damage):
+    (tmp_path / "a.zst").write_bytes(zstd.compress(TEXTS[0]) + damage(zstd.compress(TEXTS[2])))
+    with pytest.raises(ValueError, match="cannot be decompressed"):
+        list(read_pieces(tmp_path / "a.zst"))

@@ -4,12 +4,14 @@ import gzip
 import io
 import json
 import lzma
+from compression import zstd
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mmlr_fast import read_text
+from mmlr_fast.formats.text import columns
 
 TEXTS = ["Where is my card?", 'It says "no", twice', "one\ntwo; three", "", "Ça coûte 5 €"]
 LABELS = ["card", "error", "card", "café", "error"]
@@ -68,6 +70,13 @@ FORMS = {
     "a.jsonl": "\n".join(json.dumps({"id": 1, "Text": t, "label": label}) for t, label in ROWS),
     "a.csv.gz": gzip.compress(CLEAN.encode()),
     "a.csv.bz2": bz2.compress(CLEAN.encode()),
+    "a.csv.zst": zstd.compress(CLEAN[:20].encode()) + zstd.compress(CLEAN[20:].encode()),
+    "a.json": json.dumps([{"text": text, "label": label} for text, label in ROWS], indent=1),
+    "json.txt": json.dumps([{"text": text, "label": label} for text, label in ROWS]),
+    "commas.txt": CLEAN,
+    "text first.csv": table([("review", "sentiment"), *ROWS]),
+    "mac.csv": CLEAN.replace("\n", "\r").replace("one\rtwo", "one\ntwo"),
+    "twice translated.csv": CLEAN.replace("\n", "\r\r\n"),
     "a.csv.xz": lzma.compress(CLEAN.encode()),
 }
 
@@ -79,11 +88,10 @@ def test_files_as_people_save_them(read, name, piece, monkeypatch):
     assert read(name, FORMS[name]) == (TEXTS, LABELS)
 
 
+@pytest.mark.filterwarnings("ignore:.*only one row")
 @given(
     st.lists(
-        st.tuples(
-            st.text().filter(lambda t: "\r" not in t and "\0" not in t), st.sampled_from("ab")
-        )
+        st.tuples(st.text().filter(lambda t: not {"\r", "\ufeff"} & set(t)), st.sampled_from("ab"))
     ),
     st.sampled_from(",;\t"),
 )
@@ -114,9 +122,7 @@ def test_columns_are_chosen_by_name_or_number(read):
 
 
 def test_fasttext_lines(read):
-    content = (
-        "__label__a\u00a0one two\n\n__label__b\t__label__a three\r\nfour __label__b\n__label__a\n"
-    )
+    content = "__label__a one two\n\n__label__b\t__label__a three\r\nfour __label__b\n__label__a\n"
     texts, tags = read("a.txt", content, multilabel=True)
     assert (texts, tags) == (["one two", "three", "four", ""], [["a"], ["b", "a"], ["b"], ["a"]])
     assert read("a.tsv", "__label__a\tone\n") == (["one"], ["a"])
@@ -179,15 +185,22 @@ SENTENCES = [f"sentence number {n}" for n in range(60)]
         ("a.csv", "id,body,topic\n1,a,b\n", "unclear.*'id', 'body', 'topic'.*text=NAME"),
         ("a.csv", "text,Text ,TEXT\n1,a,b\n", "unclear"),
         ("a.csv", "text,label,label\n1,a,b\n", "2 columns are named 'label'"),
-        (
-            "a.csv",
-            table([("review", "sentiment"), *((s, "good") for s in SENTENCES)]),
-            "looks like",
-        ),
+        ("a.csv", table((s, "good") for s in SENTENCES), "looks like the text"),
         ("a.csv", table(enumerate(SENTENCES)), "no value of it recurs"),
         ("a.csv", table([("art", "inhalt"), *(("x", s) for s in SENTENCES)]), "may be a header"),
         ("a.csv", table([("id", "text"), *enumerate(SENTENCES)]), "no value of it recurs"),
-        ("a.csv", "review,sentiment\nfine,a\nbad,b\n", "looks like the text"),
+        ("a.csv", "title,body\nfine,a\nbad,b\n", "unclear which column is the text"),
+        ("a.csv", "id,text\n1,fine\n2,bad\n", "'id' would be the label"),
+        ("a.csv", "0,1\na,is it so\nb,so it is\n", "may be a header"),
+        ("a.csv", "a;b,c d\nb;a,d e\n", "commas or semicolons.*delimiter="),
+        ("a.csv", "text:label\none:a\n", "pass delimiter="),
+        ("a.csv", "one,a\ntwo,b\ntext,label\nthree,a\n", "line 1 .*above the header in line 3"),
+        ("a.csv", "it is a long text,c\ntext,label\nthree,a\n", "line 1 looks like data"),
+        ("a.csv", "text,label\nfirst\rpart,a\n", "line 2 has 1 cell"),
+        ("a.csv", "text,label\nx,\"['a', 'b']\"\n", "line 2 .*multilabel=True"),
+        ("a.csv", 'text,label\nx,"[0, 1, 0]"\n', "line 2 .*0 and 1"),
+        ("a.txt", "__label__a,one\n", "'a,one'.*format='csv'"),
+        ("a.xlsx", b"PK\x03\x04\x9c", "workbook"),
         ("a.csv", "v1,v2\na,is it so\na,so it is\nb,not so\n", "may be a header"),
         ("a.tsv", 'label\ttext\na\t"Great\nb\tbad\na\tsize 5"\n', "line 2 .*whole rows"),
         ("a.csv", "text,label\n".encode("utf-16-le"), "line 1 is not utf-8"),
@@ -196,7 +209,9 @@ SENTENCES = [f"sentence number {n}" for n in range(60)]
         ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": "c"}', "line 2 has no label"),
         ("a.jsonl", '{"text": "a", "label": "b"}\n{"label": "c"}', "line 2 has no key 'text'"),
         ("a.jsonl", '{"text": "a", "label": "b"}\n{"text": ', "line 2 is not one whole JSON"),
-        ("a.jsonl", '[{"text": "a"}]', "line 1 .*JSON object"),
+        ("a.json", '[{"text": "a", "label": "b"},\n5]', "item 2 .*JSON object"),
+        ("a.json", '[{"text": "a", "label": "b"}, {"text": "a"}]', "item 2 has no label"),
+        ("a.json", '[{"text": "a", "label": "b"},\n{"text', "line 2 .*JSON array"),
         ("a.jsonl", '{"text": ["a"], "label": "b"}', "line 1 .*not text"),
         ("a.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be decompressed"),
     ],
@@ -213,6 +228,10 @@ def test_faults_are_named(read, name, content, message):
         ({"text": "body"}, "no column 'body'.*'text', 'label'"),
         ({"text": "text", "label": "text"}, "both"),
         ({"text": []}, "text is"),
+        ({"label": []}, "label is"),
+        ({"delimiter": ";;"}, "delimiter is"),
+        ({"header": "yes"}, "header is"),
+        ({"format": "jsonl", "header": True}, "no delimiter or header"),
         ({"format": "xlsx"}, "format is"),
         ({"encoding": "klingon"}, "encoding is"),
         ({"label_case": "upper"}, "label_case is"),
@@ -241,15 +260,50 @@ def test_no_row_is_lost_as_a_header(read, content):
     assert len(read("a.tsv", content)[0]) == content.count("\n")
 
 
-@pytest.mark.parametrize(
-    "cell",
-    ["['x' '1']", "{'x', 1}", "('x', \"1\",)", "[x, 1]", "x|1", "[np.str_('x'), np.int64(1)]"],
-)
-def test_tags_as_pandas_writes_them(read, cell):
-    rows = [("text", "label"), ("a", cell), ("b", "set()"), ("c", "[1 2]"), ("d", "[]")]
-    assert read("a.csv", table(rows), multilabel=True)[1] == [["x", "1"], [], ["1", "2"], []]
+@pytest.mark.parametrize("form", ["x\t{}", 'x,"{}"', "__label__x {}"])
+@pytest.mark.parametrize("row", [0, 1, 2])
+def test_a_carriage_return_in_a_text_ends_no_row(read, form, row):
+    texts = ["one\rtwo" if at == row else "three four" for at in range(3)]
+    content = "".join(form.format(text) + "\n" for text in texts)
+    assert read("a.csv" if "," in form else "a.txt", content) == (texts, ["x"] * 3)
 
 
-def test_a_label_that_may_be_missing_gets_a_warning(read):
-    with pytest.warns(UserWarning, match="'NA'"):
-        read("a.csv", "text,label\na,NA\nb,EU\n")
+def test_options_settle_the_delimiter_and_the_header(read):
+    content = "v1:v2\na:is it so\na:so it is\nb:not so\n"
+    assert read("a.txt", content, delimiter=":", header=True)[1] == ["a", "a", "b"]
+    assert read("a.txt", content, delimiter=":", header=False)[1] == ["v1", "a", "a", "b"]
+    assert read("a.csv", "text,label\na,b\n", header=False) == (["label", "b"], ["text", "a"])
+    with pytest.raises(ValueError, match="may be a header"):
+        read("a.txt", content, delimiter=":", text=2, label=1)
+    assert read("a.csv", "Review,Liked\nfine,1\n", text=1, label=2) == (["fine"], ["1"])
+
+
+def test_commas_in_the_texts_do_not_outvote_the_delimiter(read):
+    assert read("a.csv", "a;Late, big win\nb;New, cheap phone\n")[1] == ["a", "b"]
+
+
+def test_a_folder_for_each_class(tmp_path):
+    for number, (text, label) in enumerate(ROWS):
+        (tmp_path / label).mkdir(exist_ok=True)
+        (tmp_path / label / f"{number}.txt").write_bytes(text.replace("\n", "\r\n").encode())
+    for name in "README", ".DS_Store", "card/.DS_Store", "card/Thumbs.db":
+        (tmp_path / name).write_bytes(b"\xff")
+    assert sorted(zip(*read_text(tmp_path), strict=True)) == sorted(ROWS)
+    (tmp_path / "card/latin.txt").write_bytes(b"one\ncaf\xe9")
+    with pytest.raises(ValueError, match=r"latin\.txt, line 2 is not utf-8"):
+        read_text(tmp_path)
+    (tmp_path / "card/deeper").mkdir()
+    with pytest.raises(ValueError, match="card/deeper where a text file must be"):
+        read_text(tmp_path)
+    with pytest.raises(ValueError, match="needs a subfolder"):
+        read_text(tmp_path / "error")
+
+
+def test_each_column_is_looked_up_once(read, monkeypatch):
+    names = []
+    key_of = columns.key_of
+    monkeypatch.setattr(columns, "key_of", lambda name: names.append(name) or key_of(name))
+    content = table([[label, *["some words"] * 500] for label in "abab"])
+    texts, _ = read("a.csv", content, text=list(range(2, 502)), label=1)
+    assert texts[0] == "\n".join(["some words"] * 500)
+    assert len(names) < 3 * 500

@@ -1,19 +1,27 @@
 """fastText's lines, in which each word that starts with ``__label__`` is a label."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
-from .records import Record
+from .records import Record, Records
 
 PREFIX = "__label__"
-_LABEL = re.compile(rf"(?<![^\s\ufeff]){PREFIX}(\S*)\s*")
+# As in fastText, only ASCII's white space ends a label.
+LABEL = re.compile(rf"(?<!\S){PREFIX}(\S*)\s*", re.ASCII)
 
 
-def records_in(lines: Iterator[str], needs_labels: bool) -> Iterator[Record]:
+def parse(lines: Iterable[str], needs_labels: bool) -> Records:
+    skipped = Counter[str]()
+    return Records(_records(lines, needs_labels, skipped), "fastText's lines", skipped)
+
+
+def _records(lines: Iterable[str], needs_labels: bool, skipped: Counter[str]) -> Iterator[Record]:
     for number, line in enumerate(lines, 1):
-        words = line.split(None, 1)
-        if len(words) == 2 and words[0].startswith(PREFIX) and PREFIX not in words[1]:  # as usual
-            yield number, words[1].rstrip(), [words[0].removeprefix(PREFIX)]
-        elif words or not needs_labels:
-            parts = _LABEL.split(line)
-            yield number, "".join(parts[::2]).lstrip("\ufeff").strip(), parts[1::2]
+        if (first := LABEL.match(line)) and PREFIX not in (text := line[first.end() :]):  # usually
+            yield number, text.strip(), [first[1]]
+        elif line.strip() or not needs_labels:
+            parts = LABEL.split(line)
+            yield number, "".join(parts[::2]).strip(), parts[1::2]
+        else:
+            skipped["empty row(s)"] += 1

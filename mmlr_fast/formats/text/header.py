@@ -1,4 +1,4 @@
-"""Finds a table's header, if it has one, from its first rows that are not empty.
+"""Tells a table's header and its titles from its data, among the first rows that are not empty.
 
 A row is dropped as a header only on the evidence of its names. One that merely looks like a header
 is an error.
@@ -7,8 +7,8 @@ is an error.
 from collections import Counter
 from collections.abc import Sequence
 
-from ..._wording import brief
-from .columns import LABEL_NAMES, TEXT_NAMES, Cells, Choice, Unclear, choose, explaining, key_of
+from .cells import Cells, n_filled
+from .columns import LABEL_NAMES, TEXT_NAMES, Choice, key_of
 from .records import Wanted
 
 _MOST_TITLE_ROWS = 20
@@ -17,103 +17,83 @@ _USUAL_NAMES = TEXT_NAMES | LABEL_NAMES
 _FEWEST_TO_DOUBT = 3  # labelled rows below one that looks like a header
 
 
-def find_header(rows: Sequence[Cells], wanted: Wanted) -> int | None:
-    """Give the place of a header of several columns."""
-    given, known = _names_in(wanted)
-    keyed = [[key_of(cell[: _LONGEST_NAME**2]) for cell in row] for row in rows[:_MOST_TITLE_ROWS]]
-    # The first may have no name, as pandas writes its row numbers.
-    wide = [at for at, keys in enumerate(keyed) if _n_filled(keys) + (at == 0 and not keys[0]) > 1]
-    for at in wide:
-        named = [column for column, key in enumerate(keyed[at]) if key in known]
-        if given and given.issubset(keyed[at]):
+def given_names(wanted: Wanted) -> set[str]:
+    """Give the names that a header must have."""
+    return {key_of(name) for name in (*wanted.text, *wanted.label) if not name.isdecimal()}
+
+
+def known_names(wanted: Wanted) -> set[str]:
+    """Give the names that choose a column wherever they are found."""
+    usual = (*wanted.usual_text, *wanted.usual_label, "text", "label")
+    return given_names(wanted) | {key_of(name) for name in usual if not name.isdecimal()}
+
+
+def find_sure_header(rows: Sequence[Cells], wanted: Wanted) -> int | None:
+    """Find a row with the names that were given, or else with two that headers have."""
+    given, known = given_names(wanted), known_names(wanted)
+    wide = {at: keys for at, keys in enumerate(_keys_of(rows)) if _is_wide(keys)}
+    for at, keys in wide.items():
+        if given and given.issubset(keys):
             return at
-        if len(named) > 1 and not all(_recurs(rows, at, column) for column in named):
-            return at
-    for at in wide:  # with weaker names, it must lie under nothing but narrower titles
-        if all(_n_filled(title) < _n_filled(keyed[at]) for title in keyed[:at]):
-            is_header = _has_usual_names(keyed[at], known, wanted)
-            columns = [column for column, key in enumerate(keyed[at]) if key]
-            if is_header and not any(_recurs(rows, at, column) for column in columns):
+    for names, fewest_unique in (known, 1), (known | _USUAL_NAMES, 2):
+        for at, keys in wide.items():
+            named = {column for column, key in enumerate(keys) if key in names}
+            if len(named) > 1 and len(named - _recurring(rows, at)) >= fewest_unique:
                 return at
     return None
 
 
-def find_lone_header(rows: Sequence[Cells], wanted: Wanted) -> int | None:
-    """Give the place of the name of a table's only column."""
-    given, known = _names_in(wanted)
-    for at, row in enumerate(rows[:_MOST_TITLE_ROWS]):
-        if _n_filled(row) > 1:
-            break
-        if key_of(row[0]) in (known | _USUAL_NAMES if at == 0 else given):
+def find_likely_header(rows: Sequence[Cells], wanted: Wanted) -> int | None:
+    """Find a row of short, unique cells with one such name, under nothing wider."""
+    given, known = given_names(wanted), known_names(wanted)
+    classes, keyed = set(map(key_of, wanted.classes)), _keys_of(rows)
+    at = next((at for at, keys in enumerate(keyed) if _is_wide(keys)), len(keyed))
+    if at < len(keyed) and keyed[at][0] not in classes and not _recurring(rows, at):
+        for names, most_words in (known, _MOST_WORDS_IN_A_NAME), (_USUAL_NAMES, 1):
+            are_short = all(_is_like_a_name(key, most_words) for key in keyed[at])
+            if are_short and not names.isdisjoint(keyed[at]):
+                return at
+    for lone, keys in enumerate(keyed[:at]):  # a table of one column
+        if keys[0] in (known | _USUAL_NAMES if lone == 0 else given):
+            return lone
+    return None
+
+
+def find_data_above(rows: Sequence[Cells], header: int) -> int | None:
+    """Find a row above the header that fills most columns, and has a text or a recurring cell."""
+    for at, row in enumerate(rows[:header]):
+        is_full = 2 * n_filled(row) > n_filled(rows[header])
+        if is_full and (not all(map(_is_like_a_name, row)) or _recurring(rows, at)):
             return at
     return None
 
 
-def choose_columns(
-    header: Cells | None, rows: Sequence[Cells], wanted: Wanted
-) -> tuple[Choice, Cells]:
-    """Give the choice and the names, which are numbers from 1 if there is no header."""
-    if header is not None:
-        with explaining(wanted, header):
-            return choose(header, rows, wanted), header
-    ((width, _),) = Counter(map(_width, rows)).most_common(1)
-    names = [str(number) for number in range(1, width + 1)]
-    whole_rows = [row for row in rows if len(row) >= width]
-    with explaining(wanted, whole_rows[0][:width], has_header=False):
-        if missing := _names_in(wanted)[0]:
-            raise Unclear(f"no row names {' and '.join(map(brief, sorted(missing)))}")
-        choice = choose(names, whole_rows, wanted)
-        if not wanted.text and wanted.label is None:
-            _check_first_row(whole_rows, choice, wanted)
-    return choice, names
-
-
-def _names_in(wanted: Wanted) -> tuple[set[str], set[str]]:
-    """Give the names that must be in a header, and all that it is known to use. Not numbers."""
-    given, usual = (
-        {key_of(name) for name in names if name is not None and not name.isdecimal()}
-        for names in ([*wanted.text, wanted.label], [*wanted.usual_text, wanted.usual_label])
-    )
-    return given, given | usual | {"text", "label"}
-
-
-def _has_usual_names(keys: Cells, known: set[str], wanted: Wanted) -> bool:
-    n_usual = sum(key in known or key in _USUAL_NAMES for key in keys)
-    if n_usual > 1:
-        return True
-    if keys[0] in map(key_of, wanted.classes):
-        return False
-    if not known.isdisjoint(keys):
-        return all(map(_is_like_a_name, keys))
-    return n_usual == 1 and not wanted.text and all(_is_like_a_name(key, 1) for key in keys)
-
-
-def _check_first_row(rows: Sequence[Cells], choice: Choice, wanted: Wanted) -> None:
+def may_start_with_header(rows: Sequence[Cells], choice: Choice, wanted: Wanted) -> bool:
     """Doubt a row of names whose label no other row has, where the others are not like that."""
     first, others = rows[0], rows[1:]
     if not others or not all(map(_is_like_a_name, first)) or first[0].strip() in wanted.classes:
-        return
+        return False
+    if [cell for cell in first if cell][:2] == ["0", "1"] and others[0][choice.text[0]] != "1":
+        return first[choice.text[0]].isdecimal()  # as pandas numbers its columns
     text = choice.text[0]
     is_terse = _is_like_a_name(first[text], 1)
     is_odd = is_terse and 2 * sum(not _is_like_a_name(row[text], 1) for row in others) > len(others)
-    if choice.label is not None:
-        labels = Counter(row[choice.label].strip() for row in rows)
-        n_singles = sum(count == 1 for count in labels.values())
-        is_single = labels[first[choice.label].strip()] == 1 and n_singles < len(rows)
-        is_only_single = n_singles == 1 and len(others) >= 3 * _FEWEST_TO_DOUBT
-        is_odd = is_single and len(others) >= _FEWEST_TO_DOUBT and (is_odd or is_only_single)
-    if is_odd:
-        raise Unclear("the first row may be a header")
+    if not choice.label:
+        return is_odd
+    labels = Counter(row[choice.label[0]].strip() for row in rows)
+    n_singles = sum(count == 1 for count in labels.values())
+    is_single = labels[first[choice.label[0]].strip()] == 1 and n_singles < len(rows)
+    is_only_single = n_singles == 1 and len(others) >= 3 * _FEWEST_TO_DOUBT
+    return is_single and len(others) >= _FEWEST_TO_DOUBT and (is_odd or is_only_single)
 
 
-def _n_filled(cells: Cells) -> int:
-    return sum(bool(cell.strip()) for cell in cells)
+def _keys_of(rows: Sequence[Cells]) -> list[Cells]:
+    return [[key_of(cell[: _LONGEST_NAME**2]) for cell in row] for row in rows[:_MOST_TITLE_ROWS]]
 
 
-def _width(row: Cells) -> int:
-    """Spreadsheets add empty cells, but a second column may be an empty text."""
-    filled = [at for at, cell in enumerate(row, 1) if cell.strip()]
-    return max(filled[-1], min(len(row), 2))
+def _is_wide(cells: Cells) -> bool:
+    """The first column may have no name, as pandas writes its row numbers."""
+    return n_filled(cells) + (not cells[0]) > 1
 
 
 def _is_like_a_name(cell: str, most_words: int = _MOST_WORDS_IN_A_NAME) -> bool:
@@ -121,15 +101,13 @@ def _is_like_a_name(cell: str, most_words: int = _MOST_WORDS_IN_A_NAME) -> bool:
     return is_short and not cell.rstrip().endswith((".", "!", "?"))
 
 
-def _recurs(rows: Sequence[Cells], at: int, column: int) -> bool:
-    """A class may be called "text", but then other rows have it too."""
-    header = rows[at]
-    return any(
-        row[column:][:1] == [header[column]] and not is_repeat(row, header)
+def _recurring(rows: Sequence[Cells], at: int) -> set[int]:
+    """Give the columns in which a later row has this row's cell, as it would have a class."""
+    own = rows[at]
+    return {
+        column
         for row in rows[at + 1 :]
-    )
-
-
-def is_repeat(row: Cells, header: Cells) -> bool:
-    """Files that were joined have their header again."""
-    return [row[0].lstrip("\ufeff"), *row[1:]] == header
+        if row != own  # files that were joined have their header again
+        for column, (cell, other) in enumerate(zip(own, row, strict=False))
+        if cell == other and cell
+    }

@@ -1,21 +1,19 @@
-"""Labels as people type them."""
+"""Labels as people type them, and the check on those that look wrong."""
 
-import ast
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 
 from ..._wording import brief
-from .records import Fault
+from .records import Fault, RawLabel
+from .tags import ONE_HOT, Unreadable, split_tags, tags_in
 
 LABEL_CASES = ("lower", "keep")
-_SEPARATOR = re.compile("[,;|]")
 _SPACES = re.compile("[ \u00a0\u202f]+")
-_ITEM = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|-?\d+(?!\d)"""
-_COLLECTION = re.compile(rf"[\[({{]((?:(?:{_ITEM})[,\s]*)*)[\])}}]")
-_NUMPY_SCALAR = re.compile(rf"np\.(?:str_|u?int\d+)\(({_ITEM})\)")  # as NumPy 2 prints one
+_WHOLE_NUMBER = re.compile(r"(-?\d+)\.0?")
 _MISSING = ("NA", "#N/A", "NaN", "nan", "NULL", "null")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
+_FEWEST_ROWS_TO_DOUBT, _MOST_PLACES_SHOWN = 6, 3
 
 
 class LabelReader:
@@ -24,75 +22,110 @@ class LabelReader:
     `classes` are a model's. A label that cleans to the same as one of them becomes that.
     """
 
-    def __init__(self, multilabel: bool, label_case: str | None, classes: Collection[str]) -> None:
-        self._is_multilabel, self._label_case = multilabel, label_case
-        self._has_model = bool(classes)
-        self._cleaned: dict[str, str] = {}
-        self._classes = {f"{label}.0": label for label in classes if label.lstrip("-").isdecimal()}
-        self._classes |= {self._tidied(label): label for label in sorted(classes)}
-        self._first_by_case = {label.casefold(): (label, 0) for label in self._classes}
+    def __init__(
+        self,
+        multilabel: bool,
+        label_case: str | None,
+        classes: Collection[str],
+        place: Callable[[int], str],
+    ) -> None:
+        self._is_multilabel, self._label_case, self._place = multilabel, label_case, place
+        self._classes = classes
+        # By key, each label and the first row that has it, or None if the model does.
+        self._labels: dict[str, tuple[str, int | None]] = {
+            self._key_of(self._tidied(label)): (label, None) for label in sorted(classes)
+        }
+        self._first_by_case = {key.casefold(): key for key in self._labels}
+        self._only_rows: dict[str, int] = {}  # of the labels that have not recurred
+        self._recurring: dict[str, str] = {}  # by spelling
+        self._tag_counts: set[int] = set()
 
-    def read(self, found: str | list[str] | None, line: int) -> str | list[str]:
+    def read(self, found: RawLabel, row: int) -> str | list[str]:
+        if not self._is_multilabel:  # nearly every row has a label that is known by now
+            cell = found[0] if type(found) is list and len(found) == 1 else found
+            if type(cell) is str and (label := self._recurring.get(cell)):
+                return label
+        try:
+            return self._read(found, row)
+        except Unreadable as fault:
+            raise Fault(self._place(row), str(fault)) from None
+
+    def check(self, n_rows: int) -> None:
+        """Refuse one-hot lists of two classes, which a single row cannot show."""
+        labels = {label for label, _ in self._labels.values()}
+        if self._tag_counts == {2} and labels in ({"0", "1"}, {"False", "True"}) and n_rows > 1:
+            raise Fault(None, f" gives every row the same two tags, so it {ONE_HOT}")
+
+    def doubts(self, n_rows: int) -> Iterator[str]:
+        """Describe the labels that suggest a misreading. A model's classes are their own check."""
+        if self._classes:
+            return
+        labels = {label for label, _ in self._labels.values()}
+        if missing := labels.intersection(_MISSING):
+            yield f"has the label {brief(min(missing))}, which counts as a class like any other"
+        for label in () if self._is_multilabel else sorted(labels):
+            if len(tags := split_tags(label)) > 1 and labels.issuperset(map(str.strip, tags)):
+                yield f"has labels like {brief(label)}; if those are tags, pass multilabel=True"
+                break
+        if self._only_rows and n_rows >= _FEWEST_ROWS_TO_DOUBT:
+            yield self._describe_singles(n_rows)
+
+    def _describe_singles(self, n_rows: int) -> str:
+        singles = list(self._only_rows.items())
+        shown = [
+            f"{brief(label)} in {self._place(row)}" for label, row in singles[:_MOST_PLACES_SHOWN]
+        ]
+        listed = ", ".join(shown) + ", ..." * (len(singles) > len(shown))
+        if 2 * len(set(self._only_rows.values())) > n_rows:
+            return f"has mostly unique labels, so they may be the wrong column: {listed}"
+        return f"has {len(singles):,} label(s) that only one row has, perhaps by mistake: {listed}"
+
+    def _read(self, found: RawLabel, row: int) -> str | list[str]:
+        if found is None:
+            none = "labels, nor an empty list of them" if self._is_multilabel else "label"
+            raise Unreadable(f" has no {none}")
+        is_class = isinstance(found, str) and found in self._classes
+        tags = tags_in([found] if is_class else found, self._is_multilabel)
+        cleaned = (self._recurring.get(tag) or self._clean(tag, row) for tag in tags)
+        labels = list(dict.fromkeys(filter(None, cleaned)))
         if self._is_multilabel:
-            if found is None:
-                raise Fault(line, " has no labels, nor an empty list of them")
-            tags = _tags_in(found) if isinstance(found, str) else found
-            return list(dict.fromkeys(filter(None, (self._clean(tag, line) for tag in tags))))
-        if isinstance(found, list):
-            if len(set(found)) > 1:
-                advice = (
-                    ", but the model takes one" if self._has_model else ": pass multilabel=True"
-                )
-                raise Fault(line, f" has the labels {brief(found)}{advice}")
-            found = found[0] if found else None
-        if found is None or not (label := self._cleaned.get(found) or self._clean(found, line)):
-            raise Fault(line, " has no label")
-        return label
+            self._tag_counts.add(len(labels))
+            return labels
+        if len(labels) > 1:
+            advice = ", but the model takes one" if self._classes else ": pass multilabel=True"
+            raise Unreadable(f" has the labels {brief(labels)}{advice}")
+        if not labels:
+            raise Unreadable(" has no label")
+        return labels[0]
 
-    def find_doubt(self) -> str | None:
-        """Describe a label that looks like several of the others, or like none."""
-        for label in sorted(labels := set() if self._has_model else set(self._cleaned.values())):
-            if label in _MISSING:
-                return f"has the label {brief(label)}, which counts as a class like any other"
-            tags = [] if self._is_multilabel else [tag.strip() for tag in _tags_in(label)]
-            if tags and tags != [label] and (label.startswith("[") or labels.issuperset(tags)):
-                return f"has labels like {brief(label)}; if those are tags, pass multilabel=True"
-        return None
+    def _clean(self, spelling: str, row: int) -> str:
+        if not (label := self._tidied(spelling)):
+            return label
+        key = self._key_of(label)
+        if key not in self._labels:
+            self._labels[key], self._only_rows[label] = (label, row), row
+            self._check_case(key)
+        label, first_row = self._labels[key]
+        if first_row != row:
+            self._only_rows.pop(label, None)
+            self._recurring[spelling] = label
+        return label
 
     def _tidied(self, spelling: str) -> str:
         label = _SPACES.sub(" ", spelling).strip().strip(_INVISIBLE).strip()
         return unicodedata.normalize("NFC", label.lower() if self._label_case == "lower" else label)
 
-    def _clean(self, spelling: str, line: int) -> str:
-        if spelling not in self._cleaned:
-            label = self._tidied(spelling)
-            self._cleaned[spelling] = self._classes.get(label, label)
-            if self._label_case is None and label not in self._classes:
-                self._check_case(label, line)
-        return self._cleaned[spelling]
+    def _key_of(self, label: str) -> str:
+        """pandas writes 1 as 1.0 in a column that has had gaps."""
+        number = None if self._label_case == "keep" else _WHOLE_NUMBER.fullmatch(label)
+        return number[1] if number else label
 
-    def _check_case(self, label: str, line: int) -> None:
-        other, its_line = self._first_by_case.setdefault(label.casefold(), (label, line))
-        if other != label:
-            where = f"line {its_line}" if its_line else "the model"
-            raise Fault(
-                line,
-                f" has the label {brief(label)}, but {where} has {brief(other)}: pass "
-                "label_case='lower' if they are the same, or label_case='keep' if not",
+    def _check_case(self, key: str) -> None:
+        other = self._first_by_case.setdefault(key.casefold(), key)
+        if other != key and self._label_case is None:
+            its_row = self._labels[other][1]
+            where = "the model" if its_row is None else self._place(its_row)
+            raise Unreadable(
+                f" has the label {brief(key)}, but {where} has {brief(other)}: pass "
+                "label_case='lower' if they are the same, or label_case='keep' if not"
             )
-
-
-def _tags_in(cell: str) -> list[str]:
-    """A cell may hold a Python list, set or tuple, or a NumPy array, as pandas writes them."""
-    plain = _NUMPY_SCALAR.sub(r"\1", cell) if "np." in cell else cell
-    if not (found := _COLLECTION.fullmatch(plain.strip())):
-        return [] if cell.strip() == "set()" else _SEPARATOR.split(_unbracketed(cell))
-    items = re.findall(_ITEM, found[1])
-    try:
-        return [ast.literal_eval(item) if item[0] in "'\"" else item for item in items]
-    except ValueError, SyntaxError:  # an escape that Python lacks
-        return [item.strip("'\"") for item in items]
-
-
-def _unbracketed(cell: str) -> str:
-    return cell[1:-1] if cell.startswith("[") and cell.find("]") == len(cell) - 1 else cell

@@ -1,54 +1,91 @@
 """A text file as decoded lines."""
 
 import codecs
+import io
 import os
-import re
-from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing
+import select
+from collections.abc import Iterator
+from itertools import chain
+from typing import IO
 
-from ..compression import read_pieces
+from ..compression import PieceStream, decompressed
 
 _PIECE_BYTES = 1 << 18
-_FIRST_END = re.compile(r"\n|\r(?=[^\r\n])")
+# The start of a file decides its format and its columns.
+_HEAD_LINES, _HEAD_CHARACTERS, _FEWEST_HEAD_LINES = 1000, 1 << 18, 30
+_HEAD_PATIENCE = 0.1  # seconds
 
 
-def read_lines(path: str | os.PathLike[str], encoding: str) -> Generator[list[str]]:
-    """Yield a few lines at a time, without their line feeds, but with any carriage returns.
+class Lines:
+    """The lines of an unbuffered file, without their ends or any byte-order mark.
 
-    Texts hold Unicode's other breaks, so lines end at LF alone, or else at CR if the first does.
+    Texts hold every other kind of break, so lines end at LF, and at CR only in a file with no LF.
     """
-    try:
-        is_utf8 = codecs.lookup(encoding).name == "utf-8"
-        "".encode(encoding)  # or it is a codec of another kind
-    except (LookupError, TypeError) as error:
-        raise ValueError(f"encoding is {encoding!r}, which Python does not know") from error
-    with closing(read_pieces(path, _PIECE_BYTES)) as pieces:
-        n_lines = 0
+
+    def __init__(self, file: IO[bytes], path: str | os.PathLike[str], encoding: str) -> None:
+        self._file, self._path, self._encoding = file, path, encoding
+        self._n_read = self._n_line_feeds = 0
+        self._head: list[str] = []
+        self._rest = self._decoded()
+
+    def __iter__(self) -> Iterator[str]:
+        return chain(self._head, self._rest)
+
+    def head(self, may_wait: bool = True) -> list[str]:
+        """Read the first lines ahead. Unless it may wait, take those that a pipe has so far."""
+        size = 0
+        for line in self._rest:
+            self._head.append(line)
+            size += len(line)
+            is_enough = size > _HEAD_CHARACTERS and len(self._head) >= _FEWEST_HEAD_LINES
+            if is_enough or len(self._head) == _HEAD_LINES:
+                break
+            if not may_wait and self.is_idle(_HEAD_PATIENCE):
+                break
+        return self._head
+
+    def is_idle(self, patience: float = 0) -> bool:
+        """Tell whether the next line has yet to be written, as can happen in a pipe."""
+        if self._n_read < self._n_line_feeds or self._file.seekable():
+            return False
+        waiting = select.poll()
+        waiting.register(self._file, select.POLLIN)
+        return not waiting.poll(1000 * patience)
+
+    def _pieces(self) -> Iterator[bytes]:
+        for piece in decompressed(self._file, self._path, _PIECE_BYTES):
+            self._n_line_feeds += piece.count(b"\n")
+            yield piece
+
+    def _decoded(self) -> Iterator[str]:
+        content = io.BufferedReader(PieceStream(self._pieces()))
+        text = io.TextIOWrapper(content, self._encoding, newline="\n")
         try:
-            for lines in _split(codecs.iterdecode(pieces, "utf-8-sig" if is_utf8 else encoding)):
-                if n_lines == 0 and 3 * lines[0].count("\0") > max(len(lines[0]), 3):
-                    raise UnicodeError  # UTF-16 without its mark is valid UTF-8
-                n_lines += len(lines)
-                yield lines
+            first = text.readline()
+            if 3 * first.count("\0") > max(len(first), 3):
+                raise UnicodeError  # UTF-16 without its mark is valid UTF-8
+            lines = chain([first], text) if first.endswith("\n") else io.StringIO(first, newline="")
+            for self._n_read, line in enumerate(lines, 1):
+                yield line.rstrip("\r\n").removeprefix("\ufeff")  # joined files have several
         except UnicodeError as error:
-            if isinstance(error, UnicodeDecodeError):
-                earlier = error.object[: error.start].decode(error.encoding, "ignore")
-                n_lines += earlier.count("\n") or earlier.count("\r")
             raise ValueError(
-                f"{os.fspath(path)}, line {n_lines + 1} is not {encoding} text: save the file as "
-                "UTF-8, or name its encoding, as in encoding='cp1252' or encoding='utf-16'"
+                f"{os.fspath(self._path)}, line {self._n_read + 1 + _n_lines_before(error)} is not "
+                f"{self._encoding} text: save the file as UTF-8, or name its encoding, as in "
+                "encoding='cp1252' or encoding='utf-16'"
             ) from error
 
 
-def _split(pieces: Iterable[str]) -> Iterator[list[str]]:
-    end, unfinished = "", []
-    for piece in pieces:
-        if not end and (found := _FIRST_END.search(piece)):
-            end = found[0][0]
-        first, *others = piece.split(end or "\n")
-        unfinished.append(first)
-        if others:
-            lines, unfinished = ["".join(unfinished), *others[:-1]], others[-1:]
-            yield lines
-    if last := "".join(unfinished):
-        yield [last]
+def is_text_encoding(name: str) -> bool:
+    try:
+        "".encode(codecs.lookup(name).name)
+    except LookupError, TypeError:
+        return False
+    return True
+
+
+def _n_lines_before(error: UnicodeError) -> int:
+    """Count those in the chunk of bytes that failed."""
+    if not isinstance(error, UnicodeDecodeError):
+        return 0
+    earlier = error.object[: error.start].decode(error.encoding, "ignore")
+    return earlier.count("\n") or earlier.count("\r")

@@ -1,19 +1,21 @@
 """What every format's parser is asked for, and what it gives."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from typing import Any, NamedTuple
 
-# A row's first line, its text, and its label as written: a cell, a list, or None.
-Record = tuple[int, str, str | list[str] | None]
+# A label as written: a cell, a list of tags, a 0/1 score for each tag, or nothing.
+type RawLabel = str | list[Any] | dict[str, Any] | None
+type Record = tuple[int, str, RawLabel]  # the row's number, which is usually its first line
 
 
 class Wanted(NamedTuple):
-    """The columns to read.
+    """What the caller knows of a file.
 
     Attributes
     ----------
     text, label
-        Names that the user gave, which must be found.
+        Columns that the user named, which must be found.
     usual_text, usual_label
         Those of a model's training file, which serve if they are found.
     classes
@@ -21,23 +23,41 @@ class Wanted(NamedTuple):
     """
 
     text: Sequence[str] = ()
-    label: str | None = None
+    label: Sequence[str] = ()
+    delimiter: str | None = None
+    header: bool | None = None
     needs_labels: bool = True
     usual_text: Sequence[str] = ()
-    usual_label: str | None = None
+    usual_label: Sequence[str] = ()
     classes: Collection[str] = ()
 
 
 class Records(NamedTuple):
-    """The rows, and the names of the columns that they come from."""
+    """The rows of a file.
+
+    Attributes
+    ----------
+    format
+        In words, for the user.
+    skipped
+        Counts what is no row, by kind, as the rows are drawn.
+    text, label
+        The names of the columns that were read.
+    place
+        Says where the row of some number is.
+    """
 
     rows: Iterator[Record]
+    format: str
+    skipped: Counter[str]
     text: tuple[str, ...] = ()
-    label: str | None = None
+    label: tuple[str, ...] = ()
+    place: Callable[[int], str] = "line {}".format
 
 
 class Fault(ValueError):
-    """What is wrong with a file, in words that follow its name."""
+    """What is wrong with a file, in words that follow its name. A number is a line."""
 
-    def __init__(self, line: int | None, complaint: str) -> None:
-        super().__init__(f", line {line}{complaint}" if line else complaint)
+    def __init__(self, place: int | str | None, complaint: str) -> None:
+        place = f"line {place}" if isinstance(place, int) else place
+        super().__init__(f", {place}{complaint}" if place else complaint)
