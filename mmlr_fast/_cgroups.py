@@ -30,7 +30,8 @@ def _cpu_quota(process: Path, _second: int) -> float:
 
 @functools.lru_cache(1)
 def _memory_limit(process: Path, _second: int) -> float:
-    names = "memory.max", "memory.limit_in_bytes"
+    # Past memory.high the process lives, but is throttled almost to a halt.
+    names = "memory.max", "memory.high", "memory.limit_in_bytes"
     limits = (limit for name in names for (limit,) in _settings(process, "memory", name))
     return min(limits, default=math.inf)
 

@@ -38,19 +38,29 @@ def train_models(
         trainer.watcher = watcher
         fits = train(trainer, settings, init._fitted if init else None, evidence)
     if category is not None:
-        for fitted in fits:
-            warn_about(fitted, category, stacklevel=4)
+        warn_about(fits, category, stacklevel=4)
     return [Model(fitted) for fitted in fits]
 
 
 def warn_about(
-    fitted: Fitted, category: type[Warning] = ConvergenceWarning, stacklevel: int = 3
+    fits: Sequence[Fitted], category: type[Warning] = ConvergenceWarning, stacklevel: int = 3
 ) -> None:
-    if not fitted.report.converged:
-        warnings.warn(_describe_shortfall(fitted), category, stacklevel)
-    prune, is_empty = fitted.options.prune, not fitted.weights.stored_values.size
-    if prune and prune != "auto" and fitted.report.n_iter and is_empty:
-        warnings.warn(f"prune={prune:g} dropped every weight: lower it.", stacklevel=stacklevel)
+    for fitted in fits:
+        if not fitted.report.converged:
+            warnings.warn(_describe_shortfall(fitted), category, stacklevel)
+    # A path may well start with no weights.
+    if fits and not any(fitted.weights.stored_values.any() for fitted in fits):
+        warnings.warn(_describe_emptiness(fits[-1]), stacklevel=stacklevel)
+
+
+def _describe_emptiness(fitted: Fitted) -> str:
+    options = fitted.options
+    if options.prune and options.prune != "auto" and fitted.report.n_iter:
+        return f"prune={options.prune:g} dropped every weight: lower it."
+    advice = "Check that the labels and the features vary between the rows"
+    if options.l1_ratio:
+        advice = f"With an L1 penalty, C={options.C:g} may be too small: raise it"
+    return f"Every weight is zero, so the model gives all rows the same answer. {advice}."
 
 
 def _describe_shortfall(fitted: Fitted) -> str:

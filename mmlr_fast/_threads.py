@@ -2,8 +2,32 @@
 
 import math
 import os
+import sys
 
 from ._cgroups import cpu_quota
+
+_LIMIT = "OMP_NUM_THREADS"
+
+
+def _is_limit_dasks() -> bool:
+    """A local cluster passes these to its workers through our environment, and leaves them."""
+    is_set = os.environ.get(_LIMIT) == "1" and "MALLOC_TRIM_THRESHOLD_" in os.environ
+    return is_set and "distributed.nanny" in sys.modules
+
+
+def _limit_before_dask() -> str:
+    if not _is_limit_dasks():
+        return os.environ.get(_LIMIT, "")
+    import psutil  # which Dask needs, and which knows the environment that the process began with
+
+    return str(psutil.Process().environ().get(_LIMIT, ""))
+
+
+_LIMIT_BEFORE_DASK = _limit_before_dask()
+
+
+def _thread_limit() -> str:
+    return _LIMIT_BEFORE_DASK if _is_limit_dasks() else os.environ.get(_LIMIT, "")
 
 
 def usable_cpus() -> int:
@@ -15,7 +39,7 @@ def usable_cpus() -> int:
 
 def available_threads() -> int:
     """Count the usable CPUs, within ``OMP_NUM_THREADS``, which joblib sets in its workers."""
-    limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    limit = _thread_limit().split(",")[0].strip()
     if limit.isdecimal() and int(limit) > 0:
         return min(int(limit), usable_cpus())
     return usable_cpus()

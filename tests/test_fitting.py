@@ -4,6 +4,7 @@ import inspect
 import io
 import subprocess
 import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -81,3 +82,14 @@ def test_importing_loads_no_extra(child_environment):
         [sys.executable, "-c", script], env=child_environment, text=True
     )
     assert not {"sklearn", "dask", "matplotlib", "pandas", "scipy"} & set(loaded.split())
+
+
+def test_a_model_with_no_weights_warns_unless_a_path_goes_on_from_it():
+    X, y = documents()
+    with pytest.warns(UserWarning, match="Every weight is zero.*C=0.001 may be too small"):
+        mmlr_fast.fit(X, y, l1_ratio=1, C=1e-3)
+    with pytest.warns(UserWarning, match="Every weight is zero.*labels and the features"):
+        mmlr_fast.fit(X, np.ones((len(y), 2)))
+    with warnings.catch_warnings(action="error"):
+        first, last = mmlr_fast.fit_path(X, y, Cs=[1e-3, 10], l1_ratio=1)
+    assert (first.coef_.any(), last.coef_.any()) == (False, True)

@@ -1,7 +1,10 @@
 """The CPUs and the memory that the process may use."""
 
 import os
+import re
 import resource
+import subprocess
+import sys
 
 import pytest
 from problems import documents
@@ -70,6 +73,7 @@ def test_thread_counts_respect_the_limits(files, limit, n_jobs, expected, machin
     [
         "v2/slurm/job/memory.max",
         "v2/slurm/memory.max",
+        "v2/slurm/job/memory.high",
         "memory/job/memory.limit_in_bytes",
         "memory/memory.limit_in_bytes",
     ],
@@ -87,6 +91,29 @@ def test_ulimit_limits_the_memory(kind, monkeypatch):
         resource, "getrlimit", lambda asked: (1000 if asked == kind else none, none)
     )
     assert available_memory() <= 1000
+
+
+def test_words_that_outgrow_the_memory_get_a_size_and_a_remedy(child_environment):
+    script = """
+import itertools, resource, mmlr_fast
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + (80 << 20),) * 2)
+texts = (" ".join(f"w{n}x{k}" for k in range(500)) for n in itertools.count())
+mmlr_fast.Vectorizer(n_jobs=1).fit(texts)
+"""
+    command = [sys.executable, "-c", script]
+    done = subprocess.run(command, env=child_environment, capture_output=True, text=True)
+    last_line = done.stderr.splitlines()[-1]
+    assert re.match(
+        r"MemoryError: .* texts with [\d,]+ words need .* MiB .* fewer texts", last_line
+    )
+
+
+def test_words_are_refused_before_a_control_group_ends_the_process(machine, monkeypatch):
+    machine({"v2/memory.max": "1000"})
+    monkeypatch.setattr("mmlr_fast._checks.memory.ALWAYS_FITS", 1000)
+    with pytest.raises(MemoryError, match="the tables for 500 texts with 1,500 words need"):
+        mmlr_fast.Vectorizer().fit(["some more words"] * 500)
 
 
 def test_a_model_predicts_with_the_threads_of_the_present_machine(machine, monkeypatch, tmp_path):

@@ -1,8 +1,11 @@
 """How much more memory this process may take, and the refusal of work that needs more."""
 
+import contextlib
 import os
 import re
 import resource
+import sys
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .. import _cgroups
@@ -10,16 +13,18 @@ from .. import _cgroups
 # Less is not worth reading the limits for.
 ALWAYS_FITS = 1 << 26
 SMALLER_PROBLEM = "Use fewer features or classes"
+_MORE_MEMORY = "or allow it more memory"
 _STATUS = Path("/proc/self/status")
 _USED = re.compile(r"\n(VmSize|VmData|RssAnon):\s*(\d+) kB")
 
 
 def available_memory() -> int:
-    """Return the bytes left under the machine's size, the control group's limit and ``ulimit``."""
+    """Return the bytes left under the machine's size and every limit on the process."""
     status = _STATUS.read_text(errors="replace") if _STATUS.exists() else ""
     used = {name: 1024 * int(size) for name, size in _USED.findall(status)}
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
     left = [min(physical, _cgroups.memory_limit()) - used.get("RssAnon", 0)]
+    left += _left_to_dask_worker()
     left += [limit - used.get(name, 0) for name, limit in _ulimits().items()]
     return max(0, int(min(left)))
 
@@ -38,11 +43,39 @@ def check_fits(what: str, n_bytes: int, remedy: str) -> None:
         raise MemoryError(describe_shortage(what, n_bytes, available, remedy))
 
 
+@contextlib.contextmanager
+def naming_shortage(describe: Callable[[], str], remedy: str) -> Iterator[None]:
+    """Give the size and the remedy in place of a failed allocation's bare error."""
+    available = available_memory() if has_ulimit() else None  # before it is used up
+    try:
+        yield
+    except MemoryError as error:
+        if _MORE_MEMORY in str(error):
+            raise
+        raise MemoryError(
+            f"{describe()} need over the {_spelled(available or available_memory())} that this "
+            f"process had left. {remedy}, {_MORE_MEMORY}"
+        ) from error
+
+
 def describe_shortage(what: str, n_bytes: int, available: int, remedy: str) -> str:
     return (
         f"{what} need {_spelled(n_bytes)}, but this process has {_spelled(available)} left. "
-        f"{remedy}, or allow it more memory"
+        f"{remedy}, {_MORE_MEMORY}"
     )
+
+
+def _left_to_dask_worker() -> list[int]:
+    """Within a task, stay below the share of ``memory_limit`` at which the worker would pause."""
+    if (distributed := sys.modules.get("distributed")) is None:
+        return []
+    try:
+        worker = distributed.get_worker()
+    except ValueError:
+        return []
+    manager = worker.memory_manager
+    limit = (manager.memory_limit or 0) * (manager.memory_pause_fraction or 1)
+    return [int(limit) - worker.monitor.get_process_memory()] if limit else []
 
 
 def _ulimits() -> dict[str, int]:

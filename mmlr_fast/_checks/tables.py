@@ -13,6 +13,16 @@ import numpy as np
 from .._types import Array, Floats, Matrix
 
 _MOST_STORED = 0.85  # of a sparse matrix's entries; fewer gaps are likelier to be missing values
+_LONGEST_FIXED_LABEL = 64
+
+
+def array_of_labels(labels: list[Any], dtype: str | None = None) -> Array:
+    """Keep long strings as objects, or every prediction would take the room of the longest."""
+    for kind in str, bytes:
+        are_strings = all(isinstance(label, kind) for label in labels)
+        if are_strings and max(map(len, labels), default=0) > _LONGEST_FIXED_LABEL:
+            return np.array(list(map(kind, labels)), object)
+    return np.array(labels, dtype)
 
 
 def column_labels(table: Any) -> list[Any] | None:
@@ -26,7 +36,7 @@ def label_names(table: Any) -> Array | None:
     if not (labels := _any_labels(table)):
         return None
     is_whole = all(isinstance(label, numbers.Integral) for label in labels)
-    return np.array(labels if is_whole else [str(label) for label in labels])
+    return array_of_labels(labels if is_whole else [str(label) for label in labels])
 
 
 def _any_labels(table: Any) -> list[Any]:
@@ -62,7 +72,9 @@ def as_array(values: Any) -> Array:
     if type(values) is np.ndarray:
         return values
     if arrow := sys.modules.get("pyarrow"):
-        values = _without_dictionaries(values, arrow)
+        values = _as_plain_arrow(values, arrow)
+    if (polars := sys.modules.get("polars")) and isinstance(values, polars.Series):
+        return values.to_numpy()  # with strings as objects, which `asarray` would pad to one length
     if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
         values = np.ma.array(values)
     if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
@@ -70,14 +82,19 @@ def as_array(values: Any) -> Array:
     return np.asarray(values)
 
 
-def _without_dictionaries(values: Any, arrow: Any) -> Any:
-    """NumPy would get a real value in the place of each null of an Arrow column of categories."""
+def _as_plain_arrow(values: Any, arrow: Any) -> Any:
+    """Arrow gives NumPy a real value for each null of a category, and cannot convert all views."""
     if isinstance(values, arrow.Table):
-        columns = [_without_dictionaries(column, arrow) for column in values.columns]
+        columns = [_as_plain_arrow(column, arrow) for column in values.columns]
         return arrow.table(columns, values.column_names)
-    if isinstance(values, arrow.ChunkedArray) and arrow.types.is_dictionary(values.type):
-        return values.cast(values.type.value_type)
-    return values
+    if not isinstance(values, arrow.Array | arrow.ChunkedArray):
+        return values
+    item = getattr(values.type, "value_type", None)
+    if arrow.types.is_dictionary(values.type):
+        item = arrow.large_string() if arrow.types.is_string_view(item) else item
+        return values.cast(arrow.dictionary(values.type.index_type, item)).cast(item)
+    is_plain = item is None or arrow.types.is_primitive(item)
+    return values if is_plain else arrow.array(values.to_pylist())  # lists of tags
 
 
 def as_floats(array: Array) -> Floats:

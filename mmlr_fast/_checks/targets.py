@@ -14,7 +14,7 @@ from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats
 from .._wording import brief
 from .matrix import as_csr, check_rows
-from .tables import as_array, as_floats, label_names
+from .tables import array_of_labels, as_array, as_floats, label_names
 
 # Each costs memory though it teaches nothing, and so many mean that the numbers are identifiers.
 _MOST_UNUSED_LABELS = 1 << 20
@@ -151,7 +151,8 @@ def class_factors(class_weight: Mapping[Any, float] | None, classes: Array) -> F
 
 
 def _label_array(y: Any) -> Array:
-    if _lists_tags(y):
+    starts_with_text = isinstance(y, list | tuple) and y and isinstance(y[0], str | bytes)
+    if starts_with_text or _lists_tags(y):
         return np.fromiter(y, object, len(y))
     try:
         array = as_array(y)
@@ -219,6 +220,8 @@ def _single_targets(y: Array, rows: Array | None = None) -> Targets:
         as_bytes = np.ascontiguousarray(y).view(np.uint8).reshape(len(y), y.itemsize)
         codes, first_rows = group_items(as_bytes)
         distinct = y[first_rows]
+        if y.dtype.kind in "US" and len(y):
+            distinct = array_of_labels(distinct.tolist())
     if distinct.dtype.kind == "f":
         if len(bad := np.flatnonzero(~np.isfinite(distinct))):
             found = "NaN, a missing label," if np.isnan(distinct[bad[0]]) else "infinity"
@@ -235,9 +238,10 @@ def _of_one_type(labels: list[Any], rows: Array) -> Array:
         is_nan = isinstance(label, numbers.Real) and label != label
         if is_nan or not isinstance(label, str | bytes | numbers.Real | np.bool_):
             raise ValueError(f"y has a missing or unusable label, {brief(label)}, in row {row}")
-    array = np.array(labels)
+    array = array_of_labels(labels)
+    is_text = any(all(isinstance(label, kind) for label in labels) for kind in (str, bytes))
     for label, kept, row in zip(labels, array.tolist(), rows, strict=True):
-        if array.dtype.kind == "O" or kept != label:
+        if (array.dtype.kind == "O" and not is_text) or kept != label:
             found = f"mixes types or holds a label that no array can, {brief(label)} in row {row}"
             raise ValueError(_unknown_type(found))
     return array

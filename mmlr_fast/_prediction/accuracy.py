@@ -8,7 +8,7 @@ from .._checks.targets import Targets, check_sample_weight, check_targets
 from .._types import Array
 from .._wording import brief
 
-_TEXT = {"U", "S"}  # NumPy's kinds for str and bytes, which equal no other kind
+_TEXT = {str, bytes}  # which equal no other type
 
 
 def accuracy(
@@ -44,14 +44,14 @@ def _check_forms(answers: Targets, truth: Targets) -> None:
     width, needed = (len(t.classes) if t.is_multilabel else 1 for t in (truth, answers))
     if truth.is_multilabel != answers.is_multilabel or (width != needed and not truth.has_tags):
         raise ValueError(f"y has {width} column(s), unlike the y that the model was fitted on")
-    kinds = {truth.classes.dtype.kind, answers.classes.dtype.kind}
+    kinds = {type(label) for each in (truth, answers) for label in each.classes[:1].tolist()}
     if truth.is_multilabel and not truth.has_tags:
         if kinds <= _TEXT and not np.array_equal(truth.classes, answers.classes):
             raise ValueError(
                 f"y has the columns {brief(truth.classes)}, not the model's "
                 f"{brief(answers.classes)} in their order"
             )
-    elif len(kinds) > 1 and kinds & _TEXT and len(truth.classes):
+    elif len(kinds) > 1 and kinds & _TEXT:
         raise ValueError(
             f"y holds {brief(truth.classes)}, but the model predicts {brief(answers.classes)}"
         )

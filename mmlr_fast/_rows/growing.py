@@ -33,18 +33,21 @@ class _GrowingArray:
 
     def append(self, items: Array) -> None:
         start, self.size = self.size, self.size + len(items)
-        if len(self._room):
+        if self.size <= len(self._room):
             self._room[start : self.size] = items
-        else:
-            self._more += items.astype(self._room.dtype, copy=False).data
+            return
+        if len(self._room):  # it was too small
+            self._more, self._room = bytearray(self._room[:start].data), self._room[:0].copy()
+        self._more += items.astype(self._room.dtype, copy=False).data
 
     def finish(self) -> Array:
-        assert len(self._room) in (0, self.size)
-        return self._room if len(self._room) else np.frombuffer(self._more, self._room.dtype)
+        return (
+            np.frombuffer(self._more, self._room.dtype) if self._more else self._room[: self.size]
+        )
 
 
 class GrowingMatrix:
-    """`n_values` is the exact number to come, if that is known."""
+    """`n_values` is the most that are expected, or 0. If more come, the others are copied once."""
 
     def __init__(self, dtype: type[Any], n_values: int = 0) -> None:
         self._values = _GrowingArray(dtype, n_values)

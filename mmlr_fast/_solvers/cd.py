@@ -171,7 +171,7 @@ class CoordinateAscent:
         is_worthwhile = (scales * squares).sum() < _WORTHWHILE_SHORTENING * squares.sum()
         if is_worthwhile or is_slow or self._feature_scales is not None:
             self._feature_scales = scales
-            suits_float32 = float(scales.min()) > _FLOAT32_FEATURE_SCALE
+            suits_float32 = bool((scales > _FLOAT32_FEATURE_SCALE).all())
             self._restart(self._rows.layout.is_float32 and suits_float32)
 
     def _restart(self, is_float32: bool = False) -> None:

@@ -1,11 +1,12 @@
 """Training texts, read once and kept as their words' numbers: four bytes a word."""
 
+import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from .._checks.memory import check_fits
+from .._checks.memory import check_fits, naming_shortage
 from .._checks.texts import batches_of
 from .._rows.data import Csr
 from .._rows.growing import GrowingMatrix
@@ -13,40 +14,100 @@ from .._tasks import map_in_order
 from .._threads import thread_count
 from .._types import Array
 from .kernels import Census, Chunk, Index, Tally
-from .options import TextOptions
+from .options import GramRange, TextOptions
 from .phrases import frequent_phrases
 from .vocabulary import MOST_TERMS, Vocabulary
 
 _N_EDGES = 2  # the first words, if they are counted
 _WORDS_PER_THREAD = 40_000
 _MOST_TEXTS = 2**32 - 2
+_FEWEST_PRIVATE_TEXTS = 2
+_GROWTH_BYTES_PER_STRING = 80  # that a census takes when its tables double
+_INDEX_BYTES_PER_TERM = 48
 _FEWER_TERMS = "Raise min_df, lower ngram_range, or use fewer texts"
 
 
 class Corpus:
+    """Learns one vocabulary, and then makes rows with it or with any part of it.
+
+    Attributes
+    ----------
+    n_counted : int
+        The texts from which a vocabulary is learnt.
+    """
+
     def __init__(self, texts: Any, options: TextOptions, n_jobs: int | None) -> None:
-        alphabet = options.alphabet
+        alphabet, self._marks_edges = options.alphabet, options.marks_edges
 
         def read(batch: list[str]) -> tuple[Chunk, Tally]:
             return alphabet.split_and_tally(batch, options.marks_edges)
 
         self._chunks: list[Chunk] = []
-        self._words, self._is_counted = Census(), False
-        for chunk, tally in map_in_order(read, batches_of(texts), n_jobs):
-            self._chunks.append(chunk)
-            self._words.add(tally)
-        self.n_texts = sum(chunk.n_texts for chunk in self._chunks)
-        self.n_tokens = sum(chunk.n_tokens for chunk in self._chunks)
+        self._words, self._has_vocabulary, self._is_private = Census(), False, False
+        self.n_texts = self.n_tokens = 0
+        with self._naming_shortage():
+            for chunk, tally in map_in_order(read, batches_of(texts), n_jobs):
+                self._chunks.append(chunk)
+                self.n_texts += chunk.n_texts
+                self.n_tokens += chunk.n_tokens
+                self._add(tally, self._words)
+        self.n_counted = self.n_texts
         useful = min(len(self._chunks), self.n_tokens // _WORDS_PER_THREAD)
         self._n_jobs = thread_count(n_jobs, useful)
         if not 0 < self.n_texts <= _MOST_TEXTS:
             raise ValueError(f"there are {self.n_texts:,} texts, but must be 1 to {_MOST_TEXTS:,}")
 
+    def make_private(self, may_count: Array) -> None:
+        """Count only the distinct texts among these, and keep nothing that could identify one.
+
+        The vocabulary then has no long numbers and, unless `min_df` is 1, no word of a single text.
+        It never has a phrase or a character n-gram of a single text.
+        """
+        by_text = np.concatenate([*map_in_order(Chunk.fingerprints, self._chunks, self._n_jobs)])
+        rows = np.flatnonzero(may_count)
+        rows = rows[np.unique(by_text[rows], return_index=True)[1]]
+        is_counted, start = np.zeros(self.n_texts, bool), 0
+        is_counted[rows] = True
+        for chunk in self._chunks:
+            own, start = is_counted[start : start + chunk.n_texts], start + chunk.n_texts
+            if not own.all():
+                self._words.subtract(chunk.count_only(own, self._marks_edges))
+        self.n_counted, self._is_private = len(rows), True
+
     def vocabulary(self, options: TextOptions) -> Vocabulary:
         """Count the terms, once. The options' tokenizer must be the one that split the texts."""
-        least, (shortest, longest) = options.fewest_texts(self.n_texts), options.ngram_range
-        words, counts = self._words.frequent(least)
-        self._words, self._is_counted = Census(), True
+        least = options.fewest_texts(self.n_counted)
+        gram_range = options.gram_range(self.n_texts, self.n_tokens)
+        with self._naming_shortage():
+            words, counts = self._words.frequent(least, _N_EDGES, self._is_private)
+            self._words, self._has_vocabulary = Census(), True
+            least = max(least, _FEWEST_PRIVATE_TEXTS * self._is_private)
+            pairs, counts = self._phrases(words, counts, options, least)
+            grams, their_counts = self._grams(options, gram_range).frequent(least)
+        terms = words, pairs, grams, _joined(counts, their_counts)
+        return _within_limits(
+            Vocabulary(options, gram_range, options.weighting, self.n_counted, *terms), least
+        )
+
+    def matrix(self, vocabulary: Vocabulary, is_last_use: bool = True) -> Csr:
+        """Give the rows. The last use frees each chunk as it goes."""
+        chunks = _drained(self._chunks) if is_last_use else self._chunks
+        # Any vocabulary that is used after one was counted here is that one, or part of it.
+        n_values = int(vocabulary.counts.sum(dtype=np.int64)) if self._has_vocabulary else 0
+        n_values = n_values * self.n_texts // self.n_counted
+        n_bytes = 8 * n_values + _INDEX_BYTES_PER_TERM * len(vocabulary.counts)
+        check_fits(f"the {n_values:,} values of the texts' matrix", n_bytes, _FEWER_TERMS)
+        with self._naming_shortage():
+            vocabulary.prepare()
+            rows = map_in_order(vocabulary.rows_of_chunk, chunks, self._n_jobs)
+            # Unless all texts were counted, the number is a guess. Unused room takes no memory.
+            return stacked(rows, n_values + n_values // 4 * self._is_private)
+
+    def _phrases(
+        self, words: bytes, counts: Array, options: TextOptions, least: int
+    ) -> tuple[Array, Array]:
+        """Give the phrases, and the counts of the words followed by theirs."""
+        shortest, longest = options.ngram_range
         n_words, pairs, first_feature = len(counts), np.empty((0, 2), np.uint32), 0
         for n in range(2, longest + 1):
             first_feature = len(counts) if n == shortest else first_feature
@@ -56,28 +117,28 @@ class Corpus:
             )
             pairs, counts = np.concatenate([pairs, more]), _joined(counts, their_counts)
         counts[: max(first_feature, _N_EDGES * options.marks_edges)] = 0
+        return pairs, counts
 
-        gram_range = options.gram_range(self.n_texts, self.n_tokens)
-        census, alphabet = Census(), options.alphabet
-        chunks = self._chunks if gram_range.longest else []
-        for tally in map_in_order(
-            lambda c: c.tally_grams(alphabet, gram_range), chunks, self._n_jobs
-        ):
-            census.add(tally)
-        grams, their_counts = census.frequent(least)
-        terms = words, pairs, grams, _joined(counts, their_counts)
-        return _within_limits(
-            Vocabulary(options, gram_range, options.weighting, self.n_texts, *terms)
-        )
+    def _grams(self, options: TextOptions, gram_range: GramRange) -> Census:
+        def count(chunk: Chunk) -> Tally:
+            return chunk.tally_grams(options.alphabet, gram_range, self._is_private)
 
-    def matrix(self, vocabulary: Vocabulary, is_last_use: bool = True) -> Csr:
-        """Give the rows. The last use frees each chunk as it goes."""
-        chunks = _drained(self._chunks) if is_last_use else self._chunks
-        # Any vocabulary that is used after one was counted here is that one, or part of it.
-        n_values = int(vocabulary.counts.sum(dtype=np.int64)) if self._is_counted else 0
-        check_fits(f"the {n_values:,} values of the texts' matrix", 8 * n_values, _FEWER_TERMS)
-        vocabulary.prepare()
-        return stacked(map_in_order(vocabulary.rows_of_chunk, chunks, self._n_jobs), n_values)
+        census = Census()
+        for tally in map_in_order(count, self._chunks if gram_range.longest else [], self._n_jobs):
+            self._add(tally, census)
+        return census
+
+    def _add(self, tally: Tally, census: Census) -> None:
+        """Refuse in time, since a control group would end the process and raise no error."""
+        n_bytes = _GROWTH_BYTES_PER_STRING * len(census) + self.n_tokens
+        check_fits(f"the tables for {self._spell_size()}", n_bytes, "Use fewer texts")
+        census.add(tally)
+
+    def _naming_shortage(self) -> contextlib.AbstractContextManager[None]:
+        return naming_shortage(lambda: f"the terms of {self._spell_size()}", _FEWER_TERMS)
+
+    def _spell_size(self) -> str:
+        return f"{self.n_texts:,} texts with {self.n_tokens:,} words"
 
 
 def stacked(batches: Iterable[Csr], n_expected_values: int = 0) -> Csr:
@@ -99,10 +160,9 @@ def _joined(counts: Array, more: Array) -> Array:
     return np.concatenate([counts, more])
 
 
-def _within_limits(vocabulary: Vocabulary) -> Vocabulary:
+def _within_limits(vocabulary: Vocabulary, least: int) -> Vocabulary:
     options = vocabulary.options
     if vocabulary.n_features == 0:
-        least = options.fewest_texts(vocabulary.n_texts)
         advice = "they have too few words" if least == 1 else "pass min_df=1, or more texts"
         raise ValueError(
             f"the vocabulary is empty, since no term is in {least:,} of the "

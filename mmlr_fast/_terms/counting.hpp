@@ -1,5 +1,6 @@
-// Counts the texts that hold each term. Terms come out in an order that only the texts decide.
+// Counts the texts that hold each term. The terms' order shows nothing of the texts' order.
 #pragma once
+#include <functional>
 #include <utility>
 
 #include "index.hpp"
@@ -14,25 +15,40 @@ struct TextCount {
     MMLR_INLINE void see(Id text) { count += text != last_text, last_text = text; }
 };
 
+// Texts with the same words in the same order get the same number, in any chunk and any run.
+inline void fingerprint(const Chunk& chunk, Span<std::uint64_t> by_text) {
+    Buffer<std::uint64_t> by_word(chunk.words.size());
+    for (Size id = 0; id < chunk.words.size(); ++id) by_word[id] = std::hash<Text>()(chunk.words[id]);
+    for (Size text = 0; text < chunk.n_texts(); ++text) {
+        std::uint64_t digest = 0;
+        for (Size at = chunk.text_start(text); at < chunk.text_ends[text]; ++at)
+            digest = (digest << 23 | digest >> 41) * 0x9E3779B97F4A7C15 + by_word[chunk.tokens[at]];
+        by_text[text] = digest;
+    }
+}
+
 // Strings and their counts within one chunk.
 struct Tally {
     const StringList* strings = nullptr;  // the chunk's words, or `grams`
     StringList grams;
     Buffer<TextCount> counts;
 
-    void count_words(const Chunk& chunk, bool counts_edges) {
+    // Takes the texts that are counted, or else the others.
+    void count_words(const Chunk& chunk, bool counts_edges, bool of_counted) {
         strings = &chunk.words;
-        count(chunk, [&](Id word, Id text) { counts[word].see(text); });
+        count(chunk, of_counted, [&](Id word, Id text) { counts[word].see(text); });
         if (!counts_edges) counts[Chunk::START] = counts[Chunk::END] = {};
     }
 
-    void count_grams(const Chunk& chunk, const Alphabet& alphabet, GramRange range) {
+    void count_grams(const Chunk& chunk, const Alphabet& alphabet, GramRange range,
+                     bool skips_long_numbers) {
         StringSet distinct;
         WordGrams spelled;
-        spelled.find(chunk.words, alphabet, range, [&](Text gram) { return distinct.add(gram); });
+        spelled.find(chunk.words, alphabet, range, skips_long_numbers,
+                     [&](Text gram) { return distinct.add(gram); });
         grams.copy_from(distinct.list()), strings = &grams;
         if (spelled.are_none()) return;
-        count(chunk, [&](Id word, Id text) {
+        count(chunk, true, [&](Id word, Id text) {
             const Span<const Id> ids = spelled.of(word);
             for (Size at = 0; at < ids.size; ++at) counts[ids[at]].see(text);
         });
@@ -40,10 +56,12 @@ struct Tally {
 
   private:
     template <class See>
-    void count(const Chunk& chunk, See see) {
+    void count(const Chunk& chunk, bool of_counted, See see) {
         counts.assign(strings->size(), {});
-        Id text = 0;
-        for (const Id word : chunk.tokens) see(word, text), text += word == Chunk::END;
+        for (Size text = 0; text < chunk.n_texts(); ++text)
+            if (chunk.is_counted[text] == of_counted)
+                for (Size at = chunk.text_start(text); at < chunk.text_ends[text]; ++at)
+                    see(chunk.tokens[at], text);
     }
 };
 
@@ -60,10 +78,31 @@ struct Census {
         });
     }
 
-    void keep_frequent(Id least, StringList& kept, Buffer<Id>& kept_counts) const {
-        for (Size id = 0; id < strings.size(); ++id)
-            if (counts[id] >= least)
-                kept.append(strings.list()[id]), kept_counts.push_back(counts[id]);
+    // Takes back part of a tally that was added.
+    void subtract(const Tally& tally) {
+        for (Size at = 0; at < tally.strings->size(); ++at)
+            if (const Id count = tally.counts[at].count)
+                counts[strings.find((*tally.strings)[at])] -= count;
+    }
+
+    // Gives the first `n_fixed` strings first, and the others by falling count and then spelling.
+    void keep_frequent(Id least, Size n_fixed, bool skips_long_numbers, StringList& kept,
+                       Buffer<Id>& kept_counts) const {
+        struct Entry {
+            std::uint64_t rank;  // the count and the first four bytes, which settle most comparisons
+            Id id;
+        };
+        const StringList& list = strings.list();
+        Buffer<Entry> entries;
+        for (Size id = 0; id < list.size(); ++id) {
+            if (counts[id] < least || (skips_long_numbers && is_long_number(list[id]))) continue;
+            const std::uint64_t start = __builtin_bswap64(Key::of(list[id].substr(0, 4)).head) >> 32;
+            entries.push_back({id < n_fixed ? id : std::uint64_t(~counts[id]) << 32 | start, Id(id)});
+        }
+        std::sort(entries.begin(), entries.end(), [&](Entry one, Entry other) {
+            return one.rank != other.rank ? one.rank < other.rank : list[one.id] < list[other.id];
+        });
+        for (const auto [rank, id] : entries) kept.append(list[id]), kept_counts.push_back(counts[id]);
     }
 };
 
@@ -82,7 +121,7 @@ MMLR_INLINE void for_each_sequel(const Chunk& chunk, const Phrases& phrases, int
     const Id *prefixes = phrases.of_length(n - 1), *words = phrases.of_length(1) + n - 1;
     for (Size text = 0; text < chunk.n_texts(); ++text) {
         const Size start = chunk.text_start(text), end = chunk.text_ends[text];
-        if (end - start == Chunk::N_EDGES) continue;  // an empty text has no terms
+        if (!chunk.is_counted[text] || end - start == Chunk::N_EDGES) continue;  // or it is empty
         for (Size at = start; at + n <= end; ++at)
             if (std::max(prefixes[at], words[at]) != NO_ID)
                 use(prefixes[at], Sequel{words[at], Id(first_text + text)});
@@ -114,15 +153,16 @@ struct FrequentPairs {
                 n_met += count.count == 0;
                 count.see(sequels[at].text);
             }
-            const Size n_earlier = pairs.size();
-            pairs.resize(n_earlier + n_met), counts.resize(n_earlier + n_met);
             for (Size at = 0; at < n_met; ++at) {
-                const Id count = std::exchange(by_word[met[at]], {}).count;
-                pairs[n_earlier + n_kept] = {Id(first_prefix + k), met[at]};
-                counts[n_earlier + n_kept] = count;
-                n_kept += count >= least;
+                TextCount& count = by_word[met[n_kept] = met[at]];
+                const bool is_kept = count.count >= least;
+                count = {count.count * is_kept, NO_ID}, n_kept += is_kept;
             }
-            pairs.resize(n_earlier + n_kept), counts.resize(n_earlier + n_kept);
+            std::sort(met.begin(), met.begin() + n_kept);
+            for (Size at = 0; at < n_kept; ++at) {
+                pairs.push_back({Id(first_prefix + k), met[at]});
+                counts.push_back(std::exchange(by_word[met[at]], {}).count);
+            }
         }
     }
 };

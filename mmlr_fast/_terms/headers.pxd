@@ -1,5 +1,5 @@
 # The C++ that `kernels.pyx` wraps.
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libcpp cimport bool
 from libcpp.vector cimport vector
 
@@ -56,6 +56,7 @@ cdef extern from "splitter.hpp" namespace "mmlr" nogil:
 
     cdef cppclass CChunk "mmlr::Chunk":
         Buffer[Id] tokens
+        Buffer[uint8_t] is_counted
         Size n_characters
         Size n_texts()
 
@@ -83,13 +84,18 @@ cdef extern from "counting.hpp" namespace "mmlr" nogil:
         void find(const CIndex& index, const CChunk& chunk, int longest) except +
 
     cdef cppclass CTally "mmlr::Tally":
-        void count_words(const CChunk& chunk, bool counts_edges) except +
-        void count_grams(const CChunk& chunk, const CAlphabet& alphabet, GramRange range) except +
+        void count_words(const CChunk& chunk, bool counts_edges, bool of_counted) except +
+        void count_grams(const CChunk& chunk, const CAlphabet& alphabet, GramRange range,
+                         bool skips_long_numbers) except +
 
     cdef cppclass CCensus "mmlr::Census":
+        Buffer[Id] counts
         void add(const CTally& tally) except +
-        void keep_frequent(Id least, StringList& kept, Buffer[Id]& counts) except +
+        void subtract(const CTally& tally)
+        void keep_frequent(Id least, Size n_fixed, bool skips_long_numbers, StringList& kept,
+                           Buffer[Id]& counts) except +
 
+    void fingerprint(const CChunk& chunk, Span[uint64_t] by_text) except +
     void measure_sequels(const CChunk& chunk, const Phrases& phrases, int n, Span[Size] sizes)
     void sort_sequels(const CChunk& chunk, const Phrases& phrases, int n, Id first_text,
                       Span[Size] places, Span[Sequel] sequels)

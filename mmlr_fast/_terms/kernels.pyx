@@ -69,11 +69,32 @@ cdef class Chunk:
     def n_tokens(self):
         return self.chunk.tokens.size() - 2 * self.chunk.n_texts()
 
-    def tally_grams(self, Alphabet alphabet, grams):
+    def fingerprints(self):
+        """Give each text a uint64, which is equal for those of the same words in the same order."""
+        by_text = empty(self.chunk.n_texts(), np.uint64)
+        cdef Span[uint64_t] target = memory_of(by_text).view[uint64_t]()
+        with nogil:
+            fingerprint(self.chunk, target)
+        return by_text
+
+    def count_only(self, is_counted, bint counts_edges):
+        """Leave the other texts out of later counts, and return the tally of their words."""
+        cdef Tally tally = Tally()
+        cdef Bytes marks = memory_of(is_counted)
+        if marks.size != self.chunk.n_texts():
+            raise ValueError("each text needs one boolean")
+        tally.chunk = self
+        with nogil:
+            memcpy(self.chunk.is_counted.data(), marks.data, marks.size)
+            tally.tally.count_words(self.chunk, counts_edges, False)
+        return tally
+
+    def tally_grams(self, Alphabet alphabet, grams, bint skips_long_numbers):
         cdef Tally tally = Tally()
         cdef GramRange sizes = gram_range(grams)
         with nogil:
-            tally.tally.count_grams(self.chunk, alphabet.alphabet.get()[0], sizes)
+            tally.tally.count_grams(self.chunk, alphabet.alphabet.get()[0], sizes,
+                                    skips_long_numbers)
         return tally
 
 
@@ -151,7 +172,7 @@ cdef class Alphabet:
         with nogil:
             scratch.splitter.get().split(sources, chunk.chunk)
             if tally is not None:
-                tally.tally.count_words(chunk.chunk, counts_edges)
+                tally.tally.count_words(chunk.chunk, counts_edges, True)
         self.pool.put_back(scratch, chunk)
         return chunk
 
@@ -168,15 +189,27 @@ cdef class Census:
 
     cdef CCensus census
 
+    def __len__(self):
+        return self.census.counts.size()
+
     def add(self, Tally tally):
         with nogil:
             self.census.add(tally.tally)
 
-    def frequent(self, Id least):
-        """Return the strings that this many texts hold, as lines, and the number for each."""
+    def subtract(self, Tally tally):
+        """Take back part of a tally that was added."""
+        with nogil:
+            self.census.subtract(tally.tally)
+
+    def frequent(self, Id least, Size n_fixed=0, bint skips_long_numbers=False):
+        """Return the strings that this many texts hold, as lines, and the number for each.
+
+        The commonest come first, after the `n_fixed` that were added first.
+        """
         cdef StringList kept
         cdef Buffer[Id] counts
-        self.census.keep_frequent(least, kept, counts)
+        with nogil:
+            self.census.keep_frequent(least, n_fixed, skips_long_numbers, kept, counts)
         cdef Text lines = kept.lines()
         return lines.data()[:lines.size()], copy_of(counts.data(), counts.size(), UINT32)
 

@@ -38,7 +38,7 @@ class RowWriter {
 
     void write(const Chunk& chunk) {
         phrases_.find(index_, chunk, recipe_.longest);
-        grams_.find(chunk.words, alphabet_, recipe_.grams, [&](Text gram) {
+        grams_.find(chunk.words, alphabet_, recipe_.grams, false, [&](Text gram) {
             const Id id = index_.grams.find(gram);
             return id == NO_ID ? NO_ID : index_.first_gram + id;
         });

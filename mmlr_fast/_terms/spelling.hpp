@@ -1,5 +1,7 @@
 // The character n-grams of words. They depend on the word alone, so each word is spelled once.
 #pragma once
+#include <Python.h>
+
 #include "splitter.hpp"
 
 namespace mmlr {
@@ -9,17 +11,29 @@ struct GramRange {
     bool is_for_all_words;  // or else only for those of unspaced scripts
 };
 
+// Such a word may be the number of a card, an account or a telephone.
+inline bool is_long_number(Text word) {
+    constexpr std::size_t FEWEST_DIGITS = 6;
+    std::size_t n_digits = 0;
+    for (std::size_t at = 0; at < word.size(); at += utf8_size(word[at])) {
+        const char32_t code = first_code(&word[at]);
+        n_digits += code < 0x80 ? code - '0' < 10u : Py_UNICODE_ISDECIMAL(code);
+    }
+    return n_digits >= FEWEST_DIGITS;
+}
+
 class WordGrams {
   public:
     // Keeps number_of(gram) for the n-grams of each word between two spaces, unless it is `NO_ID`.
     template <class NumberOf>
     void find(const StringList& words, const Alphabet& alphabet, GramRange range,
-              NumberOf number_of) {
+              bool skips_long_numbers, NumberOf number_of) {
         Size count = 0;
         starts_.resize(words.size() + 1);
         for (Size id = 0; id < words.size(); ++id) {
             starts_[id] = count;
             if (id < Chunk::N_EDGES || !is_spelled(words[id], alphabet, range)) continue;
+            if (skips_long_numbers && is_long_number(words[id])) continue;
             const Size length = pad(words[id]);
             Id* const ids = at_least(ids_, count + length * (range.longest - range.shortest + 1));
             for (Size n = range.shortest; n <= range.longest; ++n)

@@ -20,7 +20,8 @@ struct Chunk {
     Buffer<Id> tokens;
     Buffer<Size> text_ends;
     Size n_characters = 0;
-    Buffer<Id> word_terms;  // in the last index that looked them up
+    Buffer<Id> word_terms;            // in the last index that looked them up
+    Buffer<std::uint8_t> is_counted;  // by text: whether a vocabulary is learnt from it
 
     Size n_texts() const { return text_ends.size(); }
     Size text_start(Size text) const { return text ? text_ends[text - 1] : 0; }
@@ -53,6 +54,7 @@ class Splitter {
             put_token(Chunk::END);
             chunk.text_ends.push_back(n_tokens_);
         }
+        chunk.is_counted.assign(texts.size(), true);
         chunk.words.copy_from(words_.list());
         chunk.tokens.assign(tokens_.begin(), tokens_.begin() + n_tokens_);
     }

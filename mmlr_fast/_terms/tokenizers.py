@@ -48,7 +48,7 @@ class _Unicode(Tokenizer):
     """Words with their marks, and each other sign, in NFKC."""
 
     def spell(self, cluster: str) -> list[tuple[str, int]]:
-        text = unicodedata.normalize("NFD", "".join(filter(_is_visible, cluster)))
+        text = unicodedata.normalize("NFD", "".join(map(_set_apart, filter(_is_visible, cluster))))
         if self.lowercase:  # Unicode's compatibility caseless match, and Turkish's four i's as one
             text = unicodedata.normalize("NFKD", text.casefold()).casefold()
             text = text.replace(_DOTLESS_I, "i").replace("i\u0307", "i")
@@ -89,6 +89,13 @@ def _is_visible(character: str) -> bool:
     if category == "Mn":
         return "VARIATION SELECTOR" not in unicodedata.name(character)
     return category != "Cf" or character == _ZERO_WIDTH_SPACE
+
+
+def _set_apart(character: str) -> str:
+    """A sign that stands for several letters or digits, as ™ and ½ do, is no part of a word."""
+    meaning = unicodedata.normalize("NFKC", character)
+    is_sign = unicodedata.category(character) in ("So", "Sc", "No")
+    return f" {character} " if is_sign and len(meaning) > 1 else character
 
 
 def _kind_of(character: str) -> int:

@@ -115,7 +115,7 @@ class _OnText:
     def train(self, summary_stream: TextIO) -> Fitted:
         self._read(summary_stream)
         fitted = self._job.run()
-        warn_about(fitted)
+        warn_about([fitted])
         return fitted
 
     def summary(self, fitted: Fitted) -> str:

@@ -54,8 +54,7 @@ def order_of_labels(fields: dict[str, Any], loss: Loss, width: int) -> Array:
 
 def room_beside(_: Partition) -> int:
     """Give the bytes that the partition's worker may still take."""
-    limit, available = get_worker().memory_manager.memory_limit, available_memory()
-    return min(limit or available, available)
+    return available_memory()
 
 
 def solve_block(fields: dict[str, Any], block: Array, task: Task, needs: Needs) -> Solved:

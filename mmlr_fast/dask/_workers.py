@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from distributed import Client
+from distributed import Client, Scheduler, SchedulerPlugin
 
 
 def current_client(client: Client | None) -> Client | None:
@@ -23,11 +23,29 @@ def dealt[Item](items: Sequence[Item], n_hands: int) -> list[Sequence[Item]]:
     return [items[first::n_hands] for first in range(n_hands)]
 
 
+class _Unpinning(SchedulerPlugin):
+    """Frees a task whose preferred workers are gone.
+
+    Dask runs such a task elsewhere only if another worker is there at that moment. It never offers
+    the task to one that comes later, so a fit would wait for ever once all had restarted.
+    """
+
+    name, idempotent = "mmlr-unpinning", True
+
+    async def start(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+
+    def transition(self, key: Any, start: Any, finish: Any, *args: Any, **kwargs: Any) -> None:
+        if finish == "no-worker" and self._scheduler.tasks[key].loose_restrictions:
+            self._scheduler.set_restrictions({key: None})
+
+
 class Workers:
     """The workers present at the start, numbered. Dask moves a task if its worker is gone."""
 
     def __init__(self, client: Client, at_most: int) -> None:
         self.client = client
+        client.register_plugin(_Unpinning())
         self._threads: dict[str, int] = client.nthreads()
         self._addresses = sorted(self._threads)[:at_most]
 

@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import numpy as np
 
+from .._checks.tables import array_of_labels
 from .._prediction.calibration import Calibration
 from .._prediction.fitted import Fitted, Report
 from .._prediction.rule import Rule
@@ -159,7 +160,7 @@ def _from_sections(sections: dict[str, Any]) -> Fitted:
             refuse_unknown(name, [value], OPTIONS[name].choices)
     options = Options(**sections["options"])
 
-    labels = np.array(classes["values"], classes["type"])
+    labels = array_of_labels(classes["values"], classes["type"])
     rule = Rule(labels, **{name: model[name] for name in _OF_RULE})
     if "thresholds" in sections:
         rule = rule._replace(thresholds=sections["thresholds"].astype(np.float64))

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import scipy.sparse
+from sklearn import get_config
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -47,11 +49,12 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
     def fit_transform(self, X: Iterable[str], y: Any = None) -> Matrix:
         vectorizer = Vectorizer(**self.get_params())
         matrix, self.vectorizer_ = vectorizer.fit_transform(X), vectorizer
-        return matrix
+        return _as_configured(matrix)
 
     def transform(self, X: Iterable[str]) -> Matrix:
         check_is_fitted(self)
-        return Vectorizer._of(self.vectorizer_._fitted_vocabulary, self.n_jobs).transform(X)
+        vectorizer = Vectorizer._of(self.vectorizer_._fitted_vocabulary, self.n_jobs)
+        return _as_configured(vectorizer.transform(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
         check_is_fitted(self)
@@ -61,3 +64,9 @@ class TextVectorizer(TransformerMixin, BaseEstimator, auto_wrap_output_keys=None
         tags = super().__sklearn_tags__()
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
+
+
+def _as_configured(array: Matrix) -> Matrix:
+    return (
+        array if get_config()["sparse_interface"] == "sparray" else scipy.sparse.csr_matrix(array)
+    )

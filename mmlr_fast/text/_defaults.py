@@ -4,7 +4,7 @@ import math
 
 from .._problem.losses import LOSSES, Loss
 
-_FEW_TEXTS = 2000  # of which even a term that occurs once is worth keeping
+_FEW_TEXTS = 100  # from which too little is learnt without the words that occur once
 _WORDS_AT_UNIT_DF = 4e6
 _TEXTS_PER_CLASS_AND_DF = 100  # the terms of a rare class are rare themselves
 
@@ -14,7 +14,7 @@ _LEAST_C, _MOST_C = 0.9, 3.0
 
 def usual_min_df(n_texts: int, n_tokens: int, texts_per_class: float) -> int:
     """A large corpus loses nothing with its rarest terms, which are most of its vocabulary."""
-    if n_texts <= _FEW_TEXTS:
+    if n_texts < _FEW_TEXTS:
         return 1
     by_size = math.sqrt(n_tokens / _WORDS_AT_UNIT_DF)
     return max(2, int(min(by_size, texts_per_class / _TEXTS_PER_CLASS_AND_DF)))

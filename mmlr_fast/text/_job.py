@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._checks.targets import check_sample_weight, check_targets
+from .._checks.targets import check_sample_weight, check_targets, class_factors
 from .._prediction.fitted import FileLayout, Fitted, TextPart
 from .._problem.options import Options, is_whole
 from .._reporting import train_models
@@ -15,6 +15,7 @@ from .._terms.options import TextOptions
 from .._terms.vocabulary import Vocabulary
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
+from .._types import Array
 from .._wording import brief
 from ._defaults import usual_C, usual_min_df
 from ._shrinking import fit_within, selected_terms
@@ -71,11 +72,9 @@ class TextJob:
         self._sample_weight = check_sample_weight(sample_weight, corpus.n_texts)
         sizes = targets.class_totals((self._sample_weight > 0).astype(float))
         texts_per_class = float(sizes.sum() / (np.count_nonzero(sizes) or 1))
-        options = vectorizer.options
-        if self.chooses_min_df:
-            min_df = usual_min_df(corpus.n_texts, corpus.n_tokens, texts_per_class)
-            options = dataclasses.replace(options, min_df=min_df)
-        self._vocabulary = vectorizer._vocabulary or corpus.vocabulary(options)
+        self._vocabulary = vectorizer._vocabulary or self._learn(
+            vectorizer.options, texts_per_class
+        )
         # Folds would flatter terms that were selected with their held-out labels.
         is_free = vectorizer._vocabulary is None and not self.options.needs_evidence
         self._selects_terms = is_free and self.options.l1_ratio > 0
@@ -96,6 +95,27 @@ class TextJob:
     def trainer(self) -> Trainer[LocalSet]:
         """Give what `run` would train first, in its place."""
         return self._trainer(self._vocabulary, self.options)
+
+    def _learn(self, options: TextOptions, texts_per_class: float) -> Vocabulary:
+        """Unless the user asks for every term, keep none that gives a single text away."""
+        corpus = self._corpus
+        if options.min_df == 1 and is_whole(options.min_df):
+            return corpus.vocabulary(options)
+        corpus.make_private(self._have_weight())
+        if self.chooses_min_df:
+            min_df = usual_min_df(corpus.n_counted, corpus.n_tokens, texts_per_class)
+            options = dataclasses.replace(options, min_df=min_df)
+        elif options.fewest_texts(corpus.n_counted) == 1:  # a small share
+            options = dataclasses.replace(options, min_df=2)
+        return corpus.vocabulary(options)
+
+    def _have_weight(self) -> Array:
+        targets, weights, by_class = self._targets, self._sample_weight, self.options.class_weight
+        if isinstance(by_class, Mapping) and not targets.is_multilabel:
+            weights = weights * class_factors(by_class, targets.classes)[targets.labels]
+        if not weights.any():
+            raise ValueError("every row's weight is zero; at least one must be positive")
+        return weights > 0
 
     def _trainer(self, vocabulary: Vocabulary, options: Options) -> Trainer[LocalSet]:
         is_last_use = self._max_bytes is None and not self._selects_terms

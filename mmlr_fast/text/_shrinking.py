@@ -23,7 +23,8 @@ from ..formats.mmlr_model import size_of
 _BYTES_PER_WEIGHT, _BYTES_PER_PHRASE, _BYTES_PER_COUNT = 5, 6, 3  # about, in a file
 _BYTES_PER_LISTED_FEATURE = 5
 _LONGEST_TIME = 1.2345678901234568e-05
-_HALVINGS, _CORRECTIONS = 24, 4
+_HALVINGS = 24
+_SLACK = 0.005  # the share of the room that may go unused
 _NEGLIGIBLE = 1e-3  # of the largest weight
 # Room for a longer history, and for calibration and thresholds.
 _SPARE_BYTES, _RULE_BYTES, _RULE_BYTES_PER_COLUMN = 400, 600, 48
@@ -87,7 +88,7 @@ def _plain(options: Options) -> Options:
 
 
 def _best_part(draft: Fitted, max_bytes: int, spare: int) -> Fitted:
-    """Choose by estimated sizes, and correct their sum by the true size of what they choose."""
+    """Choose by estimated sizes, and search for the sum of them whose true size fills the room."""
     assert draft.text is not None
     vocabulary, weights = draft.text.vocabulary, _largest(pruned(draft.weights), max_bytes)
     if not len(weights.values):
@@ -105,17 +106,27 @@ def _best_part(draft: Fitted, max_bytes: int, spare: int) -> Fitted:
 
     best = part(0)
     least = _size_of(best)
-    budget = room = float(max_bytes - spare - least)
-    if room < 0:
+    if (room := max_bytes - spare - least) < 0:
         raise ValueError(
             f"max_bytes is {max_bytes:,}, but a model of these labels with a single term takes "
             f"up to {least + spare:,}"
         )
-    for _ in range(_CORRECTIONS):
-        tried = part(budget)
-        used = _size_of(tried) - least
-        best = tried if used <= room and used + least > _size_of(best) else best
-        budget *= 0.998 * room / max(used, room / 2, 1)
+    # The size rises with the budget, but in steps, and not at all once everything is kept.
+    low, high = 0.0, float(term_bytes.sum() + _BYTES_PER_WEIGHT * len(weights.values))
+    budget = min(room, high)
+    while high - low > _SLACK * high + 1:
+        used = _size_of(tried := part(budget)) - least
+        if used > room:
+            high = budget
+        else:
+            best, low = tried, budget
+        if (1 - _SLACK) * room <= used <= room:
+            break
+        # Scale the budget by the miss, but never so close to a bound that little is learnt.
+        margin = _SLACK * high / 2 if low == 0 else (high - low) / 4
+        budget = min(
+            max(budget * (1 - _SLACK / 2) * room / max(used, 1), low + margin), high - margin
+        )
     return best
 
 

@@ -28,7 +28,9 @@ def fit_text(
         For several labels a text, each one's list or set of tags.
     vectorizer : Vectorizer, optional
         It is not changed. One that has been fitted keeps its vocabulary. The default is
-        ``Vectorizer()``, with a `min_df` that goes from 1 up with the size of the corpus.
+        ``Vectorizer()``, with a `min_df` that follows the size of the corpus. Unless `min_df` is
+        given as 1, the vocabulary leaves out long numbers, rows of weight zero and, from 100 texts
+        on, every term that only one distinct text has.
     max_bytes : int, optional
         The most that the saved file may take. A larger model is fitted afresh on its best terms,
         even those of a fitted `vectorizer` or of `init`.
@@ -43,5 +45,5 @@ def fit_text(
     job = TextJob(options, vectorizer, max_bytes, init)
     job.read(texts, labels, sample_weight)
     fitted = job.run()
-    warn_about(fitted)
+    warn_about([fitted])
     return TextModel(fitted)

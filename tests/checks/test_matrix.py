@@ -34,7 +34,7 @@ def misaligned(matrix):
 
 def with_spare_room(matrix):
     matrix = matrix.copy()
-    matrix.data, matrix.indices = np.append(matrix.data, np.nan), np.append(matrix.indices, -5)
+    matrix.data, matrix.indices = np.append(matrix.data, np.nan), np.append(matrix.indices, [-5])
     return matrix
 
 

@@ -112,3 +112,25 @@ def test_a_null_among_arrow_categories_is_missing():
     ):
         with pytest.raises(ValueError, match="in row 5"):
             mmlr_fast.fit(rows, labels, sample_weight=weights)
+
+
+@pytest.mark.parametrize("kind", ["String", "Categorical"])
+def test_labels_that_polars_hands_to_arrow(kind):
+    pl = pytest.importorskip("polars")
+    names, dtype = [f"class {label}" for label in y], getattr(pl, kind)
+    columns = {
+        "one": pl.Series(names, dtype=dtype),
+        "tags": pl.Series([[name] for name in names], dtype=pl.List(dtype)),
+        "gap": pl.Series([None, *names[1:]], dtype=dtype),
+    }
+    table = pa.table(pl.DataFrame(columns))
+    for labels in (
+        table["one"],
+        table["one"].chunk(0),
+        columns["one"],
+        table["tags"],
+        columns["tags"],
+    ):
+        assert mmlr_fast.fit(X, labels).classes_.tolist() == sorted(set(names))
+    with pytest.raises(ValueError, match="missing"):
+        mmlr_fast.fit(X, table["gap"])

@@ -2,6 +2,7 @@ import contextlib
 import os
 import pickle
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -37,6 +38,24 @@ def test_a_killed_worker_changes_no_bit(
     assert disturbed.n_iter_ == undisturbed.n_iter_ > 2
     assert np.array_equal(disturbed.coef_, undisturbed.coef_)
     assert disturbed.duality_gap_ == undisturbed.duality_gap_
+
+
+def test_a_fit_goes_on_when_every_worker_has_restarted(
+    local_client, corpus, in_blocks, monkeypatch
+):
+    X, y = corpus(3)
+    with local_client(1) as client:
+        (pid,) = client.run(os.getpid).values()
+
+        def kill(progress):
+            if progress.n_iter == 2 and not progress.is_proven:
+                os.kill(pid, signal.SIGKILL)
+
+        monkeypatch.setattr(_reporting, "progress_bar", lambda _: contextlib.nullcontext(kill))
+        with ThreadPoolExecutor(1) as pool, client:  # closing the client ends a fit that hangs
+            model = pool.submit(mmlr_fast.dask.fit, in_blocks(X), y, client=client).result(120)
+            assert pid not in client.run(os.getpid).values()
+    assert model.converged_
 
 
 @pytest.mark.parametrize(

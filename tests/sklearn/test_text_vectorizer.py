@@ -3,6 +3,8 @@ import pickle
 
 import pandas as pd
 import pytest
+from scipy import sparse
+from sklearn import config_context
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
@@ -35,3 +37,11 @@ def test_a_column_transformer_may_give_a_column_or_a_frame(columns):
     both = make_column_transformer((TextVectorizer(), columns), remainder="passthrough")
     assert both.fit_transform(frame).shape == (120, len(both.get_feature_names_out()))
     assert "textvectorizer__w1" in both.get_feature_names_out()
+
+
+def test_the_matrix_is_of_the_kind_that_scikit_learn_is_set_to():
+    for interface, kind in ("spmatrix", sparse.csr_matrix), ("sparray", sparse.csr_array):
+        with config_context(sparse_interface=interface):
+            transformer = TextVectorizer()
+            assert type(transformer.fit_transform(TEXTS)) is kind
+            assert type(transformer.transform(TEXTS)) is kind

@@ -1,6 +1,8 @@
 import copy
+import io
 import itertools
 import pickle
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -147,7 +149,7 @@ def test_two_texts_are_enough():
 def test_the_defaults_follow_the_corpus():
     assert [usual_C(Options().loss_function(), n) for n in (5, 1500, 10**6)] == [3, 1, 0.9]
     assert usual_C(Options(loss="logistic").loss_function(), 1500) == 10
-    sizes = [(100, 10**7, 50), (10**4, 10**5, 5000), (10**6, 10**8, 10**5), (10**6, 10**8, 9)]
+    sizes = [(99, 10**7, 50), (10**4, 10**5, 5000), (10**6, 10**8, 10**5), (10**6, 10**8, 9)]
     assert [usual_min_df(*size) for size in sizes] == [1, 2, 5, 2]
 
 
@@ -160,6 +162,36 @@ def test_max_bytes_is_kept_and_used(kind, max_bytes, tmp_path):
     assert 0.6 * max_bytes < (tmp_path / "model").stat().st_size <= max_bytes
     assert model.score(NEW, relabel(NEW_LABELS)) > 0.8
     assert model.model.duality_gap_ < 1
+
+
+@pytest.mark.parametrize("options", [{}, {"l1_ratio": 1, "C": 10}, {"tol": 1e-6}, {"prune": 0}])
+def test_any_share_of_the_full_size_is_used(options):
+    texts, labels = topical(600, 150)
+
+    def size_of(model):
+        model.save(file := io.BytesIO())
+        return file.tell()
+
+    full = size_of(fit_text(texts, labels, **options))
+    for share in 0.999, 0.99, 0.97, 0.9, 0.7, 0.5:
+        model = fit_text(texts, labels, max_bytes=int(share * full), **options)
+        assert 0.75 * share * full < size_of(model) <= share * full
+
+
+def test_a_long_label_is_held_once(tmp_path):
+    long = "x" * 20_000
+    labels = [long if label == "class 0" else label for label in LABELS]
+    tracemalloc.start()
+    try:
+        fit_text(10 * TEXTS, 10 * labels).save(tmp_path / "model")
+        model = mmlr_fast.load(tmp_path / "model")
+        assert model.predict(10 * TEXTS).tolist().count(long) > 500
+        assert model.predict_top_k(10 * TEXTS, 2)[0].shape == (2400, 2)
+        assert model.score(10 * TEXTS, 10 * labels) > 0.95
+        assert tracemalloc.get_traced_memory()[1] < 2400 * len(long) / 2
+    finally:
+        tracemalloc.stop()
+    assert model.score(NEW[1:4], NEW_LABELS[1:4]) > 0  # short labels are of the same kind
 
 
 def test_a_model_that_fits_is_left_whole():
@@ -186,7 +218,7 @@ def test_bad_arguments_are_named(options, message):
 @pytest.mark.parametrize(
     ("name", "change"),
     [
-        ("vocabulary.phrases", lambda pairs: pairs + 60000),
+        ("vocabulary.phrases", lambda pairs: pairs + np.uint16(60000)),
         ("vocabulary.phrases", lambda pairs: pairs[:, :1]),
         ("vocabulary.phrases", lambda pairs: pairs * 0),
         ("vocabulary.phrases", lambda pairs: pairs + np.uint16([len(pairs) // 2, 0])),
