@@ -30,24 +30,35 @@ _FEWER_TERMS = "Raise min_df, lower ngram_range, or use fewer texts"
 class Corpus:
     """Learns one vocabulary, and then makes rows with it or with any part of it.
 
+    Parameters
+    ----------
+    is_private : bool
+        Keep no term that could identify a text: no long number, no phrase or character n-gram of
+        a single text and, unless `min_df` is 1, no such word.
+
     Attributes
     ----------
     n_counted : int
         The texts from which a vocabulary is learnt.
     """
 
-    def __init__(self, texts: Any, options: TextOptions, n_jobs: int | None) -> None:
+    def __init__(
+        self, texts: Any, options: TextOptions, n_jobs: int | None, is_private: bool = False
+    ) -> None:
         alphabet, self._marks_edges = options.alphabet, options.marks_edges
 
-        def read(batch: list[str]) -> tuple[Chunk, Tally]:
-            return alphabet.split_and_tally(batch, options.marks_edges)
+        def read(batch: list[str]) -> tuple[Chunk, Tally, list[Array]]:
+            chunk, tally = alphabet.split_and_tally(batch, options.marks_edges)
+            return chunk, tally, [chunk.fingerprints()] if is_private else []
 
         self._chunks: list[Chunk] = []
-        self._words, self._has_vocabulary, self._is_private = Census(), False, False
+        self._fingerprints: list[Array] = []
+        self._words, self._has_vocabulary, self._is_private = Census(), False, is_private
         self.n_texts = self.n_tokens = 0
         with self._naming_shortage():
-            for chunk, tally in map_in_order(read, batches_of(texts), n_jobs):
+            for chunk, tally, fingerprints in map_in_order(read, batches_of(texts), n_jobs):
                 self._chunks.append(chunk)
+                self._fingerprints += fingerprints
                 self.n_texts += chunk.n_texts
                 self.n_tokens += chunk.n_tokens
                 self._add(tally, self._words)
@@ -57,13 +68,9 @@ class Corpus:
         if not 0 < self.n_texts <= _MOST_TEXTS:
             raise ValueError(f"there are {self.n_texts:,} texts, but must be 1 to {_MOST_TEXTS:,}")
 
-    def make_private(self, may_count: Array) -> None:
-        """Count only the distinct texts among these, and keep nothing that could identify one.
-
-        The vocabulary then has no long numbers and, unless `min_df` is 1, no word of a single text.
-        It never has a phrase or a character n-gram of a single text.
-        """
-        by_text = np.concatenate([*map_in_order(Chunk.fingerprints, self._chunks, self._n_jobs)])
+    def count_distinct(self, may_count: Array) -> None:
+        """Learn only from these texts of a private corpus, and from each wording once."""
+        by_text, self._fingerprints = np.concatenate(self._fingerprints), []
         rows = np.flatnonzero(may_count)
         rows = rows[np.unique(by_text[rows], return_index=True)[1]]
         is_counted, start = np.zeros(self.n_texts, bool), 0
@@ -72,7 +79,7 @@ class Corpus:
             own, start = is_counted[start : start + chunk.n_texts], start + chunk.n_texts
             if not own.all():
                 self._words.subtract(chunk.count_only(own, self._marks_edges))
-        self.n_counted, self._is_private = len(rows), True
+        self.n_counted = len(rows)
 
     def vocabulary(self, options: TextOptions) -> Vocabulary:
         """Count the terms, once. The options' tokenizer must be the one that split the texts."""

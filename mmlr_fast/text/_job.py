@@ -67,16 +67,19 @@ class TextJob:
         """Learn the vocabulary, and settle the default C."""
         vectorizer = self._vectorizer or Vectorizer()
         n_jobs = self.options.n_jobs or vectorizer.n_jobs
-        corpus = self._corpus = Corpus(texts, vectorizer.options, n_jobs)
+        options, given = vectorizer.options, vectorizer._vocabulary
+        is_private = given is None and not (is_whole(options.min_df) and options.min_df == 1)
+        corpus = self._corpus = Corpus(texts, options, n_jobs, is_private)
         targets = self._targets = check_targets(listed(labels), corpus.n_texts, "texts", "labels")
         self._sample_weight = check_sample_weight(sample_weight, corpus.n_texts)
         sizes = targets.class_totals((self._sample_weight > 0).astype(float))
         texts_per_class = float(sizes.sum() / (np.count_nonzero(sizes) or 1))
-        self._vocabulary = vectorizer._vocabulary or self._learn(
-            vectorizer.options, texts_per_class
-        )
+        if is_private:
+            corpus.count_distinct(self._have_weight())
+            options = dataclasses.replace(options, min_df=self._min_df(options, texts_per_class))
+        self._vocabulary = given or corpus.vocabulary(options)
         # Folds would flatter terms that were selected with their held-out labels.
-        is_free = vectorizer._vocabulary is None and not self.options.needs_evidence
+        is_free = given is None and not self.options.needs_evidence
         self._selects_terms = is_free and self.options.l1_ratio > 0
         if not self._has_C:
             C = usual_C(self.options.loss_function(), texts_per_class)
@@ -96,18 +99,11 @@ class TextJob:
         """Give what `run` would train first, in its place."""
         return self._trainer(self._vocabulary, self.options)
 
-    def _learn(self, options: TextOptions, texts_per_class: float) -> Vocabulary:
-        """Unless the user asks for every term, keep none that gives a single text away."""
-        corpus = self._corpus
-        if options.min_df == 1 and is_whole(options.min_df):
-            return corpus.vocabulary(options)
-        corpus.make_private(self._have_weight())
+    def _min_df(self, options: TextOptions, texts_per_class: float) -> int | float:
+        n_texts = self._corpus.n_counted
         if self.chooses_min_df:
-            min_df = usual_min_df(corpus.n_counted, corpus.n_tokens, texts_per_class)
-            options = dataclasses.replace(options, min_df=min_df)
-        elif options.fewest_texts(corpus.n_counted) == 1:  # a small share
-            options = dataclasses.replace(options, min_df=2)
-        return corpus.vocabulary(options)
+            return usual_min_df(n_texts, self._corpus.n_tokens, texts_per_class)
+        return options.min_df if options.fewest_texts(n_texts) > 1 else 2  # for a tiny share
 
     def _have_weight(self) -> Array:
         targets, weights, by_class = self._targets, self._sample_weight, self.options.class_weight

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
-from .cells import Cells, Row, n_filled, quoted_rows, unquoted_rows
+from .cells import Cells, Row, quoted_rows, unquoted_rows
 from .header import find_likely_header, find_sure_header
 from .records import Fault, Wanted
 
@@ -45,7 +45,10 @@ def find_dialect(head: list[str], format: str | None, wanted: Wanted) -> Dialect
     given = wanted.delimiter or (hint and hint[1]) or (format == "tsv-unquoted" and usual)
     first_line, is_quoted = 2 if hint else 1, format != "tsv-unquoted"
     dialects = []
-    for delimiter in given or dict.fromkeys([usual, *DELIMITERS]):
+    start = "".join(head)
+    for delimiter in given or dict.fromkeys(
+        [usual, *(each for each in DELIMITERS if each in start)]
+    ):
         dialect = _read_head(head, delimiter, is_quoted, first_line)
         if wanted.header is None and (at := find_sure_header(dialect.cells, wanted)) is not None:
             return dialect._replace(header=at)
@@ -75,5 +78,5 @@ def _read_head(head: list[str], delimiter: str, is_quoted: bool, first_line: int
     rows: list[Row] = []
     with contextlib.suppress(Fault):  # which the true reading reports
         split = quoted_rows if is_quoted else unquoted_rows
-        rows.extend(row for row in split(head, delimiter, first_line) if n_filled(row[1]))
+        rows.extend(row for row in split(head, delimiter, first_line) if "".join(row[1]).strip())
     return Dialect(delimiter, is_quoted, rows, None, first_line)

@@ -24,6 +24,7 @@ class Lines:
 
     def __init__(self, file: IO[bytes], path: str | os.PathLike[str], encoding: str) -> None:
         self._file, self._path, self._encoding = file, path, encoding
+        self.is_pipe = not file.seekable()
         self._n_read = self._n_line_feeds = 0
         self._head: list[str] = []
         self._rest = self._decoded()
@@ -46,7 +47,7 @@ class Lines:
 
     def is_idle(self, patience: float = 0) -> bool:
         """Tell whether the next line has yet to be written, as can happen in a pipe."""
-        if self._n_read < self._n_line_feeds or self._file.seekable():
+        if not self.is_pipe or self._n_read < self._n_line_feeds:
             return False
         waiting = select.poll()
         waiting.register(self._file, select.POLLIN)
@@ -54,7 +55,7 @@ class Lines:
 
     def _pieces(self) -> Iterator[bytes]:
         for piece in decompressed(self._file, self._path, _PIECE_BYTES):
-            self._n_line_feeds += piece.count(b"\n")
+            self._n_line_feeds += piece.count(b"\n") if self.is_pipe else 0
             yield piece
 
     def _decoded(self) -> Iterator[str]:

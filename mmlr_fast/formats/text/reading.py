@@ -180,7 +180,7 @@ class TextSource:
         with open(path, "rb", buffering=0) as file, lifted_field_limit():
             lines = Lines(file, path, self.encoding)
             records = detection.parse(lines, path, self.format, wanted)
-            yield records, None if file.seekable() else lines.is_idle
+            yield records, lines.is_idle if lines.is_pipe else None
 
 
 def _are_columns(value: object) -> bool:
