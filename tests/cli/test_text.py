@@ -185,6 +185,7 @@ def test_errors_advise_flags(mmlr, make_files, line, message):
     [
         ("a.csv", "My card is late,2024-01-02T10:00Z\nI want a refund,2024-01-03T10:00Z\n"),
         ("a.csv", "id,topic\n1,a\n2,b\n"),
+        ("a.csv", "topic\nclass 0\nclass 1\n"),
         ("a.csv", "ticket,complaint\n1,My card is late\n2,I want a refund\n"),
         ("a.csv", ",complaint\n0,My card is late\n1,I want a refund\n"),
         ("a.csv", "complaint\nMy card is late\nI want a refund\n"),

@@ -54,6 +54,7 @@ FORMS = {
     "only text.csv": table([("text", "zzz"), *ROWS]),
     "only label.csv": table([("zzz", "label"), *ROWS]),
     "usual names.csv": table([("topic", "body"), *FLIPPED]),
+    "headless.tsv": table(FLIPPED, "\t"),
     "headless.csv": table(FLIPPED),
     "headless semicolons.csv": table(FLIPPED, ";"),
     "all quoted.tsv": "".join(

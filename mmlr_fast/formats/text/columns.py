@@ -65,7 +65,7 @@ def choose(names: Cells, sample: Sampler, wanted: Wanted) -> Choice:
     # A column with no name is such as the row numbers that pandas writes.
     columns = [at for at, name in enumerate(names) if name.strip()]
     text = text or index.first_found([wanted.usual_text, ["text"]], label)
-    if len(columns) > 1:
+    if list(names) != ["1"]:  # which a model may remember as its label's column
         label = label or index.first_found([wanted.usual_label, ["label"]], text)
     is_text_named = bool(wanted.text or (text and not names[text[0]].isdecimal()))
     is_label_named, others = bool(label), sorted(set(columns).difference(text, label))

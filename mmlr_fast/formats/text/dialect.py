@@ -11,6 +11,7 @@ from .records import Fault, Wanted
 
 DELIMITERS = {"\t": "tabs", ",": "commas", ";": "semicolons", "|": "bars"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?')
+_WELL_QUOTED = re.compile(r'(?:(?:"(?:[^"]++|"")*+(?:"|\Z)|[^"\t\n]*+)(?:[\t\n]|\Z))*+')
 
 
 class Dialect(NamedTuple):
@@ -58,10 +59,17 @@ def find_dialect(head: list[str], format: str | None, wanted: Wanted) -> Dialect
         return dialect._replace(header=0)
     if wanted.header is None and (at := find_likely_header(dialect.cells, wanted)) is not None:
         return dialect._replace(header=at)
-    is_all_quoted = all(line.startswith('"') and '"\t' in line for line in head[:2])
-    if dialect.delimiter == usual == "\t" and not is_all_quoted:  # as programs write a bare TSV
+    if dialect.delimiter == usual == "\t" and not _shows_quoting(head, dialect):
         return _read_head(head, "\t", False, first_line)
     return dialect
+
+
+def _shows_quoting(head: list[str], dialect: Dialect) -> bool:
+    """Most programs write a TSV with no header by joining texts, whatever quotes they hold."""
+    if all(line.startswith('"') and '"\t' in line for line in head[:2]):
+        return True
+    needs_quoting = any('""' in line or (line and "\t" not in line) for line in head)
+    return needs_quoting and dialect.evenness == 1 and bool(_WELL_QUOTED.fullmatch("\n".join(head)))
 
 
 def _most_even(dialects: list[Dialect]) -> Dialect:

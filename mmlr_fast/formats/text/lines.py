@@ -34,12 +34,11 @@ class Lines:
 
     def head(self, may_wait: bool = True) -> list[str]:
         """Read the first lines ahead. Unless it may wait, take those that a pipe has so far."""
-        size = 0
+        size = n_filled = 0
         for line in self._rest:
             self._head.append(line)
-            size += len(line)
-            is_enough = size > _HEAD_CHARACTERS and len(self._head) >= _FEWEST_HEAD_LINES
-            if is_enough or len(self._head) == _HEAD_LINES:
+            size, n_filled = size + len(line), n_filled + bool(line.strip())
+            if n_filled >= (_FEWEST_HEAD_LINES if size > _HEAD_CHARACTERS else _HEAD_LINES):
                 break
             if not may_wait and self.is_idle(_HEAD_PATIENCE):
                 break
