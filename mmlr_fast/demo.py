@@ -2,12 +2,9 @@
 
 import importlib
 import inspect
-import os
 import re
 import warnings
 from collections.abc import Iterator
-
-from .formats.text.reading import read_text
 
 _SUBPACKAGES = (
     "fft",
@@ -35,16 +32,6 @@ def scipy_docstrings() -> tuple[list[str], list[str]]:
     """
     label_of = {text: name for name in _SUBPACKAGES for text in _docstrings_of(f"scipy.{name}")}
     return list(label_of), list(label_of.values())
-
-
-def read_tsv(path: str | os.PathLike[str]) -> tuple[list[str], list[str]]:
-    """Read lines of a label, a tab and a text, with no quoting, and skip rows with no text."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)  # which advise options that this lacks
-        columns = read_text(path, text=2, label=1, format="tsv-unquoted", label_case="keep")
-    rows = zip(*columns, strict=True)
-    kept = [(text.strip(), label) for text, label in rows if text.strip()]
-    return [text for text, _ in kept], [label for _, label in kept]
 
 
 def _docstrings_of(module_name: str) -> Iterator[str]:

@@ -25,7 +25,7 @@ def _describe_text(text: TextPart) -> Iterator[tuple[str, str]]:
     vocabulary, layout = text
     options, (shortest, longest, is_for_all_words) = vocabulary.options, vocabulary.gram_range
     n_words, n_phrases, n_grams = vocabulary.features_by_kind()
-    yield "texts", f"{vocabulary.n_texts:,}"
+    yield "texts", f"{vocabulary.n_texts:,} gave the vocabulary"
     if layout.text:
         yield "text column", ", ".join(map(spell_label, layout.text))
         yield "label column", ", ".join(map(spell_label, layout.label))

@@ -64,8 +64,8 @@ def read_libsvm(
     Parameters
     ----------
     source : str, path-like or file
-        A path, decompressed if it ends in ``.gz``, ``.bz2`` or ``.xz``; or an open file or pipe,
-        binary or text, which is read from where it stands and left open.
+        A path, decompressed if it ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zst``; or an open file
+        or pipe, binary or text, which is read from where it stands and left open.
     zero_based : bool, default False
         Whether the first column has index 0 rather than 1. This is never guessed.
     n_features : int, optional
@@ -240,8 +240,8 @@ def _explain(block: ParsedBlock) -> str:
     shown = repr(culprit if len(block.culprit) <= 60 else culprit + "...")
     if "\0" in culprit or "\N{REPLACEMENT CHARACTER}" in culprit:
         return (
-            f"{shown} is not plain UTF-8 text; end a compressed file's name in .gz, .bz2 or .xz, "
-            "and save a file of another encoding, such as 'utf-16', as UTF-8"
+            f"{shown} is not plain UTF-8 text; end a compressed file's name in .gz, .bz2, .xz or "
+            ".zst, and save a file of another encoding, such as 'utf-16', as UTF-8"
         )
     return f"{shown} {block.complaint}"
 

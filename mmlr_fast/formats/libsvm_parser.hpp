@@ -106,8 +106,13 @@ class Parser {
 
     const char* read_line(const char* at) {
         skip_prefix(at, "\xEF\xBB\xBF");  // joined files have a byte-order mark on any line
+        // scikit-learn writes a lone space for a row with neither labels nor features.
+        const bool is_empty_row = options_.multilabel && at[0] == ' ' && is_break(at[1]);
         at = skip_blanks(at);
-        if (!ends_row(*at)) {
+        if (is_empty_row && options_.labels_optional) {
+            rows_.label_starts.push_back(rows_.label_columns.size());
+            at = read_entries(at);
+        } else if (!ends_row(*at)) {
             rows_.has_bare_rows |= options_.labels_optional && is_pair(at);
             if (options_.labels_optional && is_unlabelled(at)) {
                 at = skip_unknown_label(at);

@@ -26,8 +26,8 @@ def write_libsvm(path: str | os.PathLike[str], X: Any, y: Any) -> None:
     Parameters
     ----------
     path : str or path-like
-        Compressed if it ends in ``.gz``, ``.bz2`` or ``.xz``. If writing fails, an existing file
-        is left whole.
+        Compressed if it ends in ``.gz``, ``.bz2``, ``.xz`` or ``.zst``. If writing fails, an
+        existing file is left whole.
     X : sparse matrix or array-like of shape (n, d)
         Finite values, written as float64. Duplicate entries are summed.
     y : array-like of shape (n,), or sparse matrix or array-like of shape (n, K)

@@ -1,11 +1,8 @@
-import gzip
 import re
 import sys
 from pathlib import Path
 
-import pytest
-
-from mmlr_fast.demo import read_tsv, scipy_docstrings
+from mmlr_fast.demo import scipy_docstrings
 
 
 def fields(outcome):
@@ -45,20 +42,3 @@ def test_demo_takes_a_tsv(mmlr):
 def test_demo_needs_no_extra(mmlr, monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
     assert "accuracy" in fields(mmlr("demo"))
-
-
-@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
-def test_tsv_as_people_save_it(end):
-    heading = ["\ufeffA title\t", "Label\tText"]
-    rows = ["a\tone\u2028line\tand a tab", "", "\t", 'b \t"opens\t', "d\t", 'c\tx "y"', ""]
-    text = end.join(heading + rows)
-    Path("a.tsv.gz").write_bytes(gzip.compress(text.encode()))
-    texts = ["one\u2028line\tand a tab", '"opens', 'x "y"']
-    assert read_tsv("a.tsv.gz") == (texts, ["a", "b", "c"])
-
-
-@pytest.mark.parametrize("line", [b"b,text", b"\ttext", b"b\tcaf\xe9"])
-def test_a_faulty_tsv_line_is_named(line):
-    Path("a.tsv").write_bytes(b"a\ttext\n" + line)
-    with pytest.raises(ValueError, match=r"a\.tsv, line 2"):
-        read_tsv("a.tsv")

@@ -145,6 +145,13 @@ def test_a_line_that_may_or_may_not_be_a_row_is_refused(mmlr, text, message):
     assert message in mmlr("predict test model out", status=1).err
 
 
+def test_a_row_with_neither_labels_nor_features_is_answered(mmlr):
+    write("data", "0 1:1\n \n1 2:1\n")  # as scikit-learn writes it
+    mmlr("train --multilabel data model")
+    assert "/3)" in mmlr("predict data model out").out
+    assert Path("out").read_text().splitlines()[::2] == ["0", "1"]
+
+
 def test_named_tags_are_written_by_name(mmlr):
     tags = pd.DataFrame([[1, 1], [0, 1], [0, 0]], columns=["a,b", "c"])
     mmlr_fast.fit(np.eye(3), tags, C=10).save("model")

@@ -107,6 +107,15 @@ def test_a_headerless_tsv_has_no_quoting_and_one_kind_of_line_break(read):
     assert read("a.tsv", "".join(f"x\t{text}\r\n" for text in texts))[0] == texts
 
 
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+def test_an_unquoted_tsv_may_have_a_title_and_a_header(read, end):
+    heading = ["\ufeffA title\t", "Label\tText"]
+    rows = ["a\tone\u2028line\tand a tab", "", "\t", 'b \t"opens', "d\t", 'c\tx "y"', ""]
+    texts = ["one\u2028line\tand a tab", '"opens', "", 'x "y"']
+    found = read("a.tsv", end.join(heading + rows), text=2, label=1, format="tsv-unquoted")
+    assert found == (texts, ["a", "b", "d", "c"])
+
+
 def test_a_class_may_be_called_text(read):
     assert read("a.tsv", "text\tsend sms\ncall\tring\ntext\twrite\n")[1] == ["text", "call", "text"]
 
