@@ -16,14 +16,26 @@ struct TextCount {
 };
 
 // Texts with the same words in the same order get the same number, in any chunk and any run.
+// Punctuation and emoji count only in a text that has nothing else.
 inline void fingerprint(const Chunk& chunk, Span<std::uint64_t> by_text) {
+    constexpr std::uint64_t IS_WORD = 1;
     Buffer<std::uint64_t> by_word(chunk.words.size());
-    for (Size id = 0; id < chunk.words.size(); ++id) by_word[id] = std::hash<Text>()(chunk.words[id]);
+    for (Size id = 0; id < chunk.words.size(); ++id) {
+        const char32_t first = first_code(chunk.words[id].data());
+        const bool is_word = first == '_' || Py_UNICODE_ISALNUM(first);
+        by_word[id] = std::hash<Text>()(chunk.words[id]) << 1 | is_word;
+    }
+    const auto joined = [](std::uint64_t digest, std::uint64_t hash) {
+        return (digest << 23 | digest >> 41) * 0x9E3779B97F4A7C15 + hash;
+    };
     for (Size text = 0; text < chunk.n_texts(); ++text) {
-        std::uint64_t digest = 0;
-        for (Size at = chunk.text_start(text); at < chunk.text_ends[text]; ++at)
-            digest = (digest << 23 | digest >> 41) * 0x9E3779B97F4A7C15 + by_word[chunk.tokens[at]];
-        by_text[text] = digest;
+        std::uint64_t of_words = 0, of_all = 0;
+        for (Size at = chunk.text_start(text); at < chunk.text_ends[text]; ++at) {
+            const std::uint64_t hash = by_word[chunk.tokens[at]], mask = -(hash & IS_WORD);
+            of_words = (joined(of_words, hash) & mask) | (of_words & ~mask);
+            of_all = joined(of_all, hash);
+        }
+        by_text[text] = of_words ? of_words : of_all;
     }
 }
 

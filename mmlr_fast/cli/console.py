@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+from pathlib import Path
 from typing import IO, Any
 
 from .._problem.options import OPTIONS
@@ -81,6 +82,8 @@ def check_replaceable(path: str, *inputs: str | None, with_model: bool) -> None:
     for source in filter(None, inputs):
         if os.path.samefile(path, source):
             raise ValueError(f"writing {path} would replace the input {source}")
+        if Path(source).resolve() in Path(path).resolve().parents:
+            raise ValueError(f"writing {path} would replace a file of the input {source}")
     if os.path.getsize(path) and not is_descriptor(path) and holds_model(path) != with_model:
         raise ValueError(
             f"{path} exists and is {'no' if with_model else 'a'} model, so it is not replaced: "

@@ -18,8 +18,7 @@ from ..formats.text.reading import TextSource
 from ..text.vectorizer import Vectorizer
 from .console import flag_of
 
-_COLUMNS = ("text", "label", "delimiter", "header")
-READING = (*_COLUMNS, "encoding", "label_case")
+READING = ("text", "label", "delimiter", "header", "encoding", "label_case")
 VECTORISING = tuple(field.name for field in dataclasses.fields(TextOptions))
 _SIZE = re.compile(r"(\d+(?:\.\d+)?) ?(?:([kmg])(i?))?b?", re.IGNORECASE)
 _TEXT_START = re.compile(
@@ -83,7 +82,7 @@ def holds_text(arguments: argparse.Namespace) -> bool:
         return bool(arguments.input_format != "libsvm")
     if os.path.isdir(arguments.data):
         return not is_dataset(arguments.data)
-    if any(getattr(arguments, name, None) is not None for name in _COLUMNS):
+    if any(getattr(arguments, name, None) is not None for name in READING):
         return True
     is_named = plain_suffix(arguments.data) in (*FORMAT_OF_SUFFIX, *WORKBOOK_SUFFIXES)
     return is_named or _starts_with(_TEXT_START, arguments.data)

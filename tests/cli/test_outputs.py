@@ -47,6 +47,12 @@ def test_predictions_replace_no_model(mmlr):
     assert len(mmlr_fast.load("other").classes_) == 2
 
 
+def test_predictions_replace_no_text_of_a_folder(mmlr):
+    Path("texts/billing").mkdir(parents=True)
+    Path("texts/billing/1").write_text("card fee")
+    assert "a file of the input" in mmlr("predict texts model texts/billing/1", status=1).err
+
+
 def test_predictions_are_compressed_as_their_name_says(mmlr):
     mmlr("predict jan.csv model out.gz")
     assert gzip.decompress(Path("out.gz").read_bytes()) == b"billing\nshipping\n" * 3

@@ -136,6 +136,7 @@ def test_fasttext_lines(read):
     texts, tags = read("a.txt", content, multilabel=True)
     assert (texts, tags) == (["one two", "three", "four", ""], [["a"], ["b", "a"], ["b"], ["a"]])
     assert read("a.tsv", "__label__a\tone\n") == (["one"], ["a"])
+    assert read("a.tsv", "one\t__label__a\n") == (["one"], ["a"])
 
 
 def test_tags(read):
@@ -209,6 +210,8 @@ SENTENCES = [f"sentence number {n}" for n in range(60)]
         ("a.csv", "text,label\nfirst\rpart,a\n", "line 2 has 1 cell"),
         ("a.csv", "text,label\nx,\"['a', 'b']\"\n", "line 2 .*multilabel=True"),
         ("a.csv", 'text,label\nx,"[0, 1, 0]"\n', "line 2 .*0 and 1"),
+        ("a.tsv", "review\tgreat\nspam\tbuy now\nspam\tcheap pills\n", "looks like the text"),
+        ("a.tsv", 'label\ttext\na\t"Great\n\nb\tsize\t5"\n', "line 2 .*whole rows"),
         ("a.txt", "__label__a,one\n", "'a,one'.*format='csv'"),
         ("a.xlsx", b"PK\x03\x04\x9c", "workbook"),
         ("a.csv", "v1,v2\na,is it so\na,so it is\nb,not so\n", "may be a header"),
@@ -290,6 +293,7 @@ def test_options_settle_the_delimiter_and_the_header(read):
 
 def test_commas_in_the_texts_do_not_outvote_the_delimiter(read):
     assert read("a.csv", "a;Late, big win\nb;New, cheap phone\n")[1] == ["a", "b"]
+    assert read("a.csv", "a; big win\nb; cheap phone\n")[1] == ["a", "b"]
 
 
 def test_a_folder_for_each_class(tmp_path):

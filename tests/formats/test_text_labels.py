@@ -41,18 +41,27 @@ def read(tmp_path):
         '["\\u0078", 1.0]',
         '{x,"1"}',
         'c("x", "1")',
+        "frozenset({'x', 1})",
         '{"x": 1, "y": 0, "1": true}',
         "{'x': 1.0, 'y': 0.0, '1': 1.0}",
     ],
 )
 def test_a_cell_may_be_a_collection(read, cell):
-    cells = [cell, "set()", "[ 1 22]", "[]", "{}"]
+    cells = [cell, "set()", "[ 1 22]", "[]", "character(0)"]
     assert read(cells, multilabel=True) == [["x", "1"], [], ["1", "22"], [], []]
 
 
 @pytest.mark.parametrize(
     "cell",
-    ["['x', 'y'", "[x] y", "[['x'], ['y']]", '{"choices": ["x"]}', "{'x': 0.7}", "{'x': y}", "{x"],
+    [
+        "['x', 'y'",
+        "[x, y] z",
+        "[['x'], ['y']]",
+        '{"choices": ["x"]}',
+        "{'x': 0.7}",
+        "{'x': y}",
+        "{x",
+    ],
 )
 def test_a_cell_that_starts_like_a_list_is_one_or_is_refused(read, cell):
     with pytest.raises(ValueError, match="line 3 has"):
@@ -60,8 +69,12 @@ def test_a_cell_that_starts_like_a_list_is_one_or_is_refused(read, cell):
 
 
 def test_a_lone_label_may_have_brackets(read):
-    labels = ["[deleted]", "(0, 5]", "[Bug] crash", "{x}"]
+    labels = ["[deleted]", "(0, 5]", "[Bug] crash", "[18-25]"]
     assert read([*labels, "['a']"]) == [*labels, "a"]
+    assert read(["[bug] ui;docs"], multilabel=True) == [["[bug] ui", "docs"]]
+    with pytest.raises(ValueError, match="label_case='keep'"):
+        read(["[0,5]"])
+    assert read(["[0,5]"], label_case="keep") == ["[0,5]"]
 
 
 @pytest.mark.parametrize(
@@ -73,6 +86,9 @@ def test_a_lone_label_may_have_brackets(read):
         ("jsonl", [[0.0, 1.0, 1.0]]),
         ("csv", ["[0. 1. 0.]"]),
         ("csv", ["0 1 0"]),
+        ("csv", ["[1. 0.]", "[0. 1.]"]),
+        ("csv", ["{t,f,f}"]),
+        ("csv", ["c(TRUE, FALSE, TRUE)"]),
         ("csv", ["0,1,0"]),
     ],
 )
@@ -95,6 +111,11 @@ def test_a_column_for_each_label(read, suffix):
         read(rows, **options)
     with pytest.raises(ValueError, match="for the label 'b', where 0 or 1 must be"):
         read([(1, -1)], multilabel=True, **options)
+
+
+@pytest.mark.parametrize("label", [[2, 3, 4], ["2", "3", "4"], ["1", "2", "3"]])
+def test_columns_may_be_named_by_numbers(read, label):
+    assert read([(1, 0, 0), (0, 1, 0)], header="123", text="text", label=label) == ["1", "2"]
 
 
 def test_a_whole_number_is_one_label_with_or_without_its_point(read):

@@ -33,8 +33,12 @@ def test_the_counts_are_those_of_the_distinct_texts_with_a_weight(monkeypatch):
 
 @pytest.mark.parametrize("vectorizer", [None, Vectorizer((1, 3)), Vectorizer(min_df=1e-9)])
 def test_nothing_is_left_of_a_text_however_often_it_is_repeated(vectorizer):
-    found = terms([*TEXTS, SECRET, SECRET.lower(), f" {SECRET}"], vectorizer=vectorizer)
+    found = terms([*TEXTS, SECRET, SECRET.lower(), f" {SECRET}!\U0001f600"], vectorizer=vectorizer)
     assert sorted(found) == sorted(terms([*TEXTS, "?"], vectorizer=vectorizer))
+
+
+def test_texts_of_nothing_but_signs_are_told_apart():
+    assert "\U0001f600" in terms([*TEXTS, "\U0001f600", "\U0001f600!"])
 
 
 def test_under_100_texts_only_the_words_of_one_text_are_kept():

@@ -76,13 +76,19 @@ def without_swallowed_rows(rows: Iterable[Row]) -> Iterator[Row]:
     """In a TSV whose quotes mean nothing, one text may open a quotation and another close it."""
     for line, cells in rows:
         for cell in cells:
-            if "\t" in cell and cell.count("\t") == cell.count("\n") * (len(cells) - 1):
+            if "\t" in cell and _holds_rows(cell, len(cells)):
                 raise Fault(
                     line,
                     " opens a quotation that holds whole rows: pass format='tsv-unquoted' if "
                     "quotes mean nothing in this file, or format='csv' if they do",
                 )
         yield line, cells
+
+
+def _holds_rows(cell: str, width: int) -> bool:
+    lines = [line for line in cell.split("\n") if line.strip()]
+    n_tabs = sum(min(line.lstrip().count("\t"), width - 1) for line in lines)  # not indentation
+    return n_tabs >= (len(lines) - 1) * (width - 1) > 0
 
 
 def _ended(lines: Iterable[str], may_end_at_cr: bool) -> Iterator[str]:

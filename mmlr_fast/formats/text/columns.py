@@ -59,7 +59,7 @@ def key_of(name: str) -> str:
 def choose(names: Cells, sample: Sampler, wanted: Wanted) -> Choice:
     """Go by the names. Only a choice between two columns is made without them."""
     index = _Index(names)
-    text, label = (list(map(index.required, given)) for given in (wanted.text, wanted.label))
+    text, label = index.required(wanted.text), index.required(wanted.label)
     if not set(text).isdisjoint(label):
         raise Unclear("one column cannot be both the text and the label")
     # A column with no name is such as the row numbers that pandas writes.
@@ -90,13 +90,15 @@ class _Index:
         for at, name in enumerate(names):
             self._by_key[key_of(name)].append(at)
 
-    def required(self, name: str) -> int:
-        position = self._find(name)
-        if position is None and name.isdecimal() and 1 <= int(name) <= len(self._names):
-            return int(name) - 1
-        if position is None:
-            raise Unclear(f"there is no column {brief(name)}")
-        return position
+    def required(self, given: Sequence[str | int]) -> list[int]:
+        found = [self._find(name) if isinstance(name, str) else None for name in given]
+        numbers = {at: int(name) for at, name in enumerate(given) if str(name).isdecimal()}
+        if any(found[at] is None for at in numbers):  # or else all are names
+            for at, number in numbers.items():
+                found[at] = number - 1 if 1 <= number <= len(self._names) else None
+        if None in found:
+            raise Unclear(f"there is no column {brief(given[found.index(None)])}")
+        return [position for position in found if position is not None]
 
     def first_found(self, groups: Sequence[Sequence[str]], taken: list[int]) -> list[int]:
         """Give the columns of the first group of names that are all there, and free."""
@@ -115,25 +117,26 @@ class _Index:
 
 
 def _tell_apart(names: Cells, sample: Sampler, pair: list[int], wanted: Wanted) -> Choice:
-    """Go by usual names, and else take the first as the label, unless it looks like the text."""
+    """Go by usual names, and else take the first as the label. Refuse one that looks like text."""
     first, second = (key_of(names[column]) for column in pair)
     is_text_first = first in TEXT_NAMES or second in LABEL_NAMES
     is_label_first = first in LABEL_NAMES or second in TEXT_NAMES
     if is_text_first and is_label_first:
         raise Unclear("it is unclear which column is the text")
-    if is_text_first:
-        return Choice(pair[:1], pair[1:])
-    labels, texts = map(sample, pair)
+    label, text = reversed(pair) if is_text_first else pair
+    labels, texts = sample(label), sample(text)
     variety = len(set(labels)) - len(set(texts))
     is_longer = sum(map(len, labels)) > sum(map(len, texts))
     is_wordier = len(" ".join(labels).split()) > max(len(" ".join(texts).split()), 2 * len(labels))
     is_strange = bool(wanted.classes and not wanted.needs_labels) and all(
-        " " in label and label not in wanted.classes for label in labels
+        " " in cell and cell not in wanted.classes for cell in labels
     )
-    is_like_text = is_strange or (is_longer and variety > 0) or (is_wordier and variety >= 0)
-    if is_like_text and not is_label_first:
-        raise Unclear("the label should come first, but the first column looks like the text")
-    return Choice(pair[1:], pair[:1])
+    is_named = key_of(names[label]) in LABEL_NAMES and key_of(names[text]) in TEXT_NAMES
+    if not is_named and (
+        is_strange or (is_longer and variety > 0) or (is_wordier and variety >= 0)
+    ):
+        raise Unclear(f"column {label + 1} would be the label, but it looks like the text")
+    return Choice([text], [label])
 
 
 def _check_text(name: str, cells: list[str]) -> None:

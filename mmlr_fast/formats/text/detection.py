@@ -32,7 +32,7 @@ def parse(
     has_table_options = wanted.delimiter is not None or wanted.header is not None
     if format is None:
         by_suffix = FORMAT_OF_SUFFIX.get(suffix)
-        format = by_suffix if has_table_options else _format_of(filled[:2], by_suffix)
+        format = by_suffix if has_table_options else _format_of(filled[:2], by_suffix, wanted)
     if format is None or format in table.FORMATS:
         dialect = find_dialect(head, format, wanted)
         is_named = format or has_table_options or wanted.text or wanted.needs_labels
@@ -52,12 +52,12 @@ def parse(
     return Records(((n, line, None) for n, line in enumerate(lines, 1)), "bare lines", Counter())
 
 
-def _format_of(first_lines: list[str], by_suffix: str | None) -> str | None:
+def _format_of(first_lines: list[str], by_suffix: str | None, wanted: Wanted) -> str | None:
     if by_suffix == "json" or (by_suffix is None and _JSON_START.match("".join(first_lines))):
         return "json"
     first_line = first_lines[0].lstrip() if first_lines else ""
-    label = (fasttext.LABEL.match if by_suffix else fasttext.LABEL.search)(first_line)
-    if label is None or ("," in label[1] and by_suffix == "csv"):
+    label = (fasttext.LABEL.match if by_suffix == "csv" else fasttext.LABEL.search)(first_line)
+    if label is None or wanted.text or wanted.label or ("," in label[1] and by_suffix == "csv"):
         return by_suffix
     if "," in label[1]:
         raise Fault(

@@ -54,7 +54,7 @@ def find_dialect(head: list[str], format: str | None, wanted: Wanted) -> Dialect
         if wanted.header is None and (at := find_sure_header(dialect.cells, wanted)) is not None:
             return dialect._replace(header=at)
         dialects.append(dialect)
-    dialect = _most_even(dialects)
+    dialect = _most_even(dialects, wanted)
     if wanted.header and dialect.rows:
         return dialect._replace(header=0)
     if wanted.header is None and (at := find_likely_header(dialect.cells, wanted)) is not None:
@@ -72,9 +72,16 @@ def _shows_quoting(head: list[str], dialect: Dialect) -> bool:
     return needs_quoting and dialect.evenness == 1 and bool(_WELL_QUOTED.fullmatch("\n".join(head)))
 
 
-def _most_even(dialects: list[Dialect]) -> Dialect:
+def _most_even(dialects: list[Dialect], wanted: Wanted) -> Dialect:
     """Fall back on the first."""
-    even = [each for each in dialects if each.evenness > 0.5 and not each.is_punctuation]
+    even = [each for each in dialects if each.evenness > 0.5]
+    after_labels = [
+        each for each in even if wanted.needs_labels or each.cells[0][0] in wanted.classes
+    ]
+    is_usual_even = any(each is dialects[0] for each in even)
+    even = [each for each in even if not each.is_punctuation] or (
+        [] if is_usual_even else after_labels
+    )
     even.sort(key=lambda each: (-each.evenness, each.delimiter != "\t"))
     if len(even) > 1 and even[0].evenness == even[1].evenness and even[0].delimiter != "\t":
         either = " or ".join(DELIMITERS[each.delimiter] for each in even[:2])

@@ -19,7 +19,8 @@ _FEWEST_TO_DOUBT = 3  # labelled rows below one that looks like a header
 
 def given_names(wanted: Wanted) -> set[str]:
     """Give the names that a header must have."""
-    return {key_of(name) for name in (*wanted.text, *wanted.label) if not name.isdecimal()}
+    names = map(str, (*wanted.text, *wanted.label))
+    return {key_of(name) for name in names if not name.isdecimal()}
 
 
 def known_names(wanted: Wanted) -> set[str]:
@@ -31,7 +32,10 @@ def known_names(wanted: Wanted) -> set[str]:
 def find_sure_header(rows: Sequence[Cells], wanted: Wanted) -> int | None:
     """Find a row with the names that were given, or else with two that headers have."""
     given, known = given_names(wanted), known_names(wanted)
-    wide = {at: keys for at, keys in enumerate(_keys_of(rows)) if _is_wide(keys)}
+    keyed = enumerate(_keys_of(rows))
+    wide = {
+        at: keys for at, keys in keyed if _is_wide(keys) and (not at or _is_table(rows[at + 1 :]))
+    }
     for at, keys in wide.items():
         if given and given.issubset(keys):
             return at
@@ -48,7 +52,13 @@ def find_likely_header(rows: Sequence[Cells], wanted: Wanted) -> int | None:
     given, known = given_names(wanted), known_names(wanted)
     classes, keyed = set(map(key_of, wanted.classes)), _keys_of(rows)
     at = next((at for at, keys in enumerate(keyed) if _is_wide(keys)), len(keyed))
-    if at < len(keyed) and keyed[at][0] not in classes and not _recurring(rows, at):
+    is_above_rows = at == 0 or _is_table(rows[at + 1 :])
+    if (
+        at < len(keyed)
+        and is_above_rows
+        and keyed[at][0] not in classes
+        and not _recurring(rows, at)
+    ):
         for names, most_words in (known, _MOST_WORDS_IN_A_NAME), (_USUAL_NAMES, 1):
             are_short = all(_is_like_a_name(key, most_words) for key in keyed[at])
             if are_short and not names.isdisjoint(keyed[at]):
@@ -69,17 +79,35 @@ def find_data_above(rows: Sequence[Cells], header: int) -> int | None:
 
 
 def may_start_with_header(rows: Sequence[Cells], choice: Choice, wanted: Wanted) -> bool:
-    """Doubt a row of names whose label no other row has, where the others are not like that."""
-    first, others = rows[0], rows[1:]
+    """Doubt a row of names that is unlike the others, and whose label no other row has."""
+    first, others, text = rows[0], rows[1:], choice.text[0]
     if not others or not all(map(_is_like_a_name, first)) or first[0].strip() in wanted.classes:
         return False
-    if [cell for cell in first if cell][:2] == ["0", "1"] and others[0][choice.text[0]] != "1":
-        return first[choice.text[0]].isdecimal()  # as pandas numbers its columns
-    text = choice.text[0]
-    is_terse = _is_like_a_name(first[text], 1)
-    is_odd = is_terse and 2 * sum(not _is_like_a_name(row[text], 1) for row in others) > len(others)
+    if [cell for cell in first if cell][:2] == ["0", "1"] and first[text].isdecimal():
+        return True  # as pandas numbers its columns
+
+    def share_longer(most_words: int) -> float:
+        is_short = _is_like_a_name(first[text], most_words)
+        return (
+            is_short
+            * sum(not _is_like_a_name(row[text], most_words) for row in others)
+            / len(others)
+        )
+
+    def is_value(cell: str) -> bool:
+        return cell.strip().isdecimal() or cell.strip() in wanted.classes
+
+    is_odd = (
+        share_longer(1) > 0.5
+        or share_longer(_MOST_WORDS_IN_A_NAME) > 0.9
+        or any(
+            cell.strip() and not is_value(cell) and all(is_value(row[column]) for row in others)
+            for column, cell in enumerate(first[: min(map(len, others))])
+        )
+    )
     if not choice.label:
-        return is_odd
+        names = (keys[text] for keys in _keys_of(rows))  # as under a title
+        return is_odd or not known_names(wanted).isdisjoint(names)
     labels = Counter(row[choice.label[0]].strip() for row in rows)
     n_singles = sum(count == 1 for count in labels.values())
     is_single = labels[first[choice.label[0]].strip()] == 1 and n_singles < len(rows)
@@ -94,6 +122,10 @@ def _keys_of(rows: Sequence[Cells]) -> list[Cells]:
 def _is_wide(cells: Cells) -> bool:
     """The first column may have no name, as pandas writes its row numbers."""
     return n_filled(cells) + (not cells[0]) > 1
+
+
+def _is_table(rows: Sequence[Cells]) -> bool:
+    return 2 * sum(len(row) > 1 for row in rows) > len(rows)
 
 
 def _is_like_a_name(cell: str, most_words: int = _MOST_WORDS_IN_A_NAME) -> bool:

@@ -39,7 +39,10 @@ def _items(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
 def _line_values(lines: Iterable[str], skipped: Counter[str]) -> Iterator[tuple[int, Any]]:
     for number, line in enumerate(lines, 1):
         if line and not line.isspace():
-            yield number, _decoded(line, number, "is not one whole JSON object")
+            yield (
+                number,
+                _decoded(line, number, "is not one whole JSON object, as each line must be"),
+            )
         else:
             skipped["empty row(s)"] += 1
 

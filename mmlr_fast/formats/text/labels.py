@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 
 from ..._wording import brief
 from .records import Fault, RawLabel
-from .tags import ONE_HOT, Unreadable, split_tags, tags_in
+from .tags import ONE_HOT, Unreadable, are_bits, split_tags, tags_in
 
 LABEL_CASES = ("lower", "keep")
 _SPACES = re.compile("[ \u00a0\u202f]+")
@@ -53,7 +53,7 @@ class LabelReader:
     def check(self, n_rows: int) -> None:
         """Refuse one-hot lists of two classes, which a single row cannot show."""
         labels = {label for label, _ in self._labels.values()}
-        if self._tag_counts == {2} and labels in ({"0", "1"}, {"False", "True"}) and n_rows > 1:
+        if self._tag_counts == {2} and len(labels) == 2 and are_bits(labels) and n_rows > 1:
             raise Fault(None, f" gives every row the same two tags, so it {ONE_HOT}")
 
     def doubts(self, n_rows: int) -> Iterator[str]:
@@ -84,8 +84,9 @@ class LabelReader:
         if found is None:
             none = "labels, nor an empty list of them" if self._is_multilabel else "label"
             raise Unreadable(f" has no {none}")
-        is_class = isinstance(found, str) and found in self._classes
-        tags = tags_in([found] if is_class else found, self._is_multilabel)
+        keeps_all = self._label_case == "keep" and not self._is_multilabel
+        is_literal = isinstance(found, str) and (keeps_all or found in self._classes)
+        tags = tags_in([found] if is_literal else found, self._is_multilabel)
         cleaned = (self._recurring.get(tag) or self._clean(tag, row) for tag in tags)
         labels = list(dict.fromkeys(filter(None, cleaned)))
         if self._is_multilabel:
@@ -93,6 +94,7 @@ class LabelReader:
             return labels
         if len(labels) > 1:
             advice = ", but the model takes one" if self._classes else ": pass multilabel=True"
+            advice += "; for one label, pass label_case='keep'" * isinstance(found, str)
             raise Unreadable(f" has the labels {brief(labels)}{advice}")
         if not labels:
             raise Unreadable(" has no label")

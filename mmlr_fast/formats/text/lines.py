@@ -71,7 +71,7 @@ class Lines:
             raise ValueError(
                 f"{os.fspath(self._path)}, line {self._n_read + 1 + _n_lines_before(error)} is not "
                 f"{self._encoding} text: save the file as UTF-8, or name its encoding, as in "
-                "encoding='cp1252' or encoding='utf-16'"
+                "encoding='cp1252' or encoding='utf-16'. A compressed file needs its suffix"
             ) from error
 
 

@@ -188,9 +188,9 @@ def _are_columns(value: object) -> bool:
     return value is None or all(isinstance(name, str) or is_whole(name) for name in names)
 
 
-def _names_of(columns: Columns) -> list[str]:
-    names = columns if isinstance(columns, list | tuple) else [columns]
-    return [str(name) for name in names if name is not None]
+def _names_of(columns: Columns) -> list[str | int]:
+    names: Sequence[Any] = columns if isinstance(columns, list | tuple) else [columns]
+    return [name if isinstance(name, str) else int(name) for name in names if name is not None]
 
 
 def _listed(names: Sequence[str]) -> str:

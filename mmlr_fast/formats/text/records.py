@@ -15,15 +15,16 @@ class Wanted(NamedTuple):
     Attributes
     ----------
     text, label
-        Columns that the user named, which must be found.
+        Columns that the user gave, which must be found. Digits in a string are a name if they can
+        be, and else a number.
     usual_text, usual_label
         Those of a model's training file, which serve if they are found.
     classes
         That model's.
     """
 
-    text: Sequence[str] = ()
-    label: Sequence[str] = ()
+    text: Sequence[str | int] = ()
+    label: Sequence[str | int] = ()
     delimiter: str | None = None
     header: bool | None = None
     needs_labels: bool = True

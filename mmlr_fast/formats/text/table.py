@@ -115,7 +115,7 @@ def _records(
                 skipped["repeated header(s)"] += 1
                 continue
             if len(cells) < n_needed or n_filled(cells[width:]):
-                raise Fault(line, _describe_ragged(len(cells), width))
+                raise Fault(line, _describe_ragged(len(cells), width, header))
         text = cells[first]
         if others:
             text = "\n".join(filter(None, (cells[column] for column in choice.text)))
@@ -125,9 +125,10 @@ def _records(
         yield line, text, label
 
 
-def _describe_ragged(n_cells: int, width: int) -> str:
+def _describe_ragged(n_cells: int, width: int, header: Cells | None) -> str:
     if n_cells > width:
         cause = "a text that holds the delimiter needs quotes"
     else:
         cause = "it has no label or no text, or a text with a line break needs quotes"
+        cause += " and, in a TSV with no header, format='csv'" * (header is None)
     return f" has {n_cells:,} cell(s), but the file has {width:,} column(s): {cause}"

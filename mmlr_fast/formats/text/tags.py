@@ -3,22 +3,28 @@
 import ast
 import json
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from ..._wording import brief
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ITEM = re.compile(rf"""\s*(?:({_QUOTED})(?![^\s,])|([^\s,'"\[\]{{}}][^,\[\]{{}}]*))\s*,?""")
-_BRACKETED = re.compile(r"\[(.*)\]|\{(.*)\}|(?:c|set)?\((.*)\)", re.DOTALL)
+_BRACKETED = re.compile(r"(?:frozenset\()?\{(.*)\}\)?|\[(.*)\]|(?:c|\w*set)?\((.*)\)", re.DOTALL)
 _NUMPY_SCALAR = re.compile(rf"np\.\w+\(({_QUOTED}|[^()]*)\)")  # as NumPy 2 prints one
 _NUMBERS = re.compile(r"(?:\s*+(?:-?\d++\.?\d*+|True|False))++\s*")
 _SEPARATOR = re.compile("[,;|]")
-# A lone label may well be "[deleted]" or "(0, 5]", so there it takes more to start a list.
-_STARTS_TAGS = re.compile(r"""\s*(?:[\[{]|(?:c|set)?\(\s*(?:['")]|-?\d+\s*,|np\.))""")
-_STARTS_LABEL_LIST = re.compile(r"""\s*(?:(?:[\[{]|c?\()\s*(?:['"]|np\.)|\[[-\d\s,.]*\]\s*$)""")
-_IS_ON = dict.fromkeys(["1", "1.0", "true", "yes"], True)
-_IS_ON |= dict.fromkeys(["0", "0.0", "false", "no", ""], False)
-_BITS = {"0", "1", "0.", "1.", "0.0", "1.0", "False", "True"}
+_EMPTY = ("character(0)", "integer(0)")  # R's
+# A cell starts like a list, unless with a tag such as "[bug] crash". A lone label may also be
+# "[deleted]" or "[18-25]", so there it takes quotes or numbers.
+_STARTS_TAGS = re.compile(
+    r"""\s*(?:\{|\[(?![^]['",]*\]\s*\S)|(?:c|\w*set)\(|\(\s*(?:['")]|-?\d+\s*,|np\.))"""
+)
+_STARTS_LABEL_LIST = re.compile(
+    r"""\s*(?:(?:[\[{]|c?\()\s*(?:['"]|np\.)|\[\s*+(?:-?[\d.]++(?![^\s,\]])[\s,]*+)*+\]\s*$)"""
+)
+_IS_ON = dict.fromkeys(["1", "1.", "1.0", "true", "t", "yes"], True)
+_IS_ON |= dict.fromkeys(["0", "0.", "0.0", "false", "f", "no", ""], False)
 ONE_HOT = "marks its tags with 0 and 1. List the tags' names, or give each a 0/1 column of its own"
 
 
@@ -29,6 +35,8 @@ class Unreadable(Exception):
 def tags_in(found: str | list[Any] | dict[str, Any], is_multilabel: bool) -> list[str]:
     """Give the labels in a cell, a list, or a mapping from labels to 0/1 scores."""
     if isinstance(found, str):
+        if found in _EMPTY:
+            return []
         if (_STARTS_TAGS if is_multilabel else _STARTS_LABEL_LIST).match(found):
             found = _collection_in(found.strip())
         else:
@@ -36,14 +44,17 @@ def tags_in(found: str | list[Any] | dict[str, Any], is_multilabel: bool) -> lis
     if isinstance(found, dict):
         return [spelled(tag) for tag, score in found.items() if _is_on(tag, score)]
     tags = list(map(spelled, found))
-    distinct = set(map(str.strip, tags))
-    if len(distinct) < len(tags) and distinct <= _BITS:
+    if len(set(map(str.strip, tags))) < len(tags) and are_bits(tags):
         raise Unreadable(f" has {brief(found)}, which {ONE_HOT}")
     return tags
 
 
 def split_tags(cell: str) -> list[str]:
-    return cell.split() if set(cell.split()) <= _BITS else _SEPARATOR.split(cell)
+    return cell.split() if are_bits(cell.split()) else _SEPARATOR.split(cell)
+
+
+def are_bits(words: Iterable[str]) -> bool:
+    return all(word.strip() and word.strip().lower() in _IS_ON for word in words)
 
 
 def spelled(value: Any) -> str:
