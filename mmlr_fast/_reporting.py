@@ -10,7 +10,7 @@ from ._progress import progress_bar
 from ._training.evidence import Evidence
 from ._training.sequence import train
 from ._training.trainer import Trainer
-from ._wording import brief
+from ._wording import Message, brief, option
 from .model import Model
 
 
@@ -24,22 +24,31 @@ def train_models(
     init: Model | None = None,
     *,
     evidence: Sequence[Sequence[Evidence]] | None = None,
-    verbose: bool | None = None,
-    category: type[Warning] | None = ConvergenceWarning,
+    category: type[Warning] = ConvergenceWarning,
 ) -> list[Model]:
-    """Run `train` for a public function, to whose caller any warning points.
+    """Run `train` for a public function, to whose caller any warning points."""
+    fits = train_with_progress(trainer, settings, fitted_of(init), evidence)
+    warn_about(fits, category, stacklevel=4)
+    return list(map(Model, fits))
 
-    `verbose` takes the place of that option, and is not kept with the models. With no `category`,
-    warning is left to the caller.
-    """
-    if not (init is None or isinstance(init, Model)):
-        raise ValueError(f"init must be a Model or None, not a {type(init).__name__}")
+
+def train_with_progress(
+    trainer: Trainer[Any],
+    settings: Sequence[Options],
+    init: Fitted | None,
+    evidence: Sequence[Sequence[Evidence]] | None = None,
+    verbose: bool | None = None,
+) -> list[Fitted]:
+    """`verbose` takes the place of that option, and is not kept with the models."""
     with progress_bar(trainer.options.verbose if verbose is None else verbose) as watcher:
         trainer.watcher = watcher
-        fits = train(trainer, settings, init._fitted if init else None, evidence)
-    if category is not None:
-        warn_about(fits, category, stacklevel=4)
-    return [Model(fitted) for fitted in fits]
+        return train(trainer, settings, init, evidence)
+
+
+def fitted_of(init: object) -> Fitted | None:
+    if not (init is None or isinstance(init, Model)):
+        raise ValueError(f"init must be a Model or None, not a {type(init).__name__}")
+    return None if init is None else init._fitted
 
 
 def warn_about(
@@ -56,25 +65,27 @@ def warn_about(
 def _describe_emptiness(fitted: Fitted) -> str:
     options = fitted.options
     if options.prune and options.prune != "auto" and fitted.report.n_iter:
-        return f"prune={options.prune:g} dropped every weight: lower it."
-    advice = "Check that the labels and the features vary between the rows"
+        return Message(t"{option(prune=options.prune)} dropped every weight: lower it.")
+    advice: object = "Check that the labels and the features vary between the rows"
     if options.l1_ratio:
-        advice = f"With an L1 penalty, C={options.C:g} may be too small: raise it"
-    return f"Every weight is zero, so the model gives all rows the same answer. {advice}."
+        advice = t"With an L1 penalty, {option(C=options.C)} may be too small: raise it"
+    return Message(t"Every weight is zero, so the model gives all rows the same answer. {advice}.")
 
 
 def _describe_shortfall(fitted: Fitted) -> str:
     options, report, classes = fitted.options, fitted.report, fitted.rule.classes
     if options.max_iter is not None and report.n_iter >= options.max_iter:
-        advice = f"It reached max_iter={options.max_iter}: raise that, or leave it as None"
+        advice = t"It reached {option(max_iter=options.max_iter)}: raise that, or leave it out"
     elif options.solver != "auto":
-        advice = f"solver={options.solver!r} stopped making progress: use solver='auto'"
+        advice = (
+            t"{option(solver=options.solver)} stopped making progress: use {option(solver='auto')}"
+        )
     else:
-        advice = "Progress stopped: rescale the features, lower C or gamma, or raise tol"
+        advice = t"Progress stopped: rescale the features, lower C or gamma, or raise tol"
     short = classes[list(report.short_columns)]
     which = f" for {len(short):,} of {len(classes):,} labels, {brief(short)}" if len(short) else ""
     gap = report.history[-1].gap  # the solve's, which pruning does not change
-    return (
-        f"The fit stopped at a relative duality gap of {gap:.3g}, above "
-        f"tol={options.tol:g}{which}. {advice}."
+    return Message(
+        t"The fit stopped at a relative duality gap of {gap:.3g}, above "
+        t"{option(tol=options.tol)}{which}. {advice}."
     )

@@ -1,7 +1,9 @@
-"""Users' values in error messages."""
+"""Error messages: users' values in them, and the options that they name."""
 
 import reprlib
-from typing import Any
+from collections.abc import Callable, Iterator
+from string.templatelib import Interpolation, Template, convert
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -17,3 +19,64 @@ def brief(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     return _SHORTENER.repr(value)
+
+
+class Placeholder(str):
+    """Words that stand in the place of an option's value."""
+
+    def __repr__(self) -> str:
+        return str(self)
+
+
+NAME, CHARACTER = Placeholder("NAME"), Placeholder("CHARACTER")
+
+
+class Option(NamedTuple):
+    """An option by its name in Python, perhaps with a value."""
+
+    name: str
+    value: Any = None
+
+    def __str__(self) -> str:
+        if self.value is None:
+            return self.name
+        if isinstance(self.value, float):
+            return f"{self.name}={self.value:g}"
+        return f"{self.name}={self.value!r}"
+
+
+def option(name: str = "", /, **with_value: Any) -> Option:
+    return Option(name) if name else Option(*with_value.popitem())
+
+
+class Message(str):
+    """A message that keeps its `Option`s apart, so that the command can spell them as flags.
+
+    It is joined from strings, t-strings, options, and errors with their own messages.
+    """
+
+    parts: tuple[str | Option, ...]
+
+    def __new__(cls, *pieces: object) -> Self:
+        parts = tuple(part for piece in pieces for part in _parts_of(piece))
+        message = super().__new__(cls, "".join(map(str, parts)))
+        message.parts = parts
+        return message
+
+    def spelled(self, spell: Callable[[Option], str]) -> str:
+        return "".join(spell(part) if isinstance(part, Option) else part for part in self.parts)
+
+
+def _parts_of(piece: object) -> Iterator[str | Option]:
+    match piece:
+        case Template():
+            for item in piece:
+                yield from _parts_of(item)
+        case Interpolation(value, _, None, ""):
+            yield from _parts_of(value)
+        case Interpolation(value, _, conversion, format_spec):
+            yield format(convert(value, conversion), format_spec)
+        case Message(parts=parts) | BaseException(args=[Message(parts=parts)]):
+            yield from parts
+        case _:
+            yield piece if isinstance(piece, Option) else str(piece)

@@ -11,6 +11,7 @@ import numpy as np
 from ._checks.matrix import as_stored
 from ._checks.tables import column_names
 from ._kernels.machine import Team
+from ._machine.cpus import available_thread_count
 from ._prediction.accuracy import accuracy
 from ._prediction.calibration import Calibration
 from ._prediction.fitted import Fitted
@@ -22,7 +23,6 @@ from ._rows.data import Stored
 from ._rows.schedule import threads_that_pay
 from ._solvers.monitor import Progress
 from ._sparse import is_sparse
-from ._threads import available_thread_count
 from ._types import Array, Floats, Matrix
 from .formats import weight_sections
 from .formats.models import PathOrFile, save_model

@@ -9,11 +9,11 @@ from ._checks.matrix import as_stored, check_rows, refuse_rows, with_adjacent_ro
 from ._checks.tables import as_array, as_floats
 from ._checks.targets import check_sample_weight, check_targets
 from ._kernels.machine import Team
+from ._machine.cpus import thread_count
 from ._problem.options import Options
 from ._rows.data import CheckedMatrix, TrainingData
 from ._rows.layout import Layout
 from ._rows.schedule import accumulators_that_pay, threads_that_pay
-from ._threads import thread_count
 from ._types import Floats, Matrix
 
 # Smoothed this sharply, a corner is itself to rounding, and the derivative is a subgradient.

@@ -58,7 +58,7 @@ def test_a_forked_child_gives_the_same_bits(run_script):
 
         X, y = documents(12_000, 30, 3, length=30)
         trainer = trainer_of(X, y, Options(C=0.05, n_jobs=2))  # its threads are alive at the fork
-        parent = mmlr_fast.Model(trainer.fit(trainer.options, trainer.needs()))
+        parent = mmlr_fast.Model(trainer.fit(trainer.options, trainer.footprint()))
 
         def fit(_):
             return mmlr_fast.fit(X, y, C=0.05, n_jobs=2)

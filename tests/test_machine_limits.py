@@ -10,9 +10,9 @@ import pytest
 from problems import documents
 
 import mmlr_fast
-from mmlr_fast import _cgroups, _threads
-from mmlr_fast._checks.memory import available_memory
 from mmlr_fast._kernels.machine import Team
+from mmlr_fast._machine import cgroups, cpus
+from mmlr_fast._machine.memory import available_memory
 from mmlr_fast.sklearn import MMLRClassifier
 
 
@@ -28,7 +28,7 @@ def machine(tmp_path, monkeypatch):
         f"32 1 0:3 /slurm {tmp_path}/memory rw - cgroup cgroup rw,memory\n"
         f"33 1 0:4 / {tmp_path}/other rw - ext4 /dev/disk rw\n"
     )
-    monkeypatch.setattr(_cgroups, "_PROCESS", tmp_path)
+    monkeypatch.setattr(cgroups, "_PROCESS", tmp_path)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
 
@@ -65,7 +65,7 @@ def quota(folder, microseconds):
 def test_thread_counts_respect_the_limits(files, limit, n_jobs, expected, machine, monkeypatch):
     machine(files)
     monkeypatch.setenv("OMP_NUM_THREADS", limit)
-    assert _threads.thread_count(n_jobs, useful=64) == expected
+    assert cpus.thread_count(n_jobs, useful=64) == expected
 
 
 @pytest.mark.parametrize(
@@ -80,7 +80,7 @@ def test_thread_counts_respect_the_limits(files, limit, n_jobs, expected, machin
 )
 def test_any_group_above_the_process_limits_its_memory(machine, name):
     machine({"v2/memory.max": "max", name: "12345678"})
-    assert _cgroups.memory_limit() == 12345678
+    assert cgroups.memory_limit() == 12345678
     assert available_memory() <= 12345678
 
 
@@ -111,7 +111,7 @@ mmlr_fast.Vectorizer(n_jobs=1).fit(texts)
 
 def test_words_are_refused_before_a_control_group_ends_the_process(machine, monkeypatch):
     machine({"v2/memory.max": "1000"})
-    monkeypatch.setattr("mmlr_fast._checks.memory.ALWAYS_FITS", 1000)
+    monkeypatch.setattr("mmlr_fast._machine.memory.ALWAYS_FITS", 1000)
     with pytest.raises(MemoryError, match="the tables for 500 texts with 1,500 words need"):
         mmlr_fast.Vectorizer().fit(["some more words"] * 500)
 

@@ -64,7 +64,7 @@ def test_a_penalised_intercept_counts():
     X, y = documents()
     options = Options(loss="squared_hinge", prune=0.2)
     trainer = trainer_of(X, y, options, intercept_penalty=4.0)
-    model = mmlr_fast.Model(trainer.fit(options, trainer.needs()))
+    model = mmlr_fast.Model(trainer.fit(options, trainer.footprint()))
     free = problem_of(X, y, loss="squared_hinge").objectives(dense(model.coef_), model.intercept_)
     assert model.objective_ == pytest.approx(free[0] + 2 * model.intercept_[0] ** 2)
 

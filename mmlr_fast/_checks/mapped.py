@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .._threads import thread_count
+from .._machine.cpus import thread_count
 from .._types import Array
 
 BLOCK_BYTES = 1 << 23

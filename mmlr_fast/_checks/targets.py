@@ -12,7 +12,7 @@ from .._kernels.machine import Team
 from .._problem.options import LARGEST_WEIGHT
 from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats
-from .._wording import brief
+from .._wording import Message, brief, option
 from .matrix import as_csr, check_rows
 from .tables import array_of_labels, as_array, as_floats, label_names
 
@@ -116,18 +116,21 @@ def check_targets(y: Any, n_rows: int, rows_name: str = "X", name: str = "y") ->
 def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
     if sample_weight is None:
         return np.ones(n_rows)
+    name = option("sample_weight")
     try:
         weights = as_floats(as_array(sample_weight))
     except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight must hold real numbers: {error}") from error
+        raise ValueError(f"{name} must hold real numbers: {error}") from error
     if weights.ndim == 0:
         weights = np.full(n_rows, weights)
     if weights.shape != (n_rows,):
-        raise ValueError(f"X has {n_rows} rows but sample_weight has the shape {weights.shape}")
+        raise ValueError(Message(t"X has {n_rows} rows but {name} has the shape {weights.shape}"))
     if len(bad := np.flatnonzero(~((weights >= 0) & (weights <= LARGEST_WEIGHT)))):
         raise ValueError(
-            f"sample_weight is {weights[bad[0]]} in row {bad[0]}; weights must be at least 0 "
-            f"and of a scale up to {LARGEST_WEIGHT:g}"
+            Message(
+                t"{name} is {weights[bad[0]]} in row {bad[0]}; weights must be at least 0 and of "
+                t"a scale up to {LARGEST_WEIGHT:g}"
+            )
         )
     return np.ascontiguousarray(weights)
 
@@ -144,8 +147,10 @@ def class_factors(class_weight: Mapping[Any, float] | None, classes: Array) -> F
     absent = [label for label in class_weight if label not in known]
     if absent and (unnamed := [label for label in labels if label not in class_weight]):
         raise ValueError(
-            f"class_weight names {brief(absent[0])}, but the classes are {brief(labels)}. Correct "
-            f"that, or give a weight to {brief(unnamed)} too"
+            Message(
+                t"{option('class_weight')} names {brief(absent[0])}, but the classes are "
+                t"{brief(labels)}. Correct that, or give a weight to {brief(unnamed)} too"
+            )
         )
     return np.array([class_weight.get(label, 1) for label in labels], np.float64)
 

@@ -1,8 +1,7 @@
-"""Arrays that are aligned for the kernels, or that take memory only where they are used."""
+"""Arrays that are aligned for the kernels."""
 
 import ctypes
 import math
-import mmap
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,9 +18,3 @@ def aligned_empty(shape: tuple[int, ...], dtype: np.dtype[np.floating]) -> NDArr
     buffer = np.empty(size + 2 * alignment, np.uint8)
     offset = -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % alignment
     return np.ndarray(shape, dtype, buffer, offset)
-
-
-def lazy_zeros(shape: tuple[int, int]) -> NDArray[np.float64]:
-    """NumPy's zeros would ask for huge pages, and scattered features would touch them all."""
-    pages = mmap.mmap(-1, max(1, 8 * math.prod(shape)), flags=mmap.MAP_PRIVATE)
-    return np.ndarray(shape, np.float64, pages)

@@ -9,6 +9,7 @@ from .._checks.targets import Targets
 from .._kernels.machine import Team
 from .._problem.options import Options
 from .._rows.data import Stored
+from .._rows.interface import RowDuals
 from .._solvers.monitor import Progress
 from .._terms.vocabulary import Vocabulary
 from .._types import Array, Floats
@@ -31,9 +32,8 @@ class Report(NamedTuple):
 class Duals(NamedTuple):
     """They only speed up a refit, and are never pickled or saved."""
 
-    values: Floats
+    of_rows: RowDuals
     C: float | None
-    labels: Array
 
 
 class FileLayout(NamedTuple):

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._checks.matrix import as_csr, check_rows
-from .._checks.memory import check_weights_fit
 from .._kernels.grouping import large_entries, scatter_entries
 from .._kernels.machine import Team
-from .._kernels.memory import aligned_empty, lazy_zeros
+from .._kernels.memory import aligned_empty
+from .._machine.memory import check_weights_fit
+from .._machine.pages import lazy_zeros
 from .._rows.data import numbers_in_runs
 from .._rows.growing import index_type
 from .._sparse import csr_array, is_sparse

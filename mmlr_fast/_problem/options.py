@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._wording import brief
+from .._wording import Message, Placeholder, brief, option
 from .losses import LOSSES, Loss
 from .penalty import Penalty
 
@@ -137,7 +137,9 @@ class Options:
 
     def is_joint(self, n_classes: int, is_multilabel: bool) -> bool:
         if is_multilabel and self.multi_class == "crammer_singer":
-            raise ValueError("a multi-label y allows only multi_class='auto' or 'ovr'")
+            raise ValueError(
+                Message(t"a multi-label y needs {option('multi_class')} 'auto' or 'ovr'")
+            )
         is_wanted = self.multi_class != "ovr" and LOSSES[self.loss].has_joint_form
         return is_wanted and n_classes > 2 and not is_multilabel
 
@@ -159,24 +161,25 @@ class Options:
         return type(loss)(loss.margin, self.gamma or loss.gamma, is_joint)
 
     def _check_pairings(self) -> None:
-        loss = LOSSES[self.loss]
+        loss, chosen = LOSSES[self.loss], option(loss=self.loss)
         if self.gamma is not None:
             names = _names_with("takes_gamma", " and ")
-            allowed = f"None with loss={self.loss!r}; only {names} have a gamma"
+            allowed = t"None with {chosen}; only {names} have a gamma"
             require(self, "gamma", loss.takes_gamma, allowed)
             low, high = _GAMMA_RANGE
             is_in_range = is_number(self.gamma) and low <= self.gamma <= high
             require(self, "gamma", is_in_range, f"a number above 0, from {low:g} to {high:g}")
         if not loss.has_hard_margin:
-            allowed = f"finite, unless loss={_names_with('has_hard_margin', ' or ')}"
+            others = option(loss=Placeholder(_names_with("has_hard_margin", " or ")))
+            allowed = t"finite, unless {others}"
             require(self, "C", self.C != math.inf, allowed)
         if self.l1_ratio:
-            allowed = f"0 with loss={self.loss!r}; use loss='mmlr', which is a smooth hinge"
+            allowed = t"0 with {chosen}; use {option(loss='mmlr')}, which is a smooth hinge"
             require(self, "l1_ratio", not loss.has_corner, allowed)
-            allowed = "'auto', 'cd' or 'newton' with an l1_ratio above 0"
+            allowed = t"'auto', 'cd' or 'newton' with {option('l1_ratio')} above 0"
             require(self, "solver", self.solver != "gd", allowed)
         if not loss.has_joint_form:
-            allowed = f"'auto' or 'ovr' with loss={self.loss!r}, which has no joint form"
+            allowed = t"'auto' or 'ovr' with {chosen}, which has no joint form"
             require(self, "multi_class", self.multi_class != "crammer_singer", allowed)
 
     def _is_a_choice(self, name: str) -> bool:
@@ -189,9 +192,10 @@ OPTIONS: dict[str, About] = {
 }
 
 
-def require(options: object, name: str, holds: object, allowed: str) -> None:
+def require(options: object, name: str, holds: object, allowed: object) -> None:
     if not holds:
-        raise ValueError(f"{name} is {brief(getattr(options, name))}, but must be {allowed}")
+        found = brief(getattr(options, name))
+        raise ValueError(Message(t"{option(name)} is {found}, but must be {allowed}"))
 
 
 def _names_with(fact: str, conjunction: str) -> str:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._kernels.interface import Examples
+from .._machine.memory import FEWER_WEIGHTS, check_fits
 from .._types import Array, Floats
 from .data import Csr, Stored
 from .interface import Summary
@@ -28,16 +29,16 @@ _MIXTURE = np.array([[0.6], [0.4]])
 # What a factor may take beside the matrix. A two-class fit of a large one promises to add little.
 _BYTES_PER_WORK, _ENOUGH_BYTES = 64, 1 << 30
 _LARGE_MATRIX, _SHARE_OF_LARGE = 1 << 28, 0.035
-FEWEST_FACTOR_BYTES = 1 << 22
+_FEWEST_BYTES = 1 << 22
 
 
 def factor_bytes(stored: Stored, n_columns: int) -> int:
-    """Give the most memory that a factor should take, if there is as much."""
+    """Give the most memory that a factor should take."""
     size = stored.data.nbytes + (stored.indices.nbytes if isinstance(stored, Csr) else 0)
     if n_columns == 1 and size > _LARGE_MATRIX:
         return int(_SHARE_OF_LARGE * size)
     wanted = _BYTES_PER_WORK * work_of(stored) * min(n_columns, 4)
-    return max(min(wanted, _ENOUGH_BYTES), FEWEST_FACTOR_BYTES)
+    return max(min(wanted, _ENOUGH_BYTES), _FEWEST_BYTES)
 
 
 class FactorPlan(NamedTuple):
@@ -101,7 +102,7 @@ class Factoriser:
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
         self._typical_norm = max(summary.total_squared_norm / summary.total_cost, _TINY)
-        self._entries = np.empty(0, np.int64)
+        self._entries, self._most_entries = np.empty(0, np.int64), 0
         self._bytes_per_draw = _BYTES_PER_DRAWN_ROW + summary.work / summary.n_rows
 
     def factor(self, plan: FactorPlan, state: RowState) -> Factor:
@@ -138,6 +139,9 @@ class Factoriser:
             room = min(_ROOM_TO_GROW * n_entries, int(most_bytes) // _BYTES_PER_ENTRY)
             del self._entries
             self._entries = np.empty(room, np.int64)
+        n_fresh = max(n_entries - self._most_entries, 0)
+        check_fits("the sampled rows", _BYTES_PER_ENTRY * n_fresh, FEWER_WEIGHTS)
+        self._most_entries += n_fresh
         transposition.fill(self._entries)
         return Factor(
             sample,

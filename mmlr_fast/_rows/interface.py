@@ -1,8 +1,8 @@
 """What a solver may ask of the training rows, wherever they are kept.
 
 The rows hold all state that grows with their number: duals, cached scores, shrinking. Only arrays
-shaped like the weights, or smaller, cross this interface, and every answer is a sum over rows
-unless it says otherwise. A weight-shaped answer is valid until the next one.
+shaped like the weights, or smaller, cross this interface, and an array is a sum over rows. A
+weight-shaped answer is valid until the next one.
 """
 
 import enum
@@ -17,19 +17,24 @@ from .layout import Layout
 _OVERSTEP = 1.2
 
 
+# Each field of an answer says how those of several sets of rows are combined.
+type Sum[Value] = Value
+type Largest[Value] = Value
+
+
 class Summary(NamedTuple):
-    n_rows: int  # that have a cost
-    work: float  # of a full pass: the stored values, and a few more for each row
-    total_cost: float
-    own_costs: Floats  # by real column, with its weights: of the rows that belong to it,
-    other_costs: Floats  # and of the others
-    total_squared_norm: float  # of the rows, each times its cost
-    largest_column_weight: float
-    largest_cost: float  # with that
-    largest_squared_norm: float
-    has_duplicates: bool  # in any row
-    is_dense: bool
-    n_workers: int = 1  # sets of rows that are swept apart, and meet only between passes
+    n_rows: Sum[int]  # that have a cost
+    work: Sum[float]  # of a full pass: the stored values, and a few more for each row
+    total_cost: Sum[float]
+    own_costs: Sum[Floats]  # by real column, with its weights: of the rows that belong to it,
+    other_costs: Sum[Floats]  # and of the others
+    total_squared_norm: Sum[float]  # of the rows, each times its cost
+    largest_column_weight: Largest[float]
+    largest_cost: Largest[float]  # with that
+    largest_squared_norm: Largest[float]
+    has_duplicates: Largest[bool]  # in any row
+    is_dense: Largest[bool]
+    n_workers: Sum[int] = 1  # sets of rows that are swept apart, and meet only between passes
 
 
 class SweepPlan(NamedTuple):
@@ -70,38 +75,38 @@ class SweepPlan(NamedTuple):
 class SweepReport(NamedTuple):
     """A pass's tallies, by column."""
 
-    gap: Floats  # of each row as it was visited: an estimate
-    movement: Floats  # of each row's score by its own step
-    squared_movement: Floats
-    n_moved: Floats
-    mass_change: Floats  # of the sum of cost * dual
-    pull_change: Floats  # of the duals' pull on the intercept
-    n_writes: Floats  # steps added to any replica
-    path_length: Floats  # the lengths of all steps, added up
-    stored_squares: Floats  # the squares of all float32 weights written
-    work: float  # in the unit of `Summary.work`
-    n_merges: int
-    n_replicas: int
-    batch_rows: float  # that could be stepped together, at the end
+    gap: Sum[Floats]  # of each row as it was visited: an estimate
+    movement: Sum[Floats]  # of each row's score by its own step
+    squared_movement: Sum[Floats]
+    n_moved: Sum[Floats]
+    mass_change: Sum[Floats]  # of the sum of cost * dual
+    pull_change: Sum[Floats]  # of the duals' pull on the intercept
+    n_writes: Sum[Floats]  # steps added to any replica
+    path_length: Sum[Floats]  # the lengths of all steps, added up
+    stored_squares: Sum[Floats]  # the squares of all float32 weights written
+    work: Sum[float]  # in the unit of `Summary.work`
+    n_merges: Largest[int]
+    n_replicas: Sum[int]
+    batch_rows: Largest[float]  # that could be stepped together, at the end
 
 
 class Measures(NamedTuple):
     """Weights measured against feasible duals, by column."""
 
-    loss: Floats
-    row_gap: Floats
-    net_pull: Floats  # on the intercept
-    repair_length: Floats  # a bound on how far the repair moved the duals' weights
-    worst_violation: Floats  # the largest, not a sum, and at least zero
-    dual_weights: Floats | None
+    loss: Sum[Floats]
+    row_gap: Sum[Floats]
+    net_pull: Sum[Floats]  # on the intercept
+    repair_length: Sum[Floats]  # a bound on how far the repair moved the duals' weights
+    worst_violation: Largest[Floats]  # at least zero
+    dual_weights: Sum[Floats | None]
 
 
 class Response(NamedTuple):
     """The stage's loss at a point, by column."""
 
-    value: Floats
-    slope: Floats  # along the direction given to `aim`
-    smoothing_gap: Floats  # the rows' gap against the true loss
+    value: Sum[Floats]
+    slope: Sum[Floats]  # along the direction given to `aim`
+    smoothing_gap: Sum[Floats]  # the rows' gap against the true loss
 
 
 class Blocks(enum.IntEnum):
@@ -121,39 +126,22 @@ class BlockPlan(NamedTuple):
     n_rows: int  # in each sample
 
 
-class Rows(Protocol):
-    layout: Layout
-    summary: Summary
+class RowDuals(NamedTuple):
+    values: Floats  # by row, without padding
+    labels: Array  # of those rows
 
-    def set_objective(self, loss: Loss, C: float) -> None:
-        """Choose the problem. The duals stay as they are."""
+
+class MeasuredRows(Protocol):
+    """What the certificate needs, and so every solver."""
+
+    @property
+    def layout(self) -> Layout: ...
+
+    @property
+    def summary(self) -> Summary: ...
 
     def set_precision(self, is_float32: bool) -> None:
         """Keep the duals, and expect the weights, in float32 or float64."""
-
-    def forget_duals(self) -> None:
-        """Start afresh."""
-
-    def set_duals_aside(self) -> None:
-        """Keep a copy of the duals, for a method that will be resumed."""
-
-    def swap_duals(self) -> None:
-        """Exchange the duals with those set aside."""
-
-    def carry_duals(self, old_C: float) -> None:
-        """Turn the duals of this C into a guess at those of the present one."""
-
-    def feature_squares(self) -> Floats:
-        """Return each feature's sum of value^2, each row counted by its cost times mean dual."""
-
-    def scale_features(self, feature_scales: Floats) -> float:
-        """Prepare to sweep with these scales; return `total_squared_norm` under them."""
-
-    def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
-        """Step the duals once, from these weights or zero; return the new weights."""
-
-    def rebuild(self) -> tuple[Floats, SweepReport]:
-        """Return the duals' weights, as if one sweep had led to them from zero."""
 
     def intercept_pulls(self) -> Floats:
         """Return the duals' pull on each intercept upwards, and downwards, as two rows."""
@@ -171,8 +159,25 @@ class Rows(Protocol):
         `doubt` is how far, by column, rounding may move a violation beyond its own last bits.
         """
 
-    def loss_at(self, weights: Floats) -> Floats:
-        """Return the loss at these weights, of either precision, by column."""
+
+class DualRows(MeasuredRows, Protocol):
+    """For coordinate ascent."""
+
+    def sweep(self, weights: Floats | None, plan: SweepPlan) -> tuple[Floats, SweepReport]:
+        """Step the duals once, from these weights or zero; return the new weights."""
+
+    def rebuild(self) -> tuple[Floats, SweepReport]:
+        """Return the duals' weights, as if one sweep had led to them from zero."""
+
+    def feature_squares(self) -> Floats:
+        """Return each feature's sum of value^2, each row counted by its cost times mean dual."""
+
+    def scale_features(self, feature_scales: Floats) -> float:
+        """Prepare to sweep with these scales; return `total_squared_norm` under them."""
+
+
+class PrimalRows(MeasuredRows, Protocol):
+    """For descent along directions, and its preconditioner."""
 
     def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
         """Move to these weights, with the loss at this gamma, as `advance` does.
@@ -189,6 +194,9 @@ class Rows(Protocol):
     def advance(self, steps: Floats) -> tuple[Response, Floats]:
         """Move there and make the loss's derivatives the duals; return also their weights."""
 
+    def hessian_product(self, direction: Floats) -> Floats:
+        """Multiply by the Hessian at the duals."""
+
     def hessian_diagonal(self) -> Floats:
         """Return the diagonal of the loss's Hessian at the duals."""
 
@@ -198,5 +206,30 @@ class Rows(Protocol):
     def mark_flat_rows(self) -> None:
         """Prepare for products, as `hessian_diagonal` also does."""
 
-    def hessian_product(self, direction: Floats) -> Floats:
-        """Multiply by the Hessian at the duals."""
+
+class Rows(DualRows, PrimalRows, Protocol):
+    """For the code that starts the solvers, and passes from one to another."""
+
+    def set_objective(self, loss: Loss, C: float) -> None:
+        """Choose the problem. The duals stay as they are."""
+
+    def loss_at(self, weights: Floats) -> Floats:
+        """Return the loss at these weights, of either precision, by column."""
+
+    def forget_duals(self) -> None:
+        """Start afresh."""
+
+    def set_duals_aside(self) -> None:
+        """Keep a copy of the duals, for a method that will be resumed."""
+
+    def swap_duals(self) -> None:
+        """Exchange the duals with those set aside."""
+
+    def carry_duals(self, old_C: float) -> None:
+        """Turn the duals of this C into a guess at those of the present one."""
+
+    def export_duals(self) -> RowDuals | None:
+        """Give the duals, uncopied, if they are in this process."""
+
+    def adopt_duals(self, duals: RowDuals) -> bool:
+        """Take duals that were exported, if they suit these rows; say whether they do."""

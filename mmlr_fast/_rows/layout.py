@@ -1,11 +1,21 @@
 """The shape of weight arrays, and arithmetic on them."""
 
+import math
+
 import numpy as np
 
 from .._kernels import load_kernels
 from .._kernels.machine import Team
 from .._kernels.memory import aligned_empty
+from .._machine.memory import SMALLER_PROBLEM, check_fits, check_weights_fit
 from .._types import Floats
+
+
+def checked_empty(shape: tuple[int, ...], dtype: np.dtype[np.floating]) -> Floats:
+    """A hard problem takes more arrays than a fit can foresee, so each may still be refused."""
+    n_bytes = math.prod(shape) * dtype.itemsize
+    check_fits("the solver's next arrays", n_bytes, f"{SMALLER_PROBLEM}, or a smaller C")
+    return aligned_empty(shape, dtype)
 
 
 class Layout:
@@ -29,7 +39,7 @@ class Layout:
         return Layout(self.team, self.n_features, self.n_columns, self.is_joint, is_float32)
 
     def empty(self, shape: tuple[int, ...] | None = None) -> Floats:
-        return aligned_empty(shape or self.shape, self.kernels.dtype)
+        return checked_empty(shape or self.shape, self.kernels.dtype)
 
     def zeros(self, shape: tuple[int, ...] | None = None) -> Floats:
         array = self.empty(shape)
@@ -46,6 +56,7 @@ class Layout:
     def exported(self, weights: Floats, target: Floats | None = None) -> Floats:
         """Copy the weights to float64, without the padding."""
         if target is None:
+            check_weights_fit(len(weights) - 1, self.n_columns)
             target = np.empty((len(weights), self.n_columns))
         self.kernels.export(self.team, weights, target)
         return target

@@ -1,14 +1,14 @@
 """How many threads a matrix can use, and how a sweep shares and orders its rows."""
 
 import math
-import mmap
 
 import numpy as np
 
 from .._kernels.machine import row_work
+from .._machine.pages import is_mapped
 from .._problem.losses import Loss
 from .._types import Array
-from .data import Csr, Dense, Stored, TrainingData
+from .data import Csr, Stored, TrainingData
 
 _WORK_PER_THREAD = 100_000  # about 100 microseconds a pass, which is what a thread costs to start
 
@@ -70,23 +70,8 @@ def replicas_that_pay(stored: Stored, n_columns: int, n_threads: int) -> int:
     return max(1, min(n_threads, _MOST_REPLICAS, affordable, n_rows // 1000))
 
 
-def bytes_of_owners(stored: Stored, n_columns: int, n_threads: int) -> int:
-    """Bound their copies of a batch's entries."""
-    if isinstance(stored, Dense) or not _has_owners(stored, n_columns):
-        return 0
-    longest_row = int(np.diff(stored.indptr).max(initial=0))
-    return 16 * min(n_threads, _MOST_OWNERS) * (_MOST_BATCH_ENTRIES + longest_row)
-
-
 def _has_owners(stored: Stored, n_columns: int) -> bool:
     return isinstance(stored, Csr) and n_columns > 1
-
-
-def is_mapped(array: Array) -> bool:
-    owner: object = array
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    return isinstance(owner, mmap.mmap)
 
 
 class Schedule:

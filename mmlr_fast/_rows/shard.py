@@ -6,14 +6,13 @@ import numpy as np
 
 from .._kernels import load_kernels
 from .._kernels.machine import Team
-from .._kernels.memory import aligned_empty
 from .._problem.losses import Loss
 from .._types import Array, Floats
 from .data import Dense, TrainingData
 from .factor import RowState
 from .hessian_blocks import sampled_blocks
-from .interface import BlockPlan, Measures, Response, Summary, SweepPlan, SweepReport
-from .layout import Layout
+from .interface import BlockPlan, Measures, Response, RowDuals, Summary, SweepPlan, SweepReport
+from .layout import Layout, checked_empty
 from .path import path_factors
 from .schedule import FIRST_BATCH_ROWS, Schedule, accumulators_that_pay, first_shrinking, work_of
 
@@ -131,6 +130,15 @@ class Shard:
         factor, earlier_factor = path_factors(self._earlier_C, old_C, self.C)
         self.layout.kernels.extrapolate(self._examples, duals, factor, guess, earlier_factor)
         self._duals, self._earlier_duals, self._earlier_C = guess, duals, old_C
+
+    def export_duals(self) -> RowDuals:
+        return RowDuals(self.duals[:, : self.data.n_columns], self.data.labels)
+
+    def adopt_duals(self, duals: RowDuals) -> bool:
+        has_shape = duals.values.shape == (len(self.data.costs), self.data.n_columns)
+        if suits := has_shape and np.array_equal(duals.labels, self.data.labels):
+            self.duals = duals.values
+        return suits
 
     def feature_squares(self) -> Floats:
         stored = self.data.matrix.stored
@@ -298,7 +306,7 @@ class Shard:
         if self._sums is None:
             stored, team = self.data.matrix.stored, self.layout.team
             shape = (accumulators_that_pay(stored, team.size), *self.layout.shape)
-            self._sums = aligned_empty(shape, _FLOAT64)
+            self._sums = checked_empty(shape, _FLOAT64)
         return self._sums
 
     def _commit(

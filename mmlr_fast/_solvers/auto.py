@@ -6,13 +6,13 @@ turns of doubling length, and a fit costs at most a few times what the better on
 
 import math
 
-from .._rows.interface import Blocks
+from .._rows.interface import Blocks, Rows
 from .._types import Floats
-from .cd import CoordinateAscent
+from .dual.cd import CoordinateAscent
 from .monitor import Monitor
-from .newton import Newton
-from .preconditioner import cost_in_passes
-from .primal import Descent
+from .primal.descent import Descent
+from .primal.newton import Newton
+from .primal.preconditioner import cost_in_passes
 from .problem import Problem
 
 _USEFUL_GAP = 0.5  # from a larger one, ascent's state would only mislead Newton's method
@@ -29,16 +29,9 @@ _FAVOUR = 4.0  # on Newton's turns, where it has blocks and ascent has got nowhe
 _STALLED_SHARE = 0.25  # of a turn, for a method that has stopped making progress
 
 
-def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
-    problem, rows = monitor.problem, monitor.problem.rows
+def solve_auto(problem: Problem[Rows], monitor: Monitor, seed: int, start: Floats | None) -> None:
+    rows = problem.rows
     ascent = CoordinateAscent(problem, monitor, seed, start)
-    if problem.allowance.newton_refusal:
-        ascent.run()
-        if monitor.is_done or monitor.has_converged:
-            return
-        raise MemoryError(
-            f"this problem is too hard for solver='cd', and {problem.allowance.newton_refusal}"
-        )
     has_corner, blocks_cost = problem.loss.has_corner, cost_in_passes(problem, Blocks.BY_COLUMN)
     if rows.summary.n_workers > 1:
         # Ascent gains most in its first rounds. Then it crawls, since dual mass crosses between
@@ -53,7 +46,7 @@ def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
     if monitor.is_done:
         return
 
-    problem.set_precision(is_float32=False)
+    problem.rows.set_precision(is_float32=False)
     rows.set_duals_aside()
     is_useful = monitor.relative_gap <= _USEFUL_GAP
     if not is_useful:
@@ -73,7 +66,7 @@ def solve_auto(monitor: Monitor, seed: int, start: Floats | None) -> None:
         turn *= 2
 
 
-def _newtons_passes(problem: Problem, blocks_cost: float) -> float:
+def _newtons_passes(problem: Problem[Rows], blocks_cost: float) -> float:
     layout, has_corner = problem.rows.layout, problem.loss.has_corner
     n_steps = _NEWTON_STEPS[has_corner]
     n_products = min(layout.n_features + 1, _PRODUCTS_PER_NEWTON_STEP)

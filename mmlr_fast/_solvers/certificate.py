@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._problem.penalty import Penalty
-from .._rows.interface import Measures
+from .._rows.interface import MeasuredRows, Measures
 from .._rows.working_set import WorkingSet
 from .._types import Array, Floats
 from .problem import ABSENT, FREE, Problem
@@ -47,7 +47,7 @@ class PenaltyTerms(NamedTuple):
 
 
 def certify(
-    problem: Problem,
+    problem: Problem[MeasuredRows],
     weights: Floats,
     negligible_gaps: Floats,
     distance: Floats | None = None,
@@ -120,7 +120,7 @@ def penalty_terms(
 
 
 def _sparse_terms(
-    problem: Problem, weights: Floats, dual_weights: Floats, loss: Floats
+    problem: Problem[MeasuredRows], weights: Floats, dual_weights: Floats, loss: Floats
 ) -> PenaltyTerms:
     """A weight of zero whose dual weight is within `l1_ratio` adds nothing to either term.
 
@@ -138,7 +138,7 @@ def _sparse_terms(
 
 
 def _quadratic_terms(
-    problem: Problem, weights: Floats, measures: Measures, distance: Floats | None
+    problem: Problem[MeasuredRows], weights: Floats, measures: Measures, distance: Floats | None
 ) -> PenaltyTerms:
     """The gap is ½‖W - V‖², so an upper bound on the distance will do."""
     layout, features = problem.rows.layout, weights[:-1]
@@ -157,7 +157,7 @@ def _quadratic_terms(
     return PenaltyTerms(0.5 * squares, 0.5 * squared_distance)
 
 
-def stretched(problem: Problem, found: Certificate) -> tuple[Floats, Certificate]:
+def stretched(problem: Problem[MeasuredRows], found: Certificate) -> tuple[Floats, Certificate]:
     """Give each problem the factor on its weights that leaves no loss, where that pays; else 1.
 
     On separable rows the hinge charges C for each violation, however slight, while lengthening
@@ -177,7 +177,7 @@ def stretched(problem: Problem, found: Certificate) -> tuple[Floats, Certificate
     )
 
 
-def _intercept_doubt(problem: Problem, weights: Floats) -> Floats:
+def _intercept_doubt(problem: Problem[MeasuredRows], weights: Floats) -> Floats:
     """Bound, by column, what a violation loses to rounding where a large intercept cancels it.
 
     That happens in scoring, and again when the model's intercept takes up the origin's score.

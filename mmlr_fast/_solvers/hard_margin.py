@@ -11,8 +11,10 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._rows.interface import Rows
+from .._wording import Message, option
 from .monitor import Monitor
-from .problem import Start
+from .problem import Problem, Start
 
 _FIRST_CONDITIONING = 1e3
 _C_GROWTH = 30.0
@@ -21,18 +23,21 @@ _SEARCH_TOL = 1e-2  # until the rows are separated
 
 
 def solve_hard_margin(
-    monitor: Monitor, minimise: Callable[[Start | None], None], start: Start | None
+    hard: Problem[Rows],
+    monitor: Monitor,
+    minimise: Callable[[Problem[Rows], Start | None], None],
+    start: Start | None,
 ) -> None:
     """Leave feasible weights in the monitor, or raise ValueError if none were found."""
-    hard, rows, tol = monitor.problem, monitor.problem.rows, monitor.tol
+    rows, tol = hard.rows, monitor.tol
     length = max(hard.mean_squared_norm, 1e-40) ** 0.5
     C = _FIRST_CONDITIONING * rows.summary.n_rows / (rows.summary.total_cost * length**2)
     monitor.tol = _SEARCH_TOL
     last_violations, n_stalls = np.inf, 0
     while True:
         rows.set_objective(hard.loss, C)
-        monitor.forget_weights(dataclasses.replace(hard, C=C))
-        minimise(start)
+        monitor.forget_weights(soft := dataclasses.replace(hard, C=C))
+        minimise(soft, start)
         assert monitor.weights is not None
         start = Start(monitor.weights, C)
         margin = 1 - monitor.worst_violation
@@ -58,12 +63,16 @@ def solve_hard_margin(
         widest = float((2 * monitor.bound.max()) ** -0.5)
         if monitor.is_exhausted:
             raise ValueError(
-                "C=inf found no hyperplane that separates the classes before max_iter ran out: "
-                "raise max_iter, or use a finite C"
+                Message(
+                    t"{option(C=np.inf)} found no hyperplane that separates the classes in time: "
+                    t"raise {option('max_iter')}, or use a finite C"
+                )
             )
         if is_stuck or n_stalls == 3 or widest < _NEGLIGIBLE_MARGIN * length:
             raise ValueError(
-                "C=inf needs classes that a hyperplane separates, and none was found: any such "
-                f"hyperplane has a margin below {widest:.2g}. Use a finite C"
+                Message(
+                    t"{option(C=np.inf)} needs classes that a hyperplane separates, and none was "
+                    t"found: any such hyperplane has a margin below {widest:.2g}. Use a finite C"
+                )
             )
         C *= _C_GROWTH

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._rows.interface import MeasuredRows
 from .._types import Array, Floats
 from .certificate import ROUNDING, Certificate, certify, stretched
 from .problem import Problem
@@ -44,7 +45,7 @@ class Monitor:
 
     def __init__(
         self,
-        problem: Problem,
+        problem: Problem[MeasuredRows],
         tol: float,
         max_iter: int | None,
         on_progress: OnProgress | None = None,
@@ -97,7 +98,7 @@ class Monitor:
         self.n_iter += 1
         self._record(min(estimated_gap, 1.0), is_proven=False)
 
-    def forget_weights(self, problem: Problem) -> None:
+    def forget_weights(self, problem: Problem[MeasuredRows]) -> None:
         """Go on to a problem whose optimum is no lower, so that the bound still holds."""
         self.problem, self.weights = problem, None
         self.objective.fill(np.inf)

@@ -2,17 +2,14 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from .._problem.losses import Loss
 from .._problem.penalty import Penalty
-from .._rows.interface import Rows
+from .._rows.interface import MeasuredRows
 from .._types import Array, Floats
-
-if TYPE_CHECKING:
-    from .trail import Trail
 
 FREE = 0.0
 ABSENT = math.inf
@@ -25,29 +22,10 @@ class Start(NamedTuple):
 
     weights: Floats
     dual_C: float | None  # the C to which the rows' duals belong, if they hold any
-    trail: Trail | None = None  # what an L1 solver kept from the fit that found the weights
 
 
 @dataclass(frozen=True)
-class Allowance:
-    """What memory there is beyond that for ascent in float32. A refusal is an error's message."""
-
-    float64_refusal: str | None = None
-    has_room_for_centres: bool = True
-    newton_refusal: str | None = None
-    block_bytes: float = math.inf  # for a preconditioner or a factor, beyond that
-
-    def __and__(self, other: Allowance) -> Allowance:
-        return Allowance(
-            self.float64_refusal or other.float64_refusal,
-            self.has_room_for_centres and other.has_room_for_centres,
-            self.newton_refusal or other.newton_refusal,
-            min(self.block_bytes, other.block_bytes),
-        )
-
-
-@dataclass(frozen=True)
-class Problem:
+class Problem[Rows: MeasuredRows]:
     """Minimise penalty(W) + penalty(intercept_scale · b) + C Σ cost loss over the rows.
 
     Attributes
@@ -62,14 +40,8 @@ class Problem:
     loss: Loss
     C: float
     intercept_penalty: float
-    allowance: Allowance = field(default_factory=Allowance)
     origin: Array | None = None
     penalty: Penalty = field(default_factory=Penalty)
-
-    def set_precision(self, is_float32: bool) -> None:
-        if not is_float32 and self.allowance.float64_refusal:
-            raise MemoryError(self.allowance.float64_refusal)
-        self.rows.set_precision(is_float32)
 
     @property
     def intercept_scale(self) -> float:

@@ -2,21 +2,23 @@
 
 import functools
 import math
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from .._problem.options import Options
+from .._rows.interface import Rows
+from .._rows.shard import Shard
 from .._types import Floats
 from .auto import solve_auto
-from .cd import CoordinateAscent
-from .gd import QuasiNewton
+from .dual.cd import CoordinateAscent
 from .hard_margin import solve_hard_margin
+from .l1.path import PathState
 from .monitor import Monitor, OnProgress, Progress
-from .newton import Newton
-from .primal import Descent
+from .primal.descent import Descent
+from .primal.gd import QuasiNewton
+from .primal.newton import Newton
 from .problem import ABSENT, Problem, Start
-from .trail import Trail
 
 
 class Solution(NamedTuple):
@@ -30,32 +32,37 @@ class Solution(NamedTuple):
     short_columns: list[int]
     dual_C: float  # the C to which the rows' duals now belong
     bounds: Floats  # by problem: no objective is lower
-    trail: Trail | None
+    l1_path: PathState | None
 
 
 def solve(
-    problem: Problem,
+    problem: Problem[Rows],
     options: Options,
     start: Start | None,
     on_progress: OnProgress | None,
     may_borrow: bool = False,
+    l1_path: PathState | None = None,
 ) -> Solution:
-    """Minimise the problem, whose C may be infinite. A caller that borrows must not solve again."""
+    """Minimise the problem, whose C may be infinite. A caller that borrows must not solve again.
+
+    `l1_path` is that of the solution from which `start` comes.
+    """
     if start is not None and problem.intercept_penalty == ABSENT and start.weights[-1].any():
         start = start._replace(weights=start.weights.copy())
         start.weights[-1] = 0
-    trail, may_borrow = None, may_borrow and math.isfinite(problem.C)
+    may_borrow = may_borrow and math.isfinite(problem.C)
     monitor = Monitor(problem, options.tol, options.max_iter, on_progress, may_borrow)
     minimise = functools.partial(_minimise, monitor, options.solver, int(options.random_state))
     # Whatever overflows on the way, only weights with a finite certificate are kept.
     with np.errstate(all="ignore"):
         if not problem.penalty.is_quadratic:
-            trail = start.trail if start and start.trail else Trail(problem)
-            trail.solve(monitor, int(options.random_state), start.weights if start else None)
+            local = cast(Problem[Shard], problem)  # since a cluster refuses the penalty
+            l1_path = l1_path or PathState(local.rows)
+            l1_path.solve(local, monitor, options.random_state, start.weights if start else None)
         elif math.isinf(problem.C):
-            solve_hard_margin(monitor, minimise, start)
+            solve_hard_margin(problem, monitor, minimise, start)
         else:
-            minimise(start)
+            minimise(problem, start)
     weights = monitor.weights
     if weights is None or not np.isfinite(monitor.objective).all():
         raise ValueError("the objective overflows at this scale: rescale X, or lower C or gamma")
@@ -70,31 +77,32 @@ def solve(
         monitor.short_problems,
         monitor.problem.C,
         monitor.bound,
-        trail,
+        l1_path,
     )
 
 
-def _minimise(monitor: Monitor, solver: str, seed: int, start: Start | None) -> None:
-    problem = monitor.problem
+def _minimise(
+    monitor: Monitor, solver: str, seed: int, problem: Problem[Rows], start: Start | None
+) -> None:
     monitor.solver = "cd" if solver == "auto" else solver
-    weights = None if start is None else _resume(monitor, start)
+    weights = None if start is None else _resume(problem, monitor, start)
     if monitor.is_done:
         return
     if solver == "auto":
-        solve_auto(monitor, seed, weights)
+        solve_auto(problem, monitor, seed, weights)
     elif solver == "cd":
         CoordinateAscent(problem, monitor, seed, weights).run()
     else:
         Descent(problem, monitor, weights, QuasiNewton if solver == "gd" else Newton).run()
 
 
-def _resume(monitor: Monitor, start: Start) -> Floats | None:
+def _resume(problem: Problem[Rows], monitor: Monitor, start: Start) -> Floats | None:
     """Give the rows duals that suit the start; return its weights, unless it is no help."""
-    problem, rows = monitor.problem, monitor.problem.rows
+    rows = problem.rows
     if start.dual_C is not None and start.dual_C != problem.C:
         rows.carry_duals(start.dual_C)
         return start.weights
-    problem.set_precision(is_float32=False)
+    problem.rows.set_precision(is_float32=False)
     weights = rows.layout.copy_of(start.weights)
     if start.dual_C is None:
         rows.forget_duals()

@@ -6,6 +6,7 @@ converges at a far lower gamma. Every stage is certified against the true loss.
 
 import numpy as np
 
+from .._rows.interface import MeasuredRows
 from .._types import Floats
 from .certificate import ROUNDING
 from .problem import Problem
@@ -21,7 +22,7 @@ _SHARPEST = 1e12
 class Stages:
     """Says when a stage ends, and the gamma of the next."""
 
-    def __init__(self, problem: Problem, quick_stage: int) -> None:
+    def __init__(self, problem: Problem[MeasuredRows], quick_stage: int) -> None:
         self._has_corner = problem.loss.has_corner
         self._quick_stage, self._length = quick_stage, 0
         self._last_gamma = _SHARPEST if self._has_corner else problem.loss.gamma

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .._checks.memory import check_fits, naming_shortage
 from .._checks.texts import batches_of
+from .._machine.cpus import thread_count
+from .._machine.memory import check_fits, naming_shortage
+from .._machine.threads import map_in_order
 from .._rows.data import Csr
 from .._rows.growing import GrowingMatrix
-from .._tasks import map_in_order
-from .._threads import thread_count
 from .._types import Array
+from .._wording import Message, option
 from .kernels import Census, Chunk, Index, Tally
 from .options import GramRange, TextOptions
 from .phrases import frequent_phrases
@@ -24,7 +25,9 @@ _MOST_TEXTS = 2**32 - 2
 _FEWEST_PRIVATE_TEXTS = 2
 _GROWTH_BYTES_PER_STRING = 80  # that a census takes when its tables double
 _INDEX_BYTES_PER_TERM = 48
-_FEWER_TERMS = "Raise min_df, lower ngram_range, or use fewer texts"
+_FEWER_TERMS = Message(
+    t"Raise {option('min_df')}, lower {option('ngram_range')}, or use fewer texts"
+)
 
 
 class Corpus:
@@ -163,17 +166,21 @@ def _drained(chunks: list[Chunk]) -> Iterator[Chunk]:
 
 def _joined(counts: Array, more: Array) -> Array:
     if len(counts) + len(more) > MOST_TERMS:
-        raise ValueError(f"the texts have over {MOST_TERMS:,} terms. {_FEWER_TERMS}")
+        raise ValueError(Message(t"the texts have over {MOST_TERMS:,} terms. {_FEWER_TERMS}"))
     return np.concatenate([counts, more])
 
 
 def _within_limits(vocabulary: Vocabulary, least: int) -> Vocabulary:
     options = vocabulary.options
     if vocabulary.n_features == 0:
-        advice = "they have too few words" if least == 1 else "pass min_df=1, or more texts"
+        advice = (
+            "they have too few words" if least == 1 else t"pass {option(min_df=1)}, or more texts"
+        )
         raise ValueError(
-            f"the vocabulary is empty, since no term is in {least:,} of the "
-            f"{vocabulary.n_texts:,} text(s): {advice}"
+            Message(
+                t"the vocabulary is empty, since no term is in {least:,} of the "
+                t"{vocabulary.n_texts:,} text(s): {advice}"
+            )
         )
     if options.max_features is None or vocabulary.n_features <= options.max_features:
         return vocabulary

@@ -6,8 +6,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from .._checks.memory import check_fits
-from .._tasks import Cancellation, map_in_order, side_by_side
+from .._machine.memory import check_fits
+from .._machine.threads import Cancellation, map_in_order, side_by_side
 from .._types import Array
 from .kernels import Chunk, Index, SequelSorter, frequent_pairs
 

@@ -1,17 +1,17 @@
 """Between the solvers' weights, for some columns and the used features, and a model's."""
 
-import threading
-
 import numpy as np
 
-from .._checks.memory import check_fits
+from .._machine.memory import check_fits
 from .._prediction.sparse_weights import SparseWeights, densified, pruned
 from .._prediction.weights import DenseWeights, Weights, as_slice
 from .._types import Array, Floats
+from .._wording import Message, option
 from .columns import CERTAIN, Columns
 from .features import UsedFeatures
 
 _BYTES_PER_KEPT_WEIGHT = 12  # to join the blocks
+_PRUNE_MORE = Message(t"Give {option('prune')} a larger value")
 
 
 def solved_table(weights: Weights, columns: Columns, features: UsedFeatures, some: Array) -> Floats:
@@ -27,13 +27,13 @@ def solved_table(weights: Weights, columns: Columns, features: UsedFeatures, som
 
 
 class Assembly:
-    """Gathers solved columns, in any order and from any thread, into a model's weights."""
+    """Gathers solved columns, in any order, into a model's weights."""
 
     def __init__(self, columns: Columns, features: UsedFeatures, is_sparse: bool) -> None:
         self._columns, self._features, self._is_sparse = columns, features, is_sparse
         self._live, self._intercept = columns.live_model_columns, columns.fixed_intercepts()
         self._parts: list[tuple[Array, SparseWeights]] = []
-        self._n_kept, self._lock = 0, threading.Lock()
+        self._n_kept = 0
         self._by_feature: Floats | None = None
 
     def add(self, some: Array, weights: Weights) -> None:
@@ -57,19 +57,17 @@ class Assembly:
         return whole if listed is None else whole.among_features(listed, self._features.n_features)
 
     def _keep(self, in_model: Array, weights: SparseWeights) -> None:
-        with self._lock:
-            self._parts.append((in_model, weights))
-            self._n_kept += len(weights.values)
+        self._parts.append((in_model, weights))
+        self._n_kept += len(weights.values)
         what = f"the {self._n_kept:,} weights that are kept so far"
-        check_fits(what, _BYTES_PER_KEPT_WEIGHT * self._n_kept, "Give prune a larger value")
+        check_fits(what, _BYTES_PER_KEPT_WEIGHT * self._n_kept, _PRUNE_MORE)
 
     def _write(self, in_model: Array, by_feature: Floats) -> None:
         if by_feature.shape == (self._features.n_features, len(self._intercept)):
             self._by_feature = by_feature  # the whole model, which needs no copy
             return
-        with self._lock:
-            if self._by_feature is None:
-                self._by_feature = self._features.unpacked_zeros(len(self._intercept))
+        if self._by_feature is None:
+            self._by_feature = self._features.unpacked_zeros(len(self._intercept))
         listed, columns = self._features.listed, as_slice(in_model)
         if listed is None:
             self._by_feature[:, columns] = by_feature

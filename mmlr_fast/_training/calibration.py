@@ -20,7 +20,7 @@ from .cross_validation import (
     Fold,
     cross_validate,
     default_folds,
-    fold_footprint,
+    fold_bytes,
     for_folds,
 )
 from .curves import Curves, fit_curves
@@ -84,7 +84,10 @@ class Calibrator:
 
     def check_memory(self, n_settings: int) -> None:
         """Refuse now, and not after the fits, if no fold could follow them."""
-        fold_footprint(self._trainer, n_settings, len(self._rows) // N_FOLDS, n_settings).plan(1)
+        trainer = self._trainer
+        footprint = trainer.footprint(1 + n_settings, is_path=n_settings > 1)
+        n_bytes = fold_bytes(trainer, footprint, len(self._rows) // N_FOLDS)
+        footprint.check(n_bytes, trainer.data.n_features, trainer.columns.n_model_columns)
 
     def cross_validate(self, settings: Sequence[Options]) -> list[Sequence[Evidence]]:
         """Return each setting's evidence, by fold."""

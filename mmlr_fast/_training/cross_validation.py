@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from .._checks.targets import Targets
+from .._machine.cpus import thread_count
+from .._machine.threads import Cancellation, side_by_side
 from .._prediction.weights import FEWEST_COLUMNS_PER_BATCH, SCORES_PER_BATCH
 from .._problem.options import Options
-from .._tasks import Cancellation, side_by_side
-from .._threads import thread_count
 from .._types import Array
 from .evidence import most_bytes
-from .footprint import Footprint
+from .footprint import Footprint, most_at_once
 from .held_out import HeldOut
 from .local_set import LocalSet
 from .trainer import Trainer
@@ -71,21 +71,19 @@ def cross_validate[Result](
     data, is_path = trainer.data, len(settings) > 1
     useful = data.n_threads(trainer.columns.n_solved) * len(folds)
     n_threads = thread_count(trainer.options.n_jobs, useful)
-    n_scored = max(len(fold.test) for fold in folds)
-    footprint, n_fits = fold_footprint(trainer, len(settings), n_scored), len(folds) * len(settings)
+    n_wanted, n_fits = min(n_threads, len(folds)), len(folds) * len(settings)
+    n_scored, n_each = max(len(fold.test) for fold in folds), n_threads // n_wanted
     evidence = n_fits * most_bytes(n_scored, trainer.columns.n_solved, data.is_multilabel)
-    n_at_once, memory = footprint.share(
-        min(n_threads, len(folds)), n_threads, evidence * trainer.options.needs_evidence
-    )
-    memory = memory and memory - _score_bytes(trainer, n_scored)
+    n_bytes = fold_bytes(trainer, trainer.footprint(is_path=is_path), n_scored, n_each)
+    n_at_once = most_at_once(n_wanted, n_bytes, evidence * trainer.options.needs_evidence)
     n_done, lock = itertools.count(1), threading.Lock()
 
     def run(fold: Fold, cancellation: Cancellation) -> list[Result]:
         weights = data.sample_weight * np.bincount(fold.train, minlength=len(data.sample_weight))
-        own = trainer.over(data.for_fold(weights, n_threads // n_at_once, memory, cancellation))
+        own = trainer.over(data.for_fold(weights, n_each, cancellation))
 
         def verdict_on(setting: Options) -> Result:
-            fitted = own.fit(setting, own.needs(is_path=is_path))
+            fitted = own.fit(setting, own.footprint(is_path=is_path))
             verdict = judge(HeldOut(fold.test, fitted, data.stored, own.data.team))
             with lock:
                 if trainer.watcher is not None:
@@ -97,18 +95,15 @@ def cross_validate[Result](
     return side_by_side(run, folds, n_at_once, None)
 
 
-def fold_footprint(
-    trainer: Trainer[LocalSet], n_settings: int, n_scored: int, n_other_models: int = 0
-) -> Footprint:
-    """Size one fold, with the scores of its held-out rows."""
-    needs = trainer.needs(1 + n_other_models, is_path=n_settings > 1)
-    needs = needs._replace(result_bytes=needs.result_bytes + _score_bytes(trainer, n_scored))
-    return Footprint(trainer.data.matrix.stored, max(1, trainer.width), needs)
-
-
-def _score_bytes(trainer: Trainer[LocalSet], n_scored: int) -> int:
+def fold_bytes(
+    trainer: Trainer[LocalSet], footprint: Footprint, n_scored: int, n_threads: int = 1
+) -> int:
+    """Estimate one fold's memory, with the scores of its held-out rows."""
     n_columns = trainer.columns.n_model_columns
     n_scores = max(SCORES_PER_BATCH, FEWEST_COLUMNS_PER_BATCH * n_scored)
     if trainer.options.calibrate and not trainer.data.is_multilabel:  # a row of every class
         n_scores = max(n_scores, n_columns**2)
-    return _COPIES_OF_SCORES * 8 * min(n_scores, n_scored * n_columns)
+    score_bytes = _COPIES_OF_SCORES * 8 * min(n_scores, n_scored * n_columns)
+    return score_bytes + footprint.n_bytes(
+        trainer.data.matrix.stored, max(1, trainer.width), n_threads
+    )

@@ -1,13 +1,12 @@
 """Leaves a hashed matrix's unused features out of the solve."""
 
-import mmap
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from .._checks.memory import has_ulimit
-from .._kernels.memory import lazy_zeros
+from .._machine.memory import has_ulimit
+from .._machine.pages import PAGE_BYTES, lazy_zeros
 from .._rows.data import CheckedMatrix, Csr, Dense, Stored
 from .._types import Array, Floats
 
@@ -76,4 +75,4 @@ class UsedFeatures:
         whole = 8 * n_columns * (self.n_features + 1)
         if self.listed is None or has_ulimit():  # which counts the untouched ones too
             return whole
-        return min(whole, (8 * n_columns + mmap.PAGESIZE) * (len(self) + 1))
+        return min(whole, (8 * n_columns + PAGE_BYTES) * (len(self) + 1))

@@ -2,18 +2,15 @@
 
 import dataclasses
 import math
-import threading
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from .._prediction.fitted import Report
 from .._problem.losses import Loss
 from .._types import Array, Floats
-from .assembly import Assembly
-from .columns import Columns
-from .task import Solved, Task
-from .watching import Count, Watcher
+from .task import Task
 
 _MOST_UNBLOCKED = 96  # columns; so few gain nothing from blocks, and keep their warm starts
 # A narrow block leaves more rows alone. On a small matrix a wider one spares more Python.
@@ -29,53 +26,34 @@ def block_width(n_columns: int, n_values: int, n_features: int, loss: Loss) -> i
     return _WIDE if size <= _LARGEST_FOR_WIDE else _NARROW
 
 
+@dataclass(frozen=True)
 class LabelBlocks:
-    """Hands out each block's task, and takes its result, on any thread.
+    """Says what there is to solve. A block is an array of solved columns."""
 
-    A block is an array of solved columns.
-    """
-
-    def __init__(
-        self,
-        task: Task,
-        columns: Columns,
-        width: int,
-        assembly: Assembly,
-        start_of: Callable[[Array], Floats] | None,
-        watcher: Watcher | None,
-    ) -> None:
-        self.task, self.width, self._totals = task, width, columns.solved_totals
-        self._assembly, self._start_of, self._watcher = assembly, start_of, watcher
-        self._reports: dict[int, Report] = {}
-        self._n_done, self._lock = 0, threading.Lock()
+    task: Task
+    width: int
+    totals: Floats  # of the weights of each column's rows
+    start_of: Callable[[Array], Floats] | None
 
     def cut(self, order: Array) -> list[Array]:
         """Make blocks of runs of this order. Frequent labels take longest, so theirs come first."""
         blocks = np.split(order, range(self.width, len(order), self.width))
-        return sorted(blocks, key=lambda block: -self._totals[block].max())
+        return sorted(blocks, key=lambda block: -self.totals[block].max())
 
     def task_for(self, block: Array) -> Task:
-        if self._start_of is None:
+        if self.start_of is None:
             return self.task
-        return dataclasses.replace(self.task, start=self._start_of(block))
+        return dataclasses.replace(self.task, start=self.start_of(block))
 
-    def take(self, block: Array, solved: Solved) -> None:
-        weights, report = solved
-        self._assembly.add(block, weights)
-        short = block[list(report.short_columns)].tolist()
-        with self._lock:
-            self._reports[block[0]] = report._replace(short_columns=short)
-            self._n_done += len(block)
-            if self._watcher is not None:
-                self._watcher(Count(self._n_done, len(self._totals), "labels"))
 
-    def report(self) -> Report:
-        """Sum the objectives. The solver and the history are those of the least finished block."""
-        reports = [self._reports[first] for first in sorted(self._reports)]
-        return max(reports, key=lambda report: report.history[-1].gap)._replace(
-            objective=math.fsum(report.objective for report in reports),
-            duality_gap=max(report.duality_gap for report in reports),
-            converged=all(report.converged for report in reports),
-            n_iter=max(report.n_iter for report in reports),
-            short_columns=sorted(k for report in reports for k in report.short_columns),
-        )
+def joined_report(by_block: list[tuple[Array, Report]]) -> Report:
+    """Sum the objectives. The solver and the history are those of the least finished block."""
+    reports = [report for _, report in sorted(by_block, key=lambda pair: pair[0][0])]
+    short = (int(block[k]) for block, report in by_block for k in report.short_columns)
+    return max(reports, key=lambda report: report.history[-1].gap)._replace(
+        objective=math.fsum(report.objective for report in reports),
+        duality_gap=max(report.duality_gap for report in reports),
+        converged=all(report.converged for report in reports),
+        n_iter=max(report.n_iter for report in reports),
+        short_columns=sorted(short),
+    )

@@ -2,26 +2,27 @@
 
 import copy
 import functools
+from collections.abc import Generator
+from contextlib import closing
 from typing import Any
 
 from .._checks.matrix import as_stored, check_rows, for_many_passes
 from .._checks.tables import column_names
 from .._checks.targets import Targets, check_sample_weight, check_targets
 from .._kernels.machine import Team
-from .._problem.losses import Loss
+from .._machine.cpus import thread_count
+from .._machine.threads import Cancellation, as_finished
 from .._rows.data import CheckedMatrix, Dense, Stored
 from .._rows.schedule import threads_that_pay
 from .._rows.shard import Shard
-from .._solvers.problem import Allowance
-from .._tasks import Cancellation, side_by_side
-from .._threads import thread_count
 from .._types import Array, Floats, Matrix
 from .columns import ClassTotals, Columns
 from .features import UsedFeatures, features_in
-from .footprint import LARGEST_KEPT_BY_MALLOC, Footprint, Needs
+from .footprint import Footprint, most_at_once
 from .label_blocks import LabelBlocks
 from .label_order import related_first
 from .origin import Origin, typical_row
+from .task import Solved, Task
 
 
 class LocalSet:
@@ -47,16 +48,16 @@ class LocalSet:
             )
         self.targets = y if isinstance(y, Targets) else check_targets(y, n_rows)
         self.classes, self.is_multilabel = self.targets.classes, self.targets.is_multilabel
-        self._weigh(check_sample_weight(sample_weight, n_rows), n_jobs, None, None)
+        self._weigh(check_sample_weight(sample_weight, n_rows), n_jobs, None)
         self.has_sparse_labels = self.targets.is_sparse
         self.has_unlabelled_rows = self.targets.has_unlabelled_rows(self.sample_weight)
 
     def for_fold(
-        self, sample_weight: Floats, n_threads: int, memory: int | None, cancellation: Cancellation
+        self, sample_weight: Floats, n_threads: int, cancellation: Cancellation
     ) -> LocalSet:
-        """Share the matrix, under other weights and with threads and bytes of memory of its own."""
+        """Share the matrix, under other weights and with threads of its own."""
         other = copy.copy(self)
-        other._weigh(sample_weight, n_threads, memory, cancellation)
+        other._weigh(sample_weight, n_threads, cancellation)
         return other
 
     @functools.cached_property
@@ -77,31 +78,32 @@ class LocalSet:
     def keep_features(self, features: UsedFeatures) -> None:
         self.matrix = features.pack_matrix(self.matrix)
 
-    def open(self, columns: Columns, loss: Loss, C: float, needs: Needs) -> tuple[Shard, Allowance]:
+    def open(self, columns: Columns, task: Task, footprint: Footprint) -> Shard:
+        stored, n_threads = self.matrix.stored, self.n_threads(columns.n_solved)
+        n_bytes = footprint.n_bytes(stored, columns.n_solved, n_threads)
+        footprint.check(n_bytes, self.n_features, columns.n_model_columns)
         data = columns.training_data(self.matrix, self.targets, self.sample_weight)
-        footprint = Footprint(self.matrix.stored, columns.n_solved, needs)
-        n_threads, allowance = footprint.plan(self.n_threads(columns.n_solved), self._memory)
-        return Shard(self._team_of(n_threads), data, loss, C), allowance
+        return Shard(self._team_of(n_threads), data, task.loss, task.finite_C)
 
-    def solve_blocks(self, columns: Columns, blocks: LabelBlocks, needs: Needs) -> None:
+    def solve_blocks(
+        self, columns: Columns, blocks: LabelBlocks, footprint: Footprint
+    ) -> Generator[tuple[Array, Solved]]:
         data = columns.training_data(self.matrix, self.targets, self.sample_weight)
-        kept = min(8 * blocks.width * self.matrix.stored.shape[1], LARGEST_KEPT_BY_MALLOC)
-        footprint = Footprint(self.matrix.stored, blocks.width, needs._replace(result_bytes=kept))
-        n_threads = self.n_threads(columns.n_solved)
         due = blocks.cut(related_first(data, blocks.task.loss, blocks.width))
-        most_at_once = min(n_threads, len(due))
-        n_at_once, memory = footprint.share(
-            most_at_once, n_threads, needs.result_bytes, self._memory
-        )
-        useful = min(n_threads // n_at_once, threads_that_pay(self.stored, blocks.width))
-        n_each, allowance = footprint.plan(useful, memory)
+        n_threads = self.n_threads(columns.n_solved)
+        n_wanted = min(n_threads, len(due))
+        n_each = min(n_threads // n_wanted, threads_that_pay(self.stored, blocks.width))
+        n_bytes = footprint.n_bytes(self.matrix.stored, blocks.width, n_each)
+        footprint.check(n_bytes, self.n_features, columns.n_model_columns)
+        n_at_once = most_at_once(n_wanted, n_bytes - footprint.result_bytes, footprint.result_bytes)
 
-        def run(block: Array, cancellation: Cancellation) -> None:
+        def run(block: Array, cancellation: Cancellation) -> Solved:
             task, team = blocks.task_for(block), Team(n_each, cancellation)
-            rows = Shard(team, data.of_columns(block), task.loss, task.finite_C)
-            blocks.take(block, task.run(rows, allowance))
+            return task.run(Shard(team, data.of_columns(block), task.loss, task.finite_C))
 
-        side_by_side(run, due, n_at_once, self._cancellation)
+        with closing(as_finished(run, due, n_at_once, self._cancellation)) as finished:
+            for position, solved in finished:
+                yield due[position], solved
 
     def n_threads(self, n_columns: int) -> int:
         return thread_count(self._n_jobs, threads_that_pay(self.stored, n_columns))
@@ -119,9 +121,8 @@ class LocalSet:
         self,
         sample_weight: Floats,
         n_jobs: int | None,
-        memory: int | None,
         cancellation: Cancellation | None,
     ) -> None:
-        self.sample_weight, self._n_jobs, self._memory = sample_weight, n_jobs, memory
+        self.sample_weight, self._n_jobs = sample_weight, n_jobs
         self.totals = ClassTotals.of(self.targets, sample_weight)
         self.team, self._cancellation = Team(1, cancellation), cancellation

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._solvers.lbfgs import Pair, apply_inverse_hessian
 from .._types import Floats
 
 _MEMORY = 10
@@ -28,7 +29,7 @@ def minimise(
     The objective is a log-loss with its gradient, and `precondition` about its inverse Hessian.
     """
     value, gradient = objective(point)
-    pairs: deque[tuple[Floats, Floats]] = deque(maxlen=_MEMORY)
+    pairs: deque[Pair] = deque(maxlen=_MEMORY)
     for _ in range(_MOST_STEPS):
         if (gradient * precondition(gradient)).sum(axis=0).max() < tolerance**2:
             break
@@ -41,8 +42,8 @@ def minimise(
             step /= 2
         else:
             break
-        if (step * (new_gradient - gradient)).sum() > 0:
-            pairs.append((step, new_gradient - gradient))
+        if (curvature := _inner(step, change := new_gradient - gradient)) > 0:
+            pairs.append(Pair(step, change, 1 / curvature))
         is_settled = value - new_value <= _VALUE_ROUNDING * abs(value)
         point, value, gradient = point + step, new_value, new_gradient
         if is_settled:
@@ -51,16 +52,20 @@ def minimise(
 
 
 def _direction(
-    gradient: Floats, pairs: deque[tuple[Floats, Floats]], precondition: Callable[[Floats], Floats]
+    gradient: Floats, pairs: deque[Pair], precondition: Callable[[Floats], Floats]
 ) -> Floats:
-    direction, shares = -gradient, []
-    for step, change in reversed(pairs):
-        shares.append((step * direction).sum() / (step * change).sum())
-        direction = direction - shares[-1] * change
-    direction = precondition(direction)
-    if pairs:
-        step, change = pairs[-1]
-        direction *= (step * change).sum() / (change * precondition(change)).sum()
-    for step, change in pairs:
-        direction += (shares.pop() - (change * direction).sum() / (step * change).sum()) * step
+    def apply_first_guess(vector: Floats) -> None:
+        vector[...] = precondition(vector)
+        if pairs:
+            _, change, inverse_curvature = pairs[-1]
+            vector /= inverse_curvature * _inner(change, precondition(change))
+
+    def add_scaled(vector: Floats, factor: Floats, other: Floats) -> None:
+        vector += factor * other
+
+    apply_inverse_hessian(direction := -gradient, pairs, apply_first_guess, _inner, add_scaled)
     return direction
+
+
+def _inner(left: Floats, right: Floats) -> Floats:
+    return np.asarray((left * right).sum())

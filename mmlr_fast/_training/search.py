@@ -10,18 +10,16 @@ import numpy as np
 
 from .._problem.options import Options
 from .._types import Floats
+from .._wording import Message, option
 from .calibration import validate
 from .cross_validation import Fold, default_folds, for_folds
 from .evidence import Evidence
+from .grids import WIDEST_C_RANGE, auto_grid, scale_of_rows
 from .held_out import HeldOut
 from .local_set import LocalSet
-from .onset import first_grid, onset_C
 from .trainer import Trainer
 
-_FIRST_CS = (0.1, 10**-0.5, 1.0, 10**0.5, 10.0)  # of C="auto"
-_L1_SPAN, _MOST_L1_CS = 10**2.5, 12  # which are as far apart, unless that takes more
 _WIDENING = 10.0  # the factor by which an end of a grid moves at a time
-_WIDEST_C_RANGE = (1e-12, 1e12)
 
 
 class Verdict(NamedTuple):
@@ -105,14 +103,14 @@ class Search:
         ratio = min(Cs[1] / Cs[0], _WIDENING)
         factors = ratio ** np.arange(1, round(math.log(_WIDENING, ratio)) + 1)
         # With tiny features every C so far may have been too small to change a prediction.
-        is_flat = best[-1] == best.max() and Cs[-1] * _scale_of_rows(self._trainer.data) < 1
+        is_flat = best[-1] == best.max() and Cs[-1] * scale_of_rows(self._trainer.data) < 1
         if best[-1] > best[:-1].max() or is_flat:
             further = Cs[-1] * factors
         elif best[0] > best[1:].max() and not self._trainer.options.l1_ratio:
             further = Cs[0] / factors
         else:
             return []
-        low, high = _WIDEST_C_RANGE
+        low, high = WIDEST_C_RANGE
         return [C for C in further.tolist() if low <= C <= high]
 
 
@@ -122,7 +120,9 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
     targets, weights = data.targets, data.sample_weight
     rows = np.flatnonzero(weights)
     if len(rows) < 2:
-        raise ValueError("C='auto' needs at least 2 rows whose weight is above zero")
+        raise ValueError(
+            Message(t"{option(C='auto')} needs at least 2 rows with a weight above zero")
+        )
     folds = default_folds(targets, rows, setting.random_state)
 
     def score(held_out: HeldOut) -> float:
@@ -131,7 +131,7 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
 
     search = Search(trainer, folds, score, judges_ranks_only=data.is_multilabel)
     base = for_folds(setting)
-    Cs, centre = _first_Cs(trainer, base)
+    Cs, centre = auto_grid(trainer, base)
     search.run([base], Cs, widens=True)
     chosen = search.best()
     if data.is_multilabel:
@@ -142,21 +142,3 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
         is_central = np.array([tried.C for tried in search.settings]) <= centre
         chosen = max([chosen, *np.flatnonzero(is_central & (hits >= hits[chosen] - doubt))])
     return search.outcome(chosen, setting.tol)
-
-
-def _first_Cs(trainer: Trainer[LocalSet], setting: Options) -> tuple[list[float], float]:
-    """Give a grid, and the C in it below which few scores pass zero."""
-    if setting.l1_ratio:
-        first, last = first_grid(onset_C(trainer, setting), _L1_SPAN)
-        count = min(1 + round(2 * math.log10(last / first)), _MOST_L1_CS)
-        return np.geomspace(first, last, count).tolist(), last
-    low, high = _WIDEST_C_RANGE
-    scale = np.clip(_scale_of_rows(trainer.data), 100 / high, 0.01 / low)
-    centre = 10.0 ** -round(math.log10(scale))
-    return [centre * C for C in _FIRST_CS], centre
-
-
-def _scale_of_rows(data: LocalSet) -> float:
-    """The problem at C depends on C times this: a row's mean weight times squared length."""
-    weights = data.sample_weight
-    return float((data.matrix.squared_norms * weights).sum() / np.count_nonzero(weights))

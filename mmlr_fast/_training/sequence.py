@@ -26,12 +26,14 @@ def train(
     if settings and settings[0].chooses_C:
         settings, evidence = zip(*(choose_C(trainer, setting) for setting in settings), strict=True)
     calibrator = Calibrator(trainer) if trainer.options.needs_evidence and settings else None
-    needs = trainer.needs(len(settings), has_init=init is not None, is_path=len(settings) > 1)
+    footprint = trainer.footprint(
+        len(settings), has_init=init is not None, is_path=len(settings) > 1
+    )
     if calibrator is not None and evidence is None:
         calibrator.check_memory(len(settings))
     fits: list[Fitted] = []
     for setting in settings:
-        fits.append(trainer.fit(setting, needs, None if fits else init))
+        fits.append(trainer.fit(setting, footprint, None if fits else init))
     if len(fits) == 1:
         fits = [trainer.with_duals(fits[0])]
     trainer.release()

@@ -9,16 +9,16 @@ import numpy as np
 
 from .._checks.limits import check_scale
 from .._kernels import load_kernels
-from .._kernels.memory import aligned_empty
 from .._prediction.fitted import Report
 from .._prediction.sparse_weights import SparseWeights, pruned, thresholds_for
 from .._prediction.weights import DenseWeights, Weights
 from .._problem.losses import Loss
 from .._problem.options import Options
 from .._rows.interface import Rows
-from .._solvers.cd import FLOAT32_GAP
+from .._rows.layout import checked_empty
 from .._solvers.certificate import ROUNDING
-from .._solvers.problem import ABSENT, FREE, Allowance, Problem, Start
+from .._solvers.dual.cd import FLOAT32_GAP
+from .._solvers.problem import ABSENT, FREE, Problem, Start
 from .._solvers.solve import Solution, solve
 from .._types import Floats
 from .origin import Origin
@@ -56,20 +56,20 @@ class Task:
         """Pruning copies what it keeps, so it can work in the solver's own array."""
         return bool(self.prune) and self.origin.point is None
 
-    def run(self, rows: Rows, allowance: Allowance) -> Solved:
+    def run(self, rows: Rows) -> Solved:
         """Solve from `start`, or from zero."""
-        problem = self.problem(rows, allowance)
+        problem = self.problem(rows)
         start = None if self.start is None else Start(self.origin.to_solved(self.start), None)
         solution = solve(problem, self.options, start, None, self.may_borrow)
         return self.finish(problem, solution, self.may_borrow)
 
-    def problem(self, rows: Rows, allowance: Allowance) -> Problem:
+    def problem(self, rows: Rows) -> Problem[Rows]:
         summary, C = rows.summary, float(self.options.C)
         check_scale(self.finite_C * summary.largest_cost, summary.largest_squared_norm)
         origin, penalty = self.origin.point, self.options.penalty
-        return Problem(rows, self.loss, C, self.intercept_penalty, allowance, origin, penalty)
+        return Problem(rows, self.loss, C, self.intercept_penalty, origin, penalty)
 
-    def finish(self, problem: Problem, solution: Solution, may_borrow: bool) -> Solved:
+    def finish(self, problem: Problem[Rows], solution: Solution, may_borrow: bool) -> Solved:
         table = self.origin.to_model(solution.weights[:, : problem.rows.layout.n_columns])
         weights: Weights = DenseWeights.from_table(table)
         report = Report(*(getattr(solution, name) for name in Report._fields))
@@ -84,7 +84,7 @@ class Task:
             weights = weights.with_intercept(weights.intercept - weights.intercept.mean())
         return Solved(weights, report)
 
-    def _pruned(self, weights: Weights, problem: Problem) -> SparseWeights:
+    def _pruned(self, weights: Weights, problem: Problem[Rows]) -> SparseWeights:
         """Round too, or one block that turned to float64 would double the size of all."""
         thresholds = thresholds_for(weights, self.prune)
         kept = pruned(weights, thresholds)
@@ -96,13 +96,15 @@ class Task:
             return kept
         return pruned(dataclasses.replace(kept, values=kept.values.astype(np.float32)), thresholds)
 
-    def _objectives_of(self, kept: SparseWeights, problem: Problem, table: Floats | None) -> Floats:
+    def _objectives_of(
+        self, kept: SparseWeights, problem: Problem[Rows], table: Floats | None
+    ) -> Floats:
         """Measure each problem's objective at these weights, in this table if it suits."""
         layout, intercept = problem.rows.layout, kept.intercept
         is_float32 = self.origin.point is None and (intercept.astype(np.float32) == intercept).all()
         dtype = kept.values.dtype if is_float32 else np.dtype(np.float64)
         if table is None or (table.shape, table.dtype) != (layout.shape, dtype):
-            table = aligned_empty(layout.shape, dtype)
+            table = checked_empty(layout.shape, dtype)
         load_kernels(dtype == np.float32).clear(layout.team, table)
         kept.fill(table)
         table[-1, : layout.n_columns] = intercept

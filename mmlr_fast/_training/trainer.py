@@ -3,29 +3,30 @@
 import copy
 import functools
 import math
+from contextlib import closing
 
 import numpy as np
 
-from .._checks.memory import SMALLER_PROBLEM, check_weights_fit
+from .._machine.memory import SMALLER_PROBLEM, check_weights_fit
 from .._prediction.fitted import Duals, Fitted, Report
 from .._prediction.rule import Rule
 from .._prediction.sparse_weights import pruned
 from .._prediction.weights import DenseWeights
 from .._problem.options import Options
 from .._rows.interface import Rows
-from .._rows.shard import Shard
+from .._solvers.l1.path import PathState
 from .._solvers.problem import ABSENT, FREE, Problem, Start
 from .._solvers.solve import solve
-from .._wording import brief
+from .._wording import Message, brief, option
 from .assembly import Assembly, solved_table
 from .columns import Columns
 from .features import UsedFeatures
-from .footprint import PROXIMAL, Needs
-from .label_blocks import LabelBlocks, block_width
+from .footprint import Footprint
+from .label_blocks import LabelBlocks, block_width, joined_report
 from .origin import Origin
 from .task import Solved, Task
 from .training_set import TrainingSet
-from .watching import Watcher
+from .watching import Count, Watcher
 
 # A model keeps its duals, for a later `init`, if they are no larger than this or than it.
 _KEPT_DUAL_BYTES = 1 << 24
@@ -50,6 +51,7 @@ class Trainer[Data: TrainingSet]:
 
     _rows: Rows | None
     _last: Start | None
+    _l1_path: PathState | None
     watcher: Watcher | None = None
 
     def __init__(
@@ -84,17 +86,16 @@ class Trainer[Data: TrainingSet]:
         other.watcher = None
         return other
 
-    def needs(self, n_models: int = 1, has_init: bool = False, is_path: bool = False) -> Needs:
+    def footprint(
+        self, n_models: int = 1, has_init: bool = False, is_path: bool = False
+    ) -> Footprint:
         """Describe fits whose caller keeps this many models. Pruned ones count as they come."""
         columns, features, options = self.columns, self._features, self.options
-        n_columns, is_pruned = columns.n_model_columns, bool(options.prune)
-        is_solvers_own = self.width == n_columns and features.listed is None
-        n_bytes = (
-            0 if is_pruned else (n_models - is_solvers_own) * features.unpacked_bytes(n_columns)
-        )
+        is_solvers_own = self.width == columns.n_model_columns and features.listed is None
+        n_copies = 0 if options.prune else n_models - is_solvers_own
+        n_bytes = n_copies * features.unpacked_bytes(columns.n_model_columns)
         is_path = is_path and self.width == columns.n_solved
-        solver = PROXIMAL if options.l1_ratio else options.solver
-        return Needs(solver, n_bytes, has_init, is_path, is_pruned, n_columns, self._remedy)
+        return Footprint(options, n_bytes, has_init, is_path, self._remedy)
 
     def check_init(self, init: Fitted) -> None:
         had, needed = init.rule.classes.tolist(), self.columns.classes.tolist()
@@ -109,9 +110,9 @@ class Trainer[Data: TrainingSet]:
             raise ValueError(f"init has weights of shape {found}, but this fit needs {shape}")
         init.check_feature_names(self.data.feature_names)
 
-    def fit(self, options: Options, needs: Needs, init: Fitted | None = None) -> Fitted:
+    def fit(self, options: Options, footprint: Footprint, init: Fitted | None = None) -> Fitted:
         """Solve, from `init` or else from the last fit. `options` may change C, gamma or tol."""
-        return self.run(self.task(options), needs, init)
+        return self.run(self.task(options), footprint, init)
 
     def task(self, options: Options) -> Task:
         loss, signs = options.loss_function(self.columns.is_joint), self.columns.pair_signs
@@ -122,18 +123,13 @@ class Trainer[Data: TrainingSet]:
             prune /= float(signs[1])
         return Task(options, loss, self._intercept_penalty, self._origin, prune)
 
-    def run(self, task: Task, needs: Needs, init: Fitted | None = None) -> Fitted:
+    def run(self, task: Task, footprint: Footprint, init: Fitted | None = None) -> Fitted:
         columns, data, options = self.columns, self.data, task.options
         assembly = Assembly(columns, self._features, is_sparse=bool(options.prune))
         if self.width < columns.n_solved:
-            start_of = None
-            if init is not None:
-                start_of = functools.partial(solved_table, init.weights, columns, self._features)
-            blocks = LabelBlocks(task, columns, self.width, assembly, start_of, self.watcher)
-            data.solve_blocks(columns, blocks, needs)
-            report = blocks.report()
+            report = self._solve_blocks(task, footprint, init, assembly)
         else:
-            weights, report = self._solve_whole(task, needs, init)
+            weights, report = self._solve_whole(task, footprint, init)
             assembly.add(np.arange(columns.n_solved), weights)
         is_one_problem = columns.is_joint or columns.n_solved == 1
         short = columns.live_model_columns[[] if is_one_problem else list(report.short_columns)]
@@ -144,18 +140,16 @@ class Trainer[Data: TrainingSet]:
 
     def with_duals(self, last: Fitted) -> Fitted:
         """Let the last fit's model resume at once when it is given as `init`."""
-        rows = self._rows
         needs_none = last.options.prune or last.options.l1_ratio  # it resumes from the weights
-        if needs_none or not isinstance(rows, Shard) or self._last is None:
+        duals = None if needs_none or self._rows is None else self._rows.export_duals()
+        most_bytes = max(_KEPT_DUAL_BYTES, last.weights.stored_values.nbytes)
+        if duals is None or self._last is None or duals.values.nbytes > most_bytes:
             return last
-        if rows.duals.nbytes > max(_KEPT_DUAL_BYTES, last.weights.stored_values.nbytes):
-            return last
-        solved = rows.duals[:, : self.columns.n_solved]
-        return last._replace(duals=Duals(solved, self._last.dual_C, rows.data.labels))
+        return last._replace(duals=Duals(duals, self._last.dual_C))
 
     def release(self) -> None:
         """Free the solver's state. The next fit starts afresh."""
-        self._rows = self._last = None
+        self._rows = self._last = self._l1_path = None
 
     def _take(self, data: Data) -> None:
         self.data = data
@@ -170,42 +164,51 @@ class Trainer[Data: TrainingSet]:
     def _remedy(self) -> str:
         if self.columns.n_solved < _MANY_CLASSES:
             return SMALLER_PROBLEM
-        pruning = "prune=0.1 (for rows of length 1), so that memory follows the weights kept"
+        pruning = t"{option(prune=0.1)} (for rows of length 1), so that memory follows what is kept"
         if self.columns.is_joint:
-            return f"Pass multi_class='ovr' and {pruning}"
-        return SMALLER_PROBLEM if self.options.prune else f"Pass {pruning}"
+            return Message(t"Pass {option(multi_class='ovr')} and {pruning}")
+        return SMALLER_PROBLEM if self.options.prune else Message("Pass ", pruning)
 
-    def _solve_whole(self, task: Task, needs: Needs, init: Fitted | None) -> Solved:
+    def _solve_blocks(
+        self, task: Task, footprint: Footprint, init: Fitted | None, assembly: Assembly
+    ) -> Report:
+        columns, reports, n_done = self.columns, [], 0
+        start_of = init and functools.partial(solved_table, init.weights, columns, self._features)
+        blocks = LabelBlocks(task, self.width, columns.solved_totals, start_of)
+        with closing(self.data.solve_blocks(columns, blocks, footprint)) as finished:
+            for block, (weights, report) in finished:
+                assembly.add(block, weights)
+                reports.append((block, report))
+                n_done += len(block)
+                if self.watcher is not None:
+                    self.watcher(Count(n_done, columns.n_solved, "labels"))
+        return joined_report(reports)
+
+    def _solve_whole(self, task: Task, footprint: Footprint, init: Fitted | None) -> Solved:
         if self.columns.n_solved == 0:
             nothing = DenseWeights(np.zeros((len(self._features), 0)), np.zeros(0))
             return Solved(
                 pruned(nothing) if task.prune else nothing, Report(0.0, 0.0, True, history=[])
             )
         if self._rows is None:
-            self._rows, self._allowance = self.data.open(
-                self.columns, task.loss, task.finite_C, needs
-            )
+            self._rows = self.data.open(self.columns, task, footprint)
         else:
             self._rows.set_objective(task.loss, task.finite_C)
-        problem = task.problem(self._rows, self._allowance)
+        problem = task.problem(self._rows)
         start = self._last if init is None else self._start_from(init, problem)
-        may_borrow = task.may_borrow and not needs.is_path and isinstance(self._rows, Shard)
-        solution = solve(problem, task.options, start, self.watcher, may_borrow)
-        self._last = Start(solution.weights, solution.dual_C, solution.trail)
+        may_borrow = task.may_borrow and not footprint.is_path
+        solution = solve(problem, task.options, start, self.watcher, may_borrow, self._l1_path)
+        self._last, self._l1_path = Start(solution.weights, solution.dual_C), solution.l1_path
         if may_borrow:
             self.release()
         return task.finish(problem, solution, may_borrow)
 
-    def _start_from(self, init: Fitted, problem: Problem) -> Start:
+    def _start_from(self, init: Fitted, problem: Problem[Rows]) -> Start:
         every_column = np.arange(self.columns.n_solved)
         table = solved_table(init.weights, self.columns, self._features, every_column)
         weights, rows = self._origin.to_solved(table), problem.rows
         old_loss = init.options.loss_function(init.rule.is_joint and self.columns.n_solved > 1)
         is_same_loss = old_loss.with_gamma(problem.loss.gamma) == problem.loss
-        if init.duals is not None and is_same_loss and isinstance(rows, Shard):
-            duals, C, labels = init.duals
-            shape = (len(rows.data.costs), self.columns.n_solved)
-            if duals.shape == shape and np.array_equal(labels, rows.data.labels):
-                rows.duals = duals
-                return Start(weights, C)
+        if init.duals is not None and is_same_loss and rows.adopt_duals(init.duals.of_rows):
+            return Start(weights, init.duals.C)
         return Start(weights, None)

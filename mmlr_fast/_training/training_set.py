@@ -1,16 +1,16 @@
 """What a fit needs of its data, wherever that is kept."""
 
+from collections.abc import Generator
 from typing import Protocol
 
-from .._problem.losses import Loss
 from .._rows.interface import Rows
-from .._solvers.problem import Allowance
 from .._types import Array
 from .columns import ClassTotals, Columns
 from .features import UsedFeatures
-from .footprint import Needs
+from .footprint import Footprint
 from .label_blocks import LabelBlocks
 from .origin import Origin
+from .task import Solved, Task
 
 
 class TrainingSet(Protocol):
@@ -34,8 +34,10 @@ class TrainingSet(Protocol):
     def keep_features(self, features: UsedFeatures) -> None:
         """Finish checking the matrix, and leave out any other features."""
 
-    def open(self, columns: Columns, loss: Loss, C: float, needs: Needs) -> tuple[Rows, Allowance]:
+    def open(self, columns: Columns, task: Task, footprint: Footprint) -> Rows:
         """Give the solvers their rows, or raise `MemoryError`."""
 
-    def solve_blocks(self, columns: Columns, blocks: LabelBlocks, needs: Needs) -> None:
-        """In place of that, run each block's task on its own rows and hand back the result."""
+    def solve_blocks(
+        self, columns: Columns, blocks: LabelBlocks, footprint: Footprint
+    ) -> Generator[tuple[Array, Solved]]:
+        """In place of that, yield each block with the result of its task, in any order."""

@@ -1,13 +1,12 @@
 """The ``mmlr`` command."""
 
-import signal
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from .._machine import process
 from .._reporting import ConvergenceWarning
-from . import process
 from .arguments import parse_arguments
 from .console import complain, warn
 
@@ -25,26 +24,26 @@ def main(argv: Sequence[str] | None = None) -> int:
             sys.stdout.flush()
     except KeyboardInterrupt:
         complain("interrupted")
-        return process.SIGNAL_STATUS + signal.SIGINT
+        return process.INTERRUPTED_STATUS
     except BrokenPipeError:  # the reader has left, as `head` does
-        return process.SIGNAL_STATUS + signal.SIGPIPE
+        return process.BROKEN_PIPE_STATUS
     except (ValueError, OSError, MemoryError, ModuleNotFoundError) as error:
-        complain(f"error: {_describe(error)}")
+        complain("error: ", _describe(error))
         return 1
     finally:
         process.abandon_unwritable_output()
     return 0
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: Exception) -> object:
     if isinstance(error, OSError) and error.strerror:
         return error.strerror if error.filename is None else f"{error.filename}: {error.strerror}"
-    return str(error) or type(error).__name__
+    return error if str(error) else type(error).__name__
 
 
 @contextmanager
 def _warnings_as_lines() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("always", ConvergenceWarning)
-        warnings.showwarning = lambda message, *_, **__: warn(str(message))
+        warnings.showwarning = lambda message, *_, **__: warn(message)
         yield

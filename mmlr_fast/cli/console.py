@@ -6,24 +6,12 @@ import sys
 from pathlib import Path
 from typing import IO, Any
 
-from .._problem.options import OPTIONS
+from .._wording import Message, Option
 from ..formats.atomic import is_descriptor
-from ..formats.models import holds_model
+from ..formats.models import FORMATS, holds_model
 
 _STDOUT = 1
-# The library's messages spell remedies as Python does. Only whole words count, and no paths.
-_READING = "zero_based|multilabel|sample_weight|input_format|encoding|label_case"
-_COLUMNS = "text|label|delimiter|header"
-_VECTORISING = "max_bytes|min_df|max_features|ngram_range|char_ngram_range"
-_KEYWORDS = "|".join([*OPTIONS, _READING, _COLUMNS, _VECTORISING])
-_SETTING = re.compile(rf"(?<= )({_KEYWORDS})=(?:True|'?([\w.+-]*\w)'?)")
-_NAME = re.compile(rf"(?<= )(?=\w*_)({_KEYWORDS})(?=[ ,;])")
-_PHRASES = {
-    "class_weight names": "-w names",
-    "the format 'mmlr'": "--format mmlr",
-    " format=": " input_format=",
-    " header=False": " --no-header",
-}
+_FLAGS = {"class_weight": "-w", "format": "--input-format"}
 _UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 # Where a spreadsheet may begin a cell, and would run it as a formula.
@@ -31,17 +19,21 @@ _FORMULA_START = re.compile(r"""(?:^|(?<=[,;]))(?=\s*["=+\-@])""")
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
-def complain(message: str) -> None:
-    """Print one line on standard error, with the library's remedies spelled as flags."""
-    for phrase, flags in _PHRASES.items():
-        message = message.replace(phrase, flags)
-    message = _SETTING.sub(lambda found: f"{flag_of(found[1])} {found[2] or ''}".strip(), message)
-    message = _NAME.sub(lambda found: flag_of(found[1]), message)
-    print("mmlr:", *message.splitlines(), file=sys.stderr)
+def complain(*pieces: object) -> None:
+    """Print one line on standard error, with the library's options spelled as flags."""
+    print("mmlr:", *Message(*pieces).spelled(_as_flag).splitlines(), file=sys.stderr)
 
 
-def warn(message: str) -> None:
-    complain(f"warning: {message}")
+def warn(message: object) -> None:
+    complain("warning: ", message)
+
+
+def _as_flag(option: Option) -> str:
+    name, value = option
+    flag = "--format" if name == "format" and value in FORMATS else _FLAGS.get(name, flag_of(name))
+    if value is None or isinstance(value, bool):
+        return flag_of(f"no_{name}") if value is False else flag
+    return f"{flag} {value:g}" if isinstance(value, float) else f"{flag} {value}"
 
 
 def flag_of(name: str) -> str:

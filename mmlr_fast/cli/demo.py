@@ -34,9 +34,9 @@ def run(arguments: argparse.Namespace) -> None:
 
     start = time.perf_counter()
     model = fit_text([texts[row] for row in train], y[train])
-    seconds, fitted = time.perf_counter() - start, model.model._fitted
-    print(f"training:  {len(train):,} texts, {fitted.weights.n_features:,} features")
+    seconds, classifier = time.perf_counter() - start, model.model
+    print(f"training:  {len(train):,} texts, {classifier.coef_.shape[1]:,} features")
     print(f"fit time:  {seconds:.3f} s, from raw text")
-    print(f"gap:       {fitted.report.history[-1].gap:.1e}, a proven bound on the solve's error")
+    print(f"gap:       {classifier.history_[-1].gap:.1e}, a proven bound on the solve's error")
     accuracy = model.score([texts[row] for row in test], y[test])
     print(f"accuracy:  {accuracy:.1%} on {len(test):,} held-out documents")

@@ -4,7 +4,7 @@ import argparse
 import math
 from collections.abc import Iterator
 
-from .._prediction.fitted import TextPart
+from .._prediction.fitted import Fitted, TextPart
 from ..formats.models import read_model
 from ..formats.weight_sections import survey
 from ..model import Model
@@ -15,9 +15,8 @@ _LABELS_SHOWN = 20
 
 def run(arguments: argparse.Namespace) -> None:
     fitted, format = read_model(arguments.model)
-    model = Model(fitted)
     about_text = () if fitted.text is None else _describe_text(fitted.text)
-    for name, value in (("format", format), *about_text, *_describe(model, fitted.text is None)):
+    for name, value in (("format", format), *about_text, *_describe(fitted)):
         print(f"{name + ':':<15}{value}")
 
 
@@ -40,14 +39,14 @@ def _describe_text(text: TextPart) -> Iterator[tuple[str, str]]:
         yield "char n-grams", f"{n_grams:,}, of {shortest} to {longest}{where}"
 
 
-def _describe(model: Model, reads_indices: bool) -> Iterator[tuple[str, str]]:
+def _describe(fitted: Fitted) -> Iterator[tuple[str, str]]:
+    model, weights = Model(fitted), fitted.weights
     options, classes = model.options, model.classes_.tolist()
     kind = "joint" if model.is_joint else "one-vs-rest" if len(classes) > 2 else "two-class"
     kind = "always predicted" if len(classes) == 1 else kind
     labels = " ".join(map(spell_label, classes[:_LABELS_SHOWN]))
     yield "classes", f"{len(classes):,}, {'multi-label' if model.is_multilabel else kind}"
     yield "labels", labels + " ..." * (len(classes) > _LABELS_SHOWN)
-    weights = model._fitted.weights
     used, n_stored, _ = survey(weights)
     yield "features", f"{weights.n_features:,}, of which {len(used):,} have a weight"
     how = "automatically" if options.prune == "auto" else f"at {options.prune:g}"
@@ -56,7 +55,7 @@ def _describe(model: Model, reads_indices: bool) -> Iterator[tuple[str, str]]:
         yield "min labels", f"{model.min_labels_:,}"
     if model.thresholds_ is not None:
         yield "thresholds", f"tuned for {options.tune_thresholds}"
-    if reads_indices:
+    if fitted.text is None:
         yield "first index", {True: "0", False: "1", None: "not recorded"}[model.zero_based]
     if model.intercept_scaling is None:
         yield "intercept", "free" if options.fit_intercept else "none"

@@ -11,9 +11,9 @@ import numpy as np
 from .._checks.targets import Targets, check_targets
 from .._checks.texts import batches_of
 from .._kernels.machine import Team
+from .._machine.threads import map_in_order
 from .._prediction.fitted import Fitted, TextPart
 from .._rows.data import Stored
-from .._tasks import map_in_order
 from .._types import Array
 from ..formats.models import read_model
 from ..model import Model
@@ -63,7 +63,7 @@ class JudgedRows:
             yield from self._map_texts(use, self.fitted.text, needs_labels)
             return
         model = Model(self.fitted)
-        with closing(batches_for(model, self._arguments.data, self._zero_based)) as batches:
+        with closing(batches_for(self.fitted, self._arguments.data, self._zero_based)) as batches:
             for X, y, _, unlabelled in batches:
                 labelled = np.delete(np.arange(X.shape[0]), unlabelled) if len(unlabelled) else None
                 yield use(Batch(*model._admit(X), _truth_of(y, labelled), labelled))

@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+from .._prediction.fitted import Fitted
 from .._problem.options import OPTIONS, Options
 from .._solvers.problem import FREE
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Array, Floats, Matrix
 from ..formats.liblinear_model import CRAMMER_SINGER, SOLVERS, Solver, order_of_labels
-from ..model import Model
 from .console import flag_of, warn
 
 SOLVER_CHOICES = (
@@ -60,12 +60,17 @@ class Recipe:
         """Return the options that solve the problem of ``-c C``."""
         return dataclasses.replace(trainer.options, C=C * self._cost_factor(trainer))
 
-    def describe_as_liblinear(self, model: Model, trainer: Trainer[LocalSet]) -> None:
-        """Record what LIBLINEAR would call a model, and how it would order its labels."""
-        assert self.solver is not None
-        model.solver_, model.intercept_scaling = self.solver.name, self.bias
-        model.label_order = order_of_labels(model.classes_, trainer.data.targets.labels)
-        model.objective_ /= self._cost_factor(trainer)
+    def described(self, fitted: Fitted, trainer: Trainer[LocalSet]) -> Fitted:
+        """With ``-s``, record what LIBLINEAR would call a model, and its order of labels."""
+        if self.solver is None:
+            return fitted
+        order = order_of_labels(fitted.rule.classes, trainer.data.targets.labels)
+        objective = fitted.report.objective / self._cost_factor(trainer)
+        return fitted._replace(
+            rule=fitted.rule._replace(label_order=order),
+            report=fitted.report._replace(solver=self.solver.name, objective=objective),
+            intercept_scaling=self.bias,
+        )
 
     def _cost_factor(self, trainer: Trainer[LocalSet]) -> int:
         """Crammer-Singer on two classes at C is half of the two-class hinge problem at 2C."""

@@ -1,19 +1,19 @@
 """The rows of a LIBSVM file or a dataset folder, with each index in its right column."""
 
 import os
-from collections.abc import Generator, Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Generator
+from contextlib import closing
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._checks.matrix import as_csr, check_rows
 from .._kernels.machine import Team
+from .._prediction.fitted import Fitted
 from .._rows.data import Csr
 from .._types import Matrix
 from ..formats.dataset import dataset_is_zero_based, open_dataset
 from ..formats.libsvm import Dataset, join_chunks, read_chunks, read_either_base
-from ..model import Model
 from .console import warn
 
 _ROWS_PER_BATCH = 1 << 12
@@ -51,12 +51,12 @@ def read_training_rows(
     return TrainingRows(X, y, is_zero_based)
 
 
-def batches_for(model: Model, path: str, zero_based: bool | None) -> Generator[Dataset]:
+def batches_for(fitted: Fitted, path: str, zero_based: bool | None) -> Generator[Dataset]:
     """Yield rows in the model's columns, and their labels. Columns that it never saw are dropped.
 
     With `zero_based` as None, indices start at 1 as in LIBLINEAR, and an index 0 is an error.
     """
-    width, model_start = model._fitted.weights.n_features, 0 if zero_based else 1
+    width, model_start = fitted.weights.n_features, 0 if zero_based else 1
     if os.path.isdir(path):
         is_zero_based = dataset_is_zero_based(path)
         chunks, chunk_start = _folder_chunks(path, is_zero_based), 0 if is_zero_based else 1
@@ -66,13 +66,13 @@ def batches_for(model: Model, path: str, zero_based: bool | None) -> Generator[D
             path,
             zero_based=True,
             n_features=width + model_start,
-            multilabel=model.is_multilabel,
+            multilabel=fitted.rule.is_multilabel,
             for_prediction=True,
         )
     needs_warning = not zero_based
-    with closing(chunks), _without_advice_on_labels():
+    with closing(chunks):
         for X, y, has_index_zero, unlabelled in chunks:
-            if (y.ndim > 1) != model.is_multilabel:
+            if (y.ndim > 1) != fitted.rule.is_multilabel:
                 raise ValueError(f"only one of {path} and the model is multi-label")
             if has_index_zero and zero_based is None:
                 raise ValueError(
@@ -85,18 +85,6 @@ def batches_for(model: Model, path: str, zero_based: bool | None) -> Generator[D
             yield Dataset(
                 shifted(X, chunk_start - model_start, width), y, has_index_zero, unlabelled
             )
-
-
-@contextmanager
-def _without_advice_on_labels() -> Iterator[None]:
-    """The model says whether rows have sets of labels, so no flag could."""
-    try:
-        yield
-    except ValueError as error:
-        if "multilabel=True" not in str(error) or "with multilabel=True" in str(error):
-            raise
-        fault = str(error).rsplit(";", 1)[0]
-        raise ValueError(f"{fault}, but the model takes one label for each row, or none") from error
 
 
 def shifted(rows: Matrix, shift: int, width: int) -> Csr:

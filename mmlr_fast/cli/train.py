@@ -8,10 +8,11 @@ from typing import Any, TextIO
 import numpy as np
 
 from .._prediction.fitted import Fitted
-from .._reporting import train_models, warn_about
+from .._reporting import fitted_of, train_with_progress, warn_about
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats
+from .._wording import Message
 from ..formats.compression import open_output
 from ..formats.liblinear_model import check_calibration, check_labels
 from ..formats.libsvm import FirstLineError
@@ -36,6 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
     with open_output(path) as file:
         summary_stream = sys.stderr if is_standard_output(file) else sys.stdout
         fitted = job.train(summary_stream)
+        warn_about([fitted])
         write_model(fitted, file, job.format)
     if fitted.zero_based and job.format == "liblinear":
         warn(f"{arguments.data} counts from index 0, which LIBLINEAR's own tools do not")
@@ -70,11 +72,9 @@ class _OnMatrix:
             check_calibration(len(trainer.data.targets.classes))
         options = trainer.options
         setting = options if options.chooses_C else recipe.options_at(float(options.C), trainer)
-        (model,) = train_models(trainer, [setting], init, verbose=shows_progress(arguments.quiet))
-        if recipe.solver is not None:
-            recipe.describe_as_liblinear(model, trainer)
-        model.zero_based = is_zero_based
-        return model._fitted
+        verbose = shows_progress(arguments.quiet)
+        (fitted,) = train_with_progress(trainer, [setting], fitted_of(init), verbose=verbose)
+        return recipe.described(fitted, trainer)._replace(zero_based=is_zero_based)
 
     def summary(self, fitted: Fitted) -> str:
         report = fitted.report
@@ -92,7 +92,8 @@ class _OnMatrix:
         except FirstLineError as error:
             if arguments.input_format:
                 raise
-            raise ValueError(f"{error}. If the file holds text, give its --input-format") from error
+            advice = ". If the file holds text, give its --input-format"
+            raise ValueError(Message(error, advice)) from error
 
 
 class _OnText:
@@ -114,9 +115,7 @@ class _OnText:
 
     def train(self, summary_stream: TextIO) -> Fitted:
         self._read(summary_stream)
-        fitted = self._job.run()
-        warn_about([fitted])
-        return fitted
+        return self._job.run()
 
     def summary(self, fitted: Fitted) -> str:
         report, kind = fitted.report, "labels" if fitted.rule.is_multilabel else "classes"

@@ -8,9 +8,9 @@ import numpy as np
 from .._problem.options import Options
 from .._training.calibration import validate
 from .._training.cross_validation import stratified_folds
+from .._training.grids import first_power_of_two
 from .._training.held_out import HeldOut
 from .._training.local_set import LocalSet
-from .._training.onset import onset_C
 from .._training.trainer import Trainer
 from .._types import Floats
 from .console import shows_progress, warn
@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer[LocalSet
         warn(f"there are more folds than rows, so each of the {n_rows} rows is a fold")
     Cs = [float(recipe.options.C)]
     if arguments.searches_C:
-        Cs = _doublings(arguments.C or _smallest_useful_C(recipe, trainer))
+        Cs = _doublings(arguments.C or first_power_of_two(trainer, recipe.bias or 0))
     settings = [recipe.options_at(C, trainer) for C in Cs]
     percents = 100 * _accuracies(trainer, settings, min(n_folds, n_rows), arguments.quiet)
     if not arguments.searches_C:
@@ -56,20 +56,6 @@ def _doublings(first: float) -> list[float]:
         )
         return [_LARGEST_C]
     return [first * 2.0**step for step in range(int(math.log2(_LARGEST_C / first)) + 1)]
-
-
-def _smallest_useful_C(recipe: Recipe, trainer: Trainer[LocalSet]) -> float:
-    """Find the power of two below which no margin reaches 1 (Chu et al., KDD 2015) or, with an L1
-    penalty, the first that gives a weight."""
-    if recipe.options.l1_ratio:
-        return 2.0 ** math.ceil(math.log2(onset_C(trainer, trainer.options)))
-    longest = trainer.data.matrix.squared_norms.max()
-    squared_norm = float(longest) + (recipe.bias or 0) ** 2
-    loss = recipe.options.loss_function()
-    steepest = math.ceil(loss.slope(np.full(1, loss.margin))[0])  # at weights of zero
-    return 2.0 ** math.floor(
-        -math.log2(steepest * trainer.data.stored.shape[0] * (squared_norm or 1))
-    )
 
 
 def _accuracies(

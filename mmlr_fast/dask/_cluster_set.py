@@ -1,9 +1,7 @@
 """A training set whose rows stay on a cluster's workers."""
 
-import functools
 import itertools
-import operator
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
 from typing import Any
 
@@ -11,21 +9,18 @@ import numpy as np
 from distributed import as_completed
 
 from .._kernels.machine import Team
-from .._problem.losses import Loss
-from .._rows.data import Csr
 from .._rows.layout import Layout
-from .._solvers.problem import Allowance
 from .._training.columns import Columns
 from .._training.features import UsedFeatures
-from .._training.footprint import Footprint, Needs
+from .._training.footprint import Footprint
 from .._training.label_blocks import LabelBlocks
 from .._training.origin import Origin
+from .._training.task import Solved, Task
 from .._types import Array
 from ._partitions import features_of, join, with_features
 from ._placement import place
 from ._rows import ClusterRows, Traffic
 from ._tasks import (
-    allowance_of,
     fields_of_block,
     first_step,
     order_of_labels,
@@ -76,27 +71,27 @@ class ClusterSet:
                 "pack", partial(with_features, features=features), self._partitions
             )
 
-    def open(
-        self, columns: Columns, loss: Loss, C: float, needs: Needs
-    ) -> tuple[ClusterRows, Allowance]:
-        return self._open(self._training_fields(columns), columns.n_solved, loss, C, needs)
+    def open(self, columns: Columns, task: Task, footprint: Footprint) -> ClusterRows:
+        return self._open(self._training_fields(columns), columns.n_solved, task, footprint)
 
-    def solve_blocks(self, columns: Columns, blocks: LabelBlocks, needs: Needs) -> None:
+    def solve_blocks(
+        self, columns: Columns, blocks: LabelBlocks, footprint: Footprint
+    ) -> Generator[tuple[Array, Solved]]:
         """Make each block a task if all rows fit on every worker, and else a fit of its own."""
-        workers, task = self._workers, blocks.task
+        workers = self._workers
         n_bytes = _COPIES_TO_JOIN * (
             _BYTES_PER_VALUE * self.n_values + _BYTES_PER_ROW * self._n_rows
         )
         rooms = workers.client.gather(self._map("room", room_beside, self._partitions))
         if n_bytes <= min(rooms):
             self._partitions = [workers.submit(0, "join", join, *self._partitions)]
-            self._solve_as_tasks(self._training_fields(columns)[0], blocks, needs)
+            yield from self._solve_as_tasks(self._training_fields(columns)[0], blocks, footprint)
             return
         data = self._training_fields(columns)
         for block in blocks.cut(np.arange(columns.n_solved)):
             own = self._map("block", partial(fields_of_block, block=block), data)
-            opened = self._open(own, len(block), task.loss, task.finite_C, needs)
-            blocks.take(block, blocks.task_for(block).run(*opened))
+            rows = self._open(own, len(block), blocks.task, footprint)
+            yield block, blocks.task_for(block).run(rows)
 
     def log_traffic(self) -> None:
         if self._traffic or self._n_label_tasks:
@@ -115,15 +110,19 @@ class ClusterSet:
         self._partitions = []  # lets the workers free the labels
         return data
 
-    def _solve_as_tasks(self, data: Any, blocks: LabelBlocks, needs: Needs) -> None:
-        client, needs = self._workers.client, needs._replace(result_bytes=0)
+    def _solve_as_tasks(
+        self, data: Any, blocks: LabelBlocks, footprint: Footprint
+    ) -> Iterator[tuple[Array, Solved]]:
+        client, footprint = self._workers.client, footprint._replace(result_bytes=0)
         ordering = partial(order_of_labels, loss=blocks.task.loss, width=blocks.width)
         due = iter(blocks.cut(self._workers.submit(0, "order", ordering, data).result()))
         block_of, waiting = {}, as_completed(loop=client.loop)
 
         def submit(n_blocks: int) -> None:
             for block in itertools.islice(due, n_blocks):
-                solve = partial(solve_block, block=block, task=blocks.task_for(block), needs=needs)
+                solve = partial(
+                    solve_block, block=block, task=blocks.task_for(block), footprint=footprint
+                )
                 future = self._workers.submit(None, "labels", solve, data)
                 block_of[future.key] = block
                 waiting.add(future)
@@ -131,30 +130,24 @@ class ClusterSet:
         # Only a few at a time, since each may carry a dense start.
         submit(_TASKS_PER_THREAD * max(1, sum(client.nthreads().values())))
         for future in waiting:
-            blocks.take(block_of[future.key], future.result())
+            yield block_of[future.key], future.result()
             future.release()
             submit(1)
         self._n_label_tasks = len(block_of)
 
     def _open(
-        self, data: list[Any], n_columns: int, loss: Loss, C: float, needs: Needs
-    ) -> tuple[ClusterRows, Allowance]:
-        workers, n_features = self._workers, self._n_kept_features
-        allowances, steps = [], []
+        self, data: list[Any], n_columns: int, task: Task, footprint: Footprint
+    ) -> ClusterRows:
+        workers, n_features, steps = self._workers, self._n_kept_features, []
+        footprint.check(footprint.bytes_of_solver(n_features, n_columns), n_features, n_columns)
         for worker, fields in enumerate(data):
             n_jobs = self._n_jobs or workers.n_threads(worker)
-            plan = partial(allowance_of, needs=needs, n_jobs=n_jobs)
-            allowances.append(workers.submit(worker, "memory", plan, fields))
-            begin = partial(first_step, loss=loss, C=C, n_jobs=n_jobs)
+            begin = partial(first_step, task=task, footprint=footprint, n_jobs=n_jobs)
             steps.append(workers.submit(worker, "begin", begin, fields))
-        no_rows = Csr(np.empty(0), np.empty(0, np.int64), np.zeros(1, np.int64), (0, n_features))
-        _, own = Footprint(no_rows, n_columns, needs).plan(1)
-        allowance = functools.reduce(operator.and_, workers.client.gather(allowances), own)
-        rows = ClusterRows(
-            workers, Layout(Team(1), n_features, n_columns, loss.is_joint), data, steps
-        )
+        layout = Layout(Team(1), n_features, n_columns, task.loss.is_joint)
+        rows = ClusterRows(workers, layout, data, steps)
         self._traffic.append(rows.traffic)
-        return rows, allowance
+        return rows
 
     def _map(self, name: str, task: Callable[[Any], Any], futures: list[Any]) -> list[Any]:
         return [self._workers.submit(worker, name, task, one) for worker, one in enumerate(futures)]

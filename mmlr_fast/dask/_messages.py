@@ -3,30 +3,25 @@
 Arrays travel without their padding, which depends on each machine's instruction set.
 """
 
+import functools
+import operator
+from annotationlib import get_annotations
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin
 
 import numpy as np
 
 from .._kernels.memory import aligned_empty
+from .._rows.interface import Largest, Sum
 from .._rows.layout import Layout
 from .._types import Floats
 
 # Calls and fields whose arrays run over the features. All others end in the padded columns.
 _BY_FEATURE = frozenset({"feature_squares", "scale_features", "feature_scales", "hessian_blocks"})
-# Fields that are the workers' largest. All others are their sum.
-_LARGEST = frozenset(
-    {
-        "worst_violation",
-        "n_merges",
-        "batch_rows",
-        "has_duplicates",
-        "is_dense",
-        "largest_column_weight",
-        "largest_cost",
-        "largest_squared_norm",
-    }
-)
+_COMBINERS: dict[Any, Callable[[Any, Any], Any]] = {
+    Sum: operator.add,
+    Largest: lambda one, other: np.maximum(one, other) if np.ndim(one) else max(one, other),
+}
 
 
 class Call(NamedTuple):
@@ -50,17 +45,21 @@ def unpacked_answer(answer: Any, name: str, layout: Layout) -> Any:
     return _with_arrays(answer, name, lambda array: _zero_padded(array, layout))
 
 
-def combined(*answers: Any, name: str = "") -> Any:
+def combined(*answers: Any) -> Any:
     """Reduce the workers' answers to one of the same form, in an order that never varies."""
-    first, *others = answers
-    if first is None:
-        return None
-    if isinstance(first, tuple):
-        fields = zip(_field_names(first), *answers, strict=True)
-        return _like(first, [combined(*values, name=field) for field, *values in fields])
-    if name in _LARGEST:
-        return np.maximum.reduce(answers) if isinstance(first, np.ndarray) else max(answers)
-    return sum(others, first)
+    first = answers[0]
+    if not isinstance(first, tuple):
+        return functools.reduce(operator.add, answers)
+    by_field = zip(*answers, strict=True)
+    if not hasattr(first, "_fields"):
+        return tuple(combined(*values) for values in by_field)
+    return _like(
+        first,
+        [
+            None if values[0] is None else functools.reduce(_COMBINERS[get_origin(kind)], values)
+            for kind, values in zip(get_annotations(type(first)).values(), by_field, strict=True)
+        ],
+    )
 
 
 def size_of(value: Any) -> int:

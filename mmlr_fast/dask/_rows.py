@@ -8,7 +8,15 @@ from typing import Any
 import dask
 
 from .._problem.losses import Loss
-from .._rows.interface import BlockPlan, Measures, Response, Summary, SweepPlan, SweepReport
+from .._rows.interface import (
+    BlockPlan,
+    Measures,
+    Response,
+    RowDuals,
+    Summary,
+    SweepPlan,
+    SweepReport,
+)
 from .._rows.layout import Layout
 from .._types import Floats
 from ._messages import Call, combined, packed, size_of, unpacked_answer
@@ -56,6 +64,12 @@ class ClusterRows:
 
     def carry_duals(self, old_C: float) -> None:
         self._tell("carry_duals", old_C)
+
+    def export_duals(self) -> None:
+        return None
+
+    def adopt_duals(self, duals: RowDuals) -> bool:
+        return False
 
     def feature_squares(self) -> Floats:
         squares: Floats = self._ask("feature_squares")

@@ -7,19 +7,17 @@ chain again. Matrices and states are plain tuples and dictionaries, whose size D
 from typing import Any, NamedTuple
 
 import numpy as np
-from distributed import get_worker
 
-from .._checks.memory import available_memory
 from .._checks.targets import Targets
 from .._kernels.machine import Team
+from .._machine.cpus import thread_count
+from .._machine.memory import available_memory
 from .._problem.losses import Loss
 from .._rows.data import TrainingData
 from .._rows.schedule import threads_that_pay
 from .._rows.shard import READING_METHODS, Shard
-from .._solvers.problem import Allowance
-from .._threads import thread_count
 from .._training.columns import Columns
-from .._training.footprint import Footprint, Needs
+from .._training.footprint import Footprint
 from .._training.label_order import related_first
 from .._training.task import Solved, Task
 from .._types import Array
@@ -27,6 +25,7 @@ from ._messages import Call, packed, unpacked_arguments
 from ._partitions import Partition
 
 _LIVE_STATES = 2  # a task's input, and its result
+_COPIES_IN_TRANSIT = 4  # of the weights: a call and an answer, each also in its message
 
 
 class Step(NamedTuple):
@@ -57,26 +56,22 @@ def room_beside(_: Partition) -> int:
     return available_memory()
 
 
-def solve_block(fields: dict[str, Any], block: Array, task: Task, needs: Needs) -> Solved:
+def solve_block(fields: dict[str, Any], block: Array, task: Task, footprint: Footprint) -> Solved:
     """Solve on one thread, since the worker's others have blocks of their own."""
     data = TrainingData(**fields).of_columns(block)
-    memory = available_memory() // get_worker().state.nthreads
-    _, allowance = Footprint(data.matrix.stored, data.n_columns, needs).plan(1, memory)
-    return task.run(Shard(Team(1), data, task.loss, task.finite_C), allowance)
+    stored = data.matrix.stored
+    footprint.check(footprint.n_bytes(stored, len(block), 1), stored.shape[1], len(block))
+    return task.run(Shard(Team(1), data, task.loss, task.finite_C))
 
 
-def allowance_of(fields: dict[str, Any], needs: Needs, n_jobs: int) -> Allowance:
-    """Check this worker's memory. It gives up no threads, or a recovery could change the bits."""
+def first_step(fields: dict[str, Any], task: Task, footprint: Footprint, n_jobs: int) -> Step:
     data = TrainingData(**fields)
-    footprint = Footprint(data.matrix.stored, data.n_columns, needs, _LIVE_STATES, has_solver=False)
-    n_threads = _n_threads(data, n_jobs)
-    return footprint.plan(n_threads, fewest_threads=n_threads)[1]
-
-
-def first_step(fields: dict[str, Any], loss: Loss, C: float, n_jobs: int) -> Step:
-    data = TrainingData(**fields)
-    n_threads = _n_threads(data, n_jobs)
-    shard = Shard(Team(n_threads), data, loss, C)
+    stored, n_columns = data.matrix.stored, data.n_columns
+    n_threads = thread_count(n_jobs, threads_that_pay(stored, n_columns))
+    n_bytes = _LIVE_STATES * footprint.bytes_of_rows(stored, n_columns, n_threads)
+    n_bytes += _COPIES_IN_TRANSIT * 4 * stored.shape[1] * n_columns
+    footprint.check(n_bytes, stored.shape[1], n_columns)
+    shard = Shard(Team(n_threads), data, task.loss, task.finite_C)
     return Step(shard.summary, shard.state(), n_threads)
 
 
@@ -92,7 +87,3 @@ def next_step(fields: dict[str, Any], last: Step, calls: tuple[Call, ...]) -> St
 
 def changes_state(calls: tuple[Call, ...]) -> bool:
     return any(call.method not in READING_METHODS for call in calls)
-
-
-def _n_threads(data: TrainingData, n_jobs: int) -> int:
-    return thread_count(n_jobs, threads_that_pay(data.matrix.stored, data.n_columns))

@@ -9,13 +9,14 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from .._machine.cpus import available_thread_count
+from .._machine.threads import map_in_order
 from .._prediction.fitted import Fitted, Report
 from .._prediction.rule import Rule
 from .._prediction.weights import DenseWeights
 from .._problem.options import Options
-from .._tasks import map_in_order
-from .._threads import available_thread_count
 from .._types import Array, Floats
+from .._wording import Message, option
 from ._libsvm_text import ParsedBlock, format_rows
 from .blocks import whole_lines
 
@@ -49,6 +50,7 @@ _BY_NAME = {solver.name: solver for solver in SOLVERS.values()}
 _FIELDS = ("solver_type", "nr_class", "label", "nr_feature", "bias", "rho")
 # LIBLINEAR refuses a header field that it does not know, but reads nothing after the weights.
 _ZERO_BASED_MARK = b"#zero_based"
+_OURS = option(format="mmlr")
 _LABEL_RANGE = np.iinfo(np.int32)
 _LONGEST_HEADER_LINE = 1 << 24
 _BLOCK_BYTES = 1 << 19
@@ -59,15 +61,17 @@ _BLANKS_TO_LINE_ENDS = bytes.maketrans(b" \t", b"\n\n")
 def check_labels(classes: Array, is_multilabel: bool) -> None:
     """Refuse labels that the format cannot hold."""
     if is_multilabel:
-        raise ValueError("LIBLINEAR's format has no multi-label models; use the format 'mmlr'")
+        raise ValueError(Message(t"LIBLINEAR's format has no multi-label models; use {_OURS}"))
     for label in classes.tolist():
         is_in_range = isinstance(label, int | float) and (
             _LABEL_RANGE.min <= label <= _LABEL_RANGE.max
         )
         if not is_in_range or label != int(label):
             raise ValueError(
-                f"LIBLINEAR's format holds only 32-bit integer labels, not {label!r}; "
-                "number the classes, or use the format 'mmlr'"
+                Message(
+                    t"LIBLINEAR's format holds only 32-bit integer labels, not {label!r}; number "
+                    t"the classes, or use {_OURS}"
+                )
             )
 
 
@@ -75,9 +79,11 @@ def check_calibration(n_classes: int) -> None:
     """Refuse a calibrated model whose predictions no intercept could reproduce."""
     if n_classes > 2:
         raise ValueError(
-            "LIBLINEAR's format cannot hold the calibration that decides among three or more "
-            "classes; leave out calibrate=True, which gives the same weights, or use the format "
-            "'mmlr'"
+            Message(
+                t"LIBLINEAR's format cannot hold the calibration that decides among three or more "
+                t"classes; leave out {option(calibrate=True)}, which gives the same weights, or "
+                t"use {_OURS}"
+            )
         )
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import string
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -12,9 +13,10 @@ from typing import IO, TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._machine.threads import map_in_order
 from .._rows.data import Csr
 from .._rows.growing import GrowingMatrix, csr_of
-from .._tasks import map_in_order
+from .._wording import Message, Option, option
 from ._libsvm_text import MAX_WIDTH, ParsedBlock
 from .blocks import whole_lines
 from .compression import read_pieces
@@ -26,6 +28,11 @@ Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 
 # Blocks are small enough to stay in cache and to keep Ctrl-C prompt, even inside xz.
 _BLOCK_BYTES = 1 << 19
+_OPTIONS: dict[str | None, Option] = {
+    "multilabel": option(multilabel=True),
+    "zero_based": option(zero_based=True),
+    "sample_weight": option("sample_weight"),
+}
 _HEADER = re.compile(
     rb"(?:\xef\xbb\xbf)?[ \t]*(\d{1,18})[ \t]+(\d{1,10})[ \t]+(\d{1,10})[ \t]*(?=[\r\n]|\Z)"
 )
@@ -206,8 +213,11 @@ def _split_header(text: bytes, source: Source, multilabel: bool) -> tuple[_Heade
         return None, text
     if not multilabel:
         raise ValueError(
-            f"{_name_of(source)}, line 1 is three numbers with no index:value pair; if they count "
-            "the rows, features and labels, pass multilabel=True and zero_based=True"
+            Message(
+                t"{_name_of(source)}, line 1 is three numbers with no index:value pair; if they "
+                t"count the rows, features and labels, it needs {option(multilabel=True)} and "
+                t"{option(zero_based=True)}"
+            )
         )
     return header, b"#" + text[found.end() :]
 
@@ -219,7 +229,7 @@ def _without_faults(blocks: Iterator[ParsedBlock], source: Source) -> Iterator[P
         if block.complaint:
             line += block.lines
             kind = FirstLineError if line == 1 else ValueError
-            raise kind(f"{_name_of(source)}, line {line}: {_explain(block)}")
+            raise kind(Message(t"{_name_of(source)}, line {line}: {_explain(block)}"))
         n_rows = len(block.row_starts) - 1
         if blank_line is None and block.first_blank_line >= 0:
             blank_line = line + block.first_blank_line
@@ -243,7 +253,8 @@ def _explain(block: ParsedBlock) -> str:
             f"{shown} is not plain UTF-8 text; end a compressed file's name in .gz, .bz2, .xz or "
             ".zst, and save a file of another encoding, such as 'utf-16', as UTF-8"
         )
-    return f"{shown} {block.complaint}"
+    pieces = string.Formatter().parse(block.complaint)  # the parser names options in braces
+    return Message(f"{shown} ", *(t"{text}{_OPTIONS.get(name, '')}" for text, name, _, _ in pieces))
 
 
 def _as_canonical(rows: Csr) -> sparse.csr_array[Any]:

@@ -44,7 +44,7 @@ struct Rows {
 
     int64_t first_blank_line = -1, rows_before_blank_line = 0;
     int64_t lines = 0;  // those before the faulty one, if there is a complaint
-    std::string culprit, complaint;
+    std::string culprit, complaint;  // which names options in braces
 };
 
 class Parser {
@@ -161,14 +161,17 @@ class Parser {
             return end;
         }
         if (end && *end == ',') {
-            refuse(token_at(at), "has a comma; for rows of several labels pass multilabel=True, "
+            if (options_.labels_optional) {  // the model decides, so no option could help
+                refuse(token_at(at), "has a comma, but the model takes one label for each row");
+            }
+            refuse(token_at(at), "has a comma; for rows of several labels pass {multilabel}, "
                                  "and otherwise separate fields with spaces");
         }
         if (is_pair(at)) {
             refuse(token_at(at), "stands where the label should be; start the line with a label. "
                                  "If this is label:weight, give the weights apart, as "
-                                 "sample_weight; if rows have sets of labels, which may be "
-                                 "empty, pass multilabel=True");
+                                 "{sample_weight}; if rows have sets of labels, which may be "
+                                 "empty, pass {multilabel}");
         }
         refuse(token_at(at), "is not a valid label; labels are finite numbers, so number the "
                              "classes, and start a header or a title with #");
@@ -181,7 +184,7 @@ class Parser {
             double label;
             const char* const end = decimal::read_double(at, label);
             if (!end || !(*end == ',' || ends_token(*end)) || !is_label_number(label)) {
-                refuse(token_at(at), "is not a list of labels; with multilabel=True they are "
+                refuse(token_at(at), "is not a list of labels; with {multilabel} they are "
                                      "whole numbers from 0 to 2147483646, joined by commas");
             }
             labels.push_back(int32_t(label));
@@ -290,7 +293,7 @@ class Parser {
 
     [[noreturn]] void refuse_feature(const char* token, int64_t feature) {
         if (feature < 0) {
-            refuse(token_at(token), "has index 0, but indices start at 1; pass zero_based=True "
+            refuse(token_at(token), "has index 0, but indices start at 1; pass {zero_based} "
                                     "if this file counts from 0");
         }
         refuse(token_at(token), "has an index past n_features=" +

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from .._checks.matrix import as_csr
 from .._checks.tables import as_array, as_floats
+from .._machine.threads import map_in_order
 from .._sparse import csr_array, is_sparse
-from .._tasks import map_in_order
 from .._types import Matrix
 from ._libsvm_text import MAX_WIDTH, format_rows
 from .compression import open_output

@@ -14,17 +14,12 @@ from sklearn.utils import indexable
 from .._problem.options import Options
 from .._reporting import train_models
 from .._training.cross_validation import Fold
-from .._training.local_set import LocalSet
-from .._training.onset import first_grid, onset_C
+from .._training.grids import counted_grid
 from .._training.search import Search, Verdict
-from .._training.trainer import Trainer
 from .._types import Floats, Matrix
 from .._wording import brief
 from ._base import ConvergenceWarning, ModelEstimator
 from ._judging import Judge
-
-_C_RANGE = (0.01, 100.0)
-_L1_SPAN = 1000.0
 
 
 class MMLRClassifierCV(ModelEstimator):
@@ -115,7 +110,7 @@ class MMLRClassifierCV(ModelEstimator):
         targets, Cs = trainer.data.targets, self.Cs
         is_count = isinstance(Cs, int | np.integer) and Cs > 1
         bases = self._bases(trainer.options)
-        grid = np.geomspace(*_range_of_Cs(trainer, bases), cast(int, Cs)) if is_count else Cs
+        grid = counted_grid(trainer, bases, cast(int, Cs)) if is_count else Cs
         rising = _rising("Cs", grid, ", or a count of 2 or more")
         X, y = indexable(X, targets.as_given())  # scikit-learn takes fewer forms of y
         if targets.is_multilabel and not (targets.is_sparse or targets.has_tags):
@@ -140,12 +135,6 @@ class MMLRClassifierCV(ModelEstimator):
             raise ValueError(f"cv_tol is {self.cv_tol!r}, but must be at least 0 and below 1")
         gammas = [None] if self.gammas is None else _rising("gammas", self.gammas)
         return [dataclasses.replace(options, gamma=gamma, tol=self.cv_tol) for gamma in gammas]
-
-
-def _range_of_Cs(trainer: Trainer[LocalSet], bases: Sequence[Options]) -> tuple[float, float]:
-    if not trainer.options.l1_ratio:
-        return _C_RANGE
-    return first_grid(min(onset_C(trainer, base) for base in bases), _L1_SPAN)
 
 
 def _rising(name: str, values: Any, alternative: str = "") -> list[Any]:

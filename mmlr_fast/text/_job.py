@@ -9,14 +9,14 @@ import numpy as np
 from .._checks.targets import check_sample_weight, check_targets, class_factors
 from .._prediction.fitted import FileLayout, Fitted, TextPart
 from .._problem.options import Options, is_whole
-from .._reporting import train_models
+from .._reporting import fitted_of, train_with_progress
 from .._terms.corpus import Corpus
 from .._terms.options import TextOptions
 from .._terms.vocabulary import Vocabulary
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Array
-from .._wording import brief
+from .._wording import Message, brief, option
 from ._defaults import usual_C, usual_min_df
 from ._shrinking import fit_within, selected_terms
 from .model import TextModel, listed
@@ -58,7 +58,8 @@ class TextJob:
         if init is not None and vectorizer is not None:
             raise ValueError("init brings its vocabulary, so it cannot go with a vectorizer")
         if not (max_bytes is None or _is_size(max_bytes)):
-            raise ValueError(f"max_bytes is {brief(max_bytes)}, but must be a whole number above 0")
+            found = f" is {brief(max_bytes)}, but must be a whole number above 0"
+            raise ValueError(Message(option("max_bytes"), found))
         self._vectorizer = vectorizer if init is None else init.vectorizer
         self.chooses_min_df = vectorizer is None
         self._max_bytes, self._init = max_bytes, init
@@ -123,10 +124,10 @@ class TextJob:
 
     def _train(self, trainer: Trainer[LocalSet], vocabulary: Vocabulary) -> Fitted:
         init = self._init.model if self._init and vocabulary is self._vocabulary else None
-        (model,) = train_models(
-            trainer, [trainer.options], init, verbose=self.verbose, category=None
+        (fitted,) = train_with_progress(
+            trainer, [trainer.options], fitted_of(init), verbose=self.verbose
         )
-        return model._fitted._replace(text=TextPart(vocabulary, self.layout))
+        return fitted._replace(text=TextPart(vocabulary, self.layout))
 
 
 def _is_size(value: Any) -> bool:

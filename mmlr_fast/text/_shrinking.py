@@ -18,6 +18,7 @@ from .._terms.vocabulary import Vocabulary, line_lengths
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Array
+from .._wording import Message, option
 from ..formats.mmlr_model import size_of
 
 _BYTES_PER_WEIGHT, _BYTES_PER_PHRASE, _BYTES_PER_COUNT = 5, 6, 3  # about, in a file
@@ -92,7 +93,7 @@ def _best_part(draft: Fitted, max_bytes: int, spare: int) -> Fitted:
     assert draft.text is not None
     vocabulary, weights = draft.text.vocabulary, _largest(pruned(draft.weights), max_bytes)
     if not len(weights.values):
-        raise ValueError("the model has no weights, by which to choose terms for max_bytes")
+        raise ValueError("the model has no weights, by which to choose terms for its size")
     term_bytes = _bytes_of_terms(vocabulary)[weights.features]
     term_bytes += _BYTES_PER_LISTED_FEATURE * (weights.n_columns > 1)
 
@@ -108,8 +109,10 @@ def _best_part(draft: Fitted, max_bytes: int, spare: int) -> Fitted:
     least = _size_of(best)
     if (room := max_bytes - spare - least) < 0:
         raise ValueError(
-            f"max_bytes is {max_bytes:,}, but a model of these labels with a single term takes "
-            f"up to {least + spare:,}"
+            Message(
+                t"{option('max_bytes')} is {max_bytes:,}, but a model of these labels with a "
+                t"single term takes up to {least + spare:,}"
+            )
         )
     # The size rises with the budget, but in steps, and not at all once everything is kept.
     low, high = 0.0, float(term_bytes.sum() + _BYTES_PER_WEIGHT * len(weights.values))

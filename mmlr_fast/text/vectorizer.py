@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._checks.texts import batches_of
+from .._machine.threads import map_in_order
 from .._problem.options import Options
 from .._rows.data import Csr
-from .._tasks import map_in_order
 from .._terms.corpus import Corpus, stacked
 from .._terms.options import TextOptions
 from .._terms.vocabulary import Vocabulary

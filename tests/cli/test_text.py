@@ -307,3 +307,8 @@ def test_train_test_and_predict_read_a_file_alike(mmlr, name):
     n_right = sum(answer == label for answer, (label, _) in zip(lines(), rows, strict=True))
     assert n_right > 190
     assert f"({n_right}/200)" in mmlr(f"test {name} model").out
+
+
+def test_a_users_text_is_never_taken_for_an_option(mmlr):
+    write("a.csv", ["x"], ["y"], ["z"], header=("a tol=1 b", "a min_df b", "c"))
+    assert "'a tol=1 b', 'a min_df b'" in mmlr("train a.csv", status=1).err

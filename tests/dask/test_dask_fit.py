@@ -117,7 +117,7 @@ def test_unused_features_do_not_travel(client, corpus, in_blocks):
 def test_duals_beyond_a_workers_memory_are_refused(client, in_blocks):
     n_rows = 600_000
     X = sparse.csr_array((np.ones(n_rows), np.zeros(n_rows, int), np.arange(n_rows + 1)))
-    with pytest.raises(MemoryError, match="300,000 rows of 1 columns × 300,000 classes"):
+    with pytest.raises(MemoryError, match="1 columns × 300,000 classes"):
         mmlr_fast.dask.fit(in_blocks(X), np.arange(n_rows) // 2, client=client)
 
 

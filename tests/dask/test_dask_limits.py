@@ -32,9 +32,9 @@ def test_a_local_cluster_leaves_the_threads_as_they_were(limit, first, expected,
 import distributed
 options = dict(n_workers=1, host="127.0.0.1", dashboard_address="127.0.0.1:0")
 distributed.LocalCluster(**options).close()
-from mmlr_fast import _threads
-_threads.usable_cpus = lambda: 8
-print(_threads.available_threads())
+from mmlr_fast._machine import cpus
+cpus.usable_cpus = lambda: 8
+print(cpus.available_threads())
 """
     set_by_dask = "OMP_NUM_THREADS", "MALLOC_TRIM_THRESHOLD_"
     environment = {k: v for k, v in child_environment.items() if k not in set_by_dask}

@@ -2,7 +2,9 @@ import contextlib
 import os
 import pickle
 import signal
+from annotationlib import get_annotations
 from concurrent.futures import ThreadPoolExecutor
+from typing import get_origin
 
 import numpy as np
 import pytest
@@ -11,11 +13,13 @@ import mmlr_fast.dask
 from mmlr_fast import _reporting
 from mmlr_fast._kernels import SUPPORTED_VARIANTS
 from mmlr_fast._problem.options import Options
+from mmlr_fast._rows.interface import Largest, Measures, Response, Sum, Summary, SweepReport
 from mmlr_fast._training.sequence import train
 from mmlr_fast._training.trainer import Trainer
 from mmlr_fast.dask import _rows
 from mmlr_fast.dask._blocks import delayed_partitions
 from mmlr_fast.dask._cluster_set import ClusterSet
+from mmlr_fast.dask._messages import combined
 
 
 @pytest.mark.parametrize(("solver", "victim"), [("cd", 0), ("newton", 1)])
@@ -109,3 +113,10 @@ class InlineWorkers:
 
     def gather(self, results):
         return results
+
+
+@pytest.mark.parametrize("kind", [Summary, SweepReport, Measures, Response])
+def test_each_field_of_an_answer_says_how_workers_combine_it(kind):
+    whole = combined(*(kind._make([value] * len(kind._fields)) for value in (2, 3)))
+    for name, hint in get_annotations(kind).items():
+        assert getattr(whole, name) == {Sum: 5, Largest: 3}[get_origin(hint)]

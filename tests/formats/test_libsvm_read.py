@@ -27,7 +27,7 @@ COMPRESSORS = {".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}
 def any_blocks(request, monkeypatch):
     block_bytes, threads = request.param
     monkeypatch.setattr(libsvm, "_BLOCK_BYTES", block_bytes)
-    monkeypatch.setattr("mmlr_fast._threads.available_threads", lambda: threads)
+    monkeypatch.setattr("mmlr_fast._machine.cpus.available_threads", lambda: threads)
 
 
 def read(text, **options):

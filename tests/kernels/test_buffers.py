@@ -73,7 +73,7 @@ def test_a_table_of_another_shape_is_refused(changes):
 def test_a_shard_refuses_weights_of_another_padding(change):
     X, y = documents(30, 4, 10)
     trainer = trainer_of(X, y, Options())
-    rows, _ = trainer.data.open(trainer.columns, Options().loss_function(True), 1, trainer.needs())
+    rows = trainer.data.open(trainer.columns, trainer.task(Options()), trainer.footprint())
     n_rows, width = rows.layout.shape
     assert rows.loss_at(np.zeros((n_rows, width))).sum() > 0
     with pytest.raises(TypeError, match="shape"):

@@ -18,7 +18,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import mmlr_fast
-from mmlr_fast._threads import thread_count, usable_cpus
+from mmlr_fast._machine.cpus import thread_count, usable_cpus
 from mmlr_fast.sklearn import MMLRClassifier
 
 X, y = make_classification(200, 12, n_informative=5, n_classes=3, scale=0.2, random_state=0)

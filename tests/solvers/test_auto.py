@@ -6,8 +6,8 @@ from problems import counts, every_form, fit_and_verify
 
 import mmlr_fast
 from mmlr_fast._solvers import auto
-from mmlr_fast._solvers.cd import CoordinateAscent
-from mmlr_fast._solvers.newton import Newton
+from mmlr_fast._solvers.dual.cd import CoordinateAscent
+from mmlr_fast._solvers.primal.newton import Newton
 
 
 @pytest.fixture

@@ -5,7 +5,7 @@ import pytest
 from problems import documents, every_form
 
 import mmlr_fast
-from mmlr_fast._solvers.ascent import Ascent
+from mmlr_fast._solvers.dual.ascent import Ascent
 
 
 def row_multiples(shard):

@@ -164,7 +164,7 @@ def test_separable_rows_need_not_be_met_to_the_last_bit(n_classes, multi_class):
 def test_the_hard_margin_counts_a_penalised_intercept():
     options = Options(loss="hinge", C=math.inf)
     trainer = trainer_of([[1], [2], [4], [5]], [0, 0, 1, 1], options, intercept_penalty=1.0)
-    model = mmlr_fast.Model(trainer.fit(options, trainer.needs()))
+    model = mmlr_fast.Model(trainer.fit(options, trainer.footprint()))
     assert 5 <= model.objective_ <= 5 / (1 - model.duality_gap_) + 1e-12  # w = 1 and b = -3
     assert model.converged_
 

@@ -29,8 +29,10 @@ import mmlr_fast
 from mmlr_fast._problem.options import Options
 from mmlr_fast._problem.penalty import Penalty
 from mmlr_fast._rows import factor
-from mmlr_fast._solvers import certificate, small_lasso, sparse_point, sparse_steps, trail
-from mmlr_fast._training.onset import onset_C
+from mmlr_fast._solvers import certificate
+from mmlr_fast._solvers.l1 import path as l1_path
+from mmlr_fast._solvers.l1 import small_lasso, sparse_point, sparse_steps
+from mmlr_fast._training.grids import onset_C
 
 every_form = pytest.mark.parametrize(
     ("loss", "n_classes", "multi_class"), [form for form in FORMS if form[0] != "hinge"]
@@ -135,7 +137,7 @@ def test_a_penalised_intercept_is_a_feature(loss, l1_ratio):
     X, y = documents()
     options = Options(loss=loss, l1_ratio=l1_ratio, C=3, tol=1e-9)
     trainer = trainer_of(X, y, options, intercept_penalty=1 / 4**2)
-    fitted = trainer.fit(options, trainer.needs())
+    fitted = trainer.fit(options, trainer.footprint())
     widened = np.column_stack([X.toarray(), np.full(len(y), 4)])
     optimum = problem_of(widened, y, loss=loss, l1_ratio=l1_ratio, C=3, fit_intercept=False).solve()
     assert fitted.report.objective == pytest.approx(optimum.objectives[0], rel=2e-9)
@@ -188,7 +190,6 @@ def test_threads_and_thin_samples_reach_the_same_optimum(n_classes, multi_class,
     fit = functools.partial(mmlr_fast.fit, X, y, l1_ratio=1, multi_class=multi_class, C=0.5)
     one, several = fit(n_jobs=1), fit(n_jobs=4)
     assert_same_bits(several, fit(n_jobs=4))
-    monkeypatch.setattr(sparse_steps, "FEWEST_FACTOR_BYTES", 0)
     monkeypatch.setattr(sparse_steps, "factor_bytes", lambda *_: 100_000 * n_classes)
     for model in several, fit():
         assert model.converged_
@@ -254,15 +255,15 @@ def test_dependent_features_take_the_exact_solver(
 
 
 @pytest.mark.parametrize(("n_classes", "multi_class"), [(2, "auto"), (3, "auto"), (3, "ovr")])
-@pytest.mark.parametrize("bar", [trail._SCREEN_BAR, 3], ids=["usual", "failing"])
+@pytest.mark.parametrize("bar", [l1_path._SCREEN_BAR, 3], ids=["usual", "failing"])
 def test_a_screened_path_matches_cold_fits(n_classes, multi_class, bar, monkeypatch):
     X, y = documents(600, 2000, n_classes, length=30)
     X = stored_as(X, "float32", "int64", order="duplicates")
     options = {"l1_ratio": 1, "multi_class": multi_class, "n_jobs": 3}
-    screens, solve = [], trail._solve_screened
-    monkeypatch.setattr(trail, "_solve_screened", lambda *given: screens.append(solve(*given)))
-    monkeypatch.setattr(trail, "_LEAST_WORK", 0)
-    monkeypatch.setattr(trail, "_SCREEN_BAR", bar)
+    screens, solve = [], l1_path._solve_screened
+    monkeypatch.setattr(l1_path, "_solve_screened", lambda *given: screens.append(solve(*given)))
+    monkeypatch.setattr(l1_path, "_LEAST_WORK", 0)
+    monkeypatch.setattr(l1_path, "_SCREEN_BAR", bar)
     Cs = [0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.3]
     for C, model in zip(Cs, mmlr_fast.fit_path(X, y, Cs=Cs, **options), strict=True):
         best = mmlr_fast.fit(X, y, C=C, tol=1e-9, **options).objective_

@@ -9,7 +9,7 @@ from problems import counts, every_form, every_loss, stored_as, trainer_of
 import mmlr_fast
 from mmlr_fast._problem.options import Options
 from mmlr_fast._rows.interface import BlockPlan, Blocks
-from mmlr_fast._solvers.cholesky import Cholesky
+from mmlr_fast._solvers.primal.cholesky import Cholesky
 
 
 @pytest.mark.parametrize("size", [1, 5, 192, 193, 450])
@@ -32,7 +32,7 @@ def test_blocks_are_those_of_the_products(loss, n_classes, multi_class, storage)
     X, y = counts(60, 5, n_classes)
     X = X.toarray() if storage == "dense" else stored_as(X, order="duplicates")
     trainer = trainer_of(X, y, Options(loss=loss, multi_class=multi_class, solver="newton"))
-    trainer.fit(trainer.options, trainer.needs())
+    trainer.fit(trainer.options, trainer.footprint())
     rows, n_columns = trainer._rows, trainer.columns.n_solved
     rows.mark_flat_rows()
     hessian = np.empty((n_columns, 6, n_columns, 6))

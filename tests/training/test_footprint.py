@@ -1,4 +1,4 @@
-"""A fit stays within the memory that it is told it has, or refuses at once."""
+"""The estimate of a fit's memory is near its peak, and free memory changes no result."""
 
 import ctypes
 import multiprocessing
@@ -11,11 +11,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import scipy.sparse
-from sklearn.datasets import load_breast_cancer
 
 import mmlr_fast
-from mmlr_fast._checks.matrix import as_csr
-from mmlr_fast._solvers.cd import CoordinateAscent
+from mmlr_fast._machine import memory
+from mmlr_fast._solvers.dual.cd import CoordinateAscent
 from mmlr_fast._training import footprint
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
@@ -43,7 +42,7 @@ def status(field):
 
 
 def measure(shape, budget, options):
-    """Return a fit's peak in MiB, and its last solver or its error. It needs a new process."""
+    """Return a fit's peak and its estimate in MiB, and any error. It needs a new process."""
     X, y = rows_of(shape, options.pop("n_classes", 48))
     if options.pop("is_multilabel", False):
         y = [{label} for label in y.tolist()]
@@ -55,15 +54,16 @@ def measure(shape, budget, options):
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
     Path("/proc/self/clear_refs").write_text("5")
-    before = status("VmRSS")
-    footprint.available_memory = lambda: budget * MIB - (status("VmRSS") - before)
+    before, estimates, error = status("VmRSS"), [0], None
+    memory.available_memory = lambda: budget * MIB - (status("VmRSS") - before)
+    footprint.available_memory, check = memory.available_memory, footprint.check_fits
+    footprint.check_fits = lambda *given: estimates.append(given[1]) or check(*given)
     warnings.simplefilter("ignore", mmlr_fast.ConvergenceWarning)
     try:
-        fit = mmlr_fast.fit_path if "Cs" in options else mmlr_fast.fit
-        outcome = np.ravel(fit(X, y, n_jobs=8, **options))[-1].solver_
-    except MemoryError as error:
-        outcome = str(error)
-    return (status("VmHWM") - before) / MIB, outcome
+        (mmlr_fast.fit_path if "Cs" in options else mmlr_fast.fit)(X, y, **{"n_jobs": 1} | options)
+    except MemoryError as caught:
+        error = str(caught)
+    return (status("VmHWM") - before) / MIB, max(estimates) / MIB, error
 
 
 def in_a_new_process(*arguments, monkeypatch):
@@ -73,32 +73,62 @@ def in_a_new_process(*arguments, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("shape", "budget", "options", "solver"),
+    ("shape", "options"),
     [
-        (WIDE, 110, {}, "cd"),
-        (WIDE, 170, {"calibrate": True}, "cd"),
-        (WIDE, 155, {"tol": 1e-6}, "cd"),
-        (WIDE, 230, {"Cs": [0.1, 0.2, 0.4]}, "cd"),
-        (WIDE, 250, {"init": True}, "cd"),
-        (WIDE, 460, {"solver": "newton", "max_iter": 2}, "newton"),
-        (WIDE, 1050, {"solver": "gd", "max_iter": 11}, "gd"),
-        (TALL, 120, {"calibrate": True}, "cd"),
-        (TALL, 400, {"turns_to_newton": True, "loss": "hinge", "C": 99, "max_iter": 6}, "newton"),
-        (TALL, 160, {"turns_to_newton": True, "loss": "hinge", "C": 99, "max_iter": 6}, "cd"),
-        (WIDE, 150, {"prune": 0.3}, "cd"),
-        (WIDE, 220, {"l1_ratio": 1, "C": 3, "max_iter": 5}, "newton"),
-        (TALL, 260, {"l1_ratio": 1, "Cs": [0.1, 0.2, 0.4], "max_iter": 5}, "newton"),
-        # Dense, these labels' weights would take 760 MiB.
-        (WIDE, 165, MANY_LABELS, "cd"),
-        (WIDE, 290, MANY_LABELS | {"tune_thresholds": "f1_macro", "calibrate": True}, "cd"),
-        (WIDE, 420, MANY_LABELS | {"n_classes": 300, "prune": 0}, "cd"),
+        (WIDE, {}),
+        (WIDE, {"n_classes": 448, "n_jobs": 8}),
+        (WIDE, {"calibrate": True}),
+        (WIDE, {"tol": 1e-6}),
+        (WIDE, {"Cs": [0.1, 0.2, 0.4]}),
+        (WIDE, {"init": True}),
+        (WIDE, {"solver": "newton", "max_iter": 2}),
+        (WIDE, {"solver": "gd", "max_iter": 11}),
+        (WIDE, {"prune": 0.3}),
+        (WIDE, {"l1_ratio": 1, "C": 3, "max_iter": 5}),
+        (WIDE, MANY_LABELS | {"n_classes": 300, "prune": 0}),
+        (TALL, {"calibrate": True}),
+        (TALL, {"init": True}),
+        (TALL, {"solver": "newton", "loss": "hinge", "max_iter": 2}),
+        (TALL, {"l1_ratio": 1, "Cs": [0.1, 0.2, 0.4], "max_iter": 5}),
     ],
     ids=str,
 )
-def test_the_peak_is_within_the_budget(shape, budget, options, solver, monkeypatch):
-    peak, outcome = in_a_new_process(shape, budget, options, monkeypatch=monkeypatch)
-    assert outcome == solver
-    assert budget / 3 < peak <= budget
+def test_the_estimate_is_within_a_third_of_the_peak(shape, options, monkeypatch):
+    peak, estimate, error = in_a_new_process(shape, 1 << 20, options, monkeypatch=monkeypatch)
+    assert (estimate, error) == (pytest.approx(peak, rel=1 / 3), None)
+
+
+@pytest.mark.parametrize(
+    ("shape", "budget", "options"),
+    [
+        (WIDE, 190, {"calibrate": True}),
+        (TALL, 120, {"calibrate": True}),
+        (WIDE, 165, MANY_LABELS),  # whose weights would take 760 MiB if they were dense
+        (WIDE, 290, MANY_LABELS | {"tune_thresholds": "f1_macro", "calibrate": True}),
+    ],
+    ids=str,
+)
+def test_no_more_runs_at_once_than_fits(shape, budget, options, monkeypatch):
+    options = options | {"n_jobs": 8}
+    peak, _, error = in_a_new_process(shape, budget, options, monkeypatch=monkeypatch)
+    assert (peak <= budget, error) == (True, None)
+
+
+def test_a_turn_to_newtons_method_is_refused_if_it_does_not_fit(monkeypatch):
+    options = {"turns_to_newton": True, "loss": "hinge", "C": 99, "max_iter": 6}
+    peak, _, error = in_a_new_process(TALL, 200, options, monkeypatch=monkeypatch)
+    assert peak <= 200
+    assert re.search(r"need [\d,.]+ MiB, but .*smaller C", error)
+
+
+@pytest.mark.parametrize("options", [{"calibrate": True}, {"multi_class": "ovr"}])
+def test_free_memory_changes_no_bit(options, monkeypatch):
+    X, y = rows_of((3000, 5000, 60), 2 if "calibrate" in options else 100)
+    roomy = mmlr_fast.fit(X, y, n_jobs=16, **options)
+    monkeypatch.setattr(footprint, "ALWAYS_FITS", 0)
+    monkeypatch.setattr(footprint, "available_memory", lambda: 0)
+    tight = mmlr_fast.fit(X, y, n_jobs=16, **options)
+    assert np.array_equal(roomy.decision_function(X), tight.decision_function(X))
 
 
 @pytest.mark.parametrize(
@@ -115,14 +145,14 @@ def test_the_peak_is_within_the_budget(shape, budget, options, solver, monkeypat
     ids=str,
 )
 def test_too_large_a_fit_is_refused_before_it_allocates(budget, options, remedy, monkeypatch):
-    peak, outcome = in_a_new_process(WIDE, budget, options, monkeypatch=monkeypatch)
+    peak, _, outcome = in_a_new_process(WIDE, budget, options, monkeypatch=monkeypatch)
     assert re.search(rf"need [\d,.]+ .iB, but .*{remedy}", outcome)
     assert peak < 20
 
 
 def test_a_hashed_start_takes_no_memory_for_its_unused_features(monkeypatch):
-    peak, outcome = in_a_new_process(HASHED, 100, {"init": True}, monkeypatch=monkeypatch)
-    assert (outcome, peak < 100) == ("cd", True)
+    peak, estimate, error = in_a_new_process(HASHED, 2000, {"init": True}, monkeypatch=monkeypatch)
+    assert (max(peak, estimate) < 100, error) == (True, None)
 
 
 def test_a_hashed_model_is_loaded_without_its_unused_features(tmp_path):
@@ -130,13 +160,3 @@ def test_a_hashed_model_is_loaded_without_its_unused_features(tmp_path):
     before = status("RssAnon")
     model = mmlr_fast.load(tmp_path / "model")
     assert status("RssAnon") - before < model.coef_.nbytes / 10
-
-
-def test_a_problem_that_needs_newtons_method_says_so_if_there_is_no_room(monkeypatch):
-    X, y = load_breast_cancer(return_X_y=True)
-    monkeypatch.setattr(footprint, "ALWAYS_FITS", 0)
-    sizes = footprint.Footprint(as_csr(X), 1, footprint.Needs("auto"))
-    room = sizes.n_bytes(footprint.Phase.ASCENT_FLOAT64, 1)
-    monkeypatch.setattr(footprint, "available_memory", lambda: room)
-    with pytest.raises(MemoryError, match="too hard for solver='cd'"):
-        mmlr_fast.fit(X, y)

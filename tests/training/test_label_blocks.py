@@ -24,11 +24,10 @@ from problems import (
 )
 
 import mmlr_fast
-from mmlr_fast._checks import memory
+from mmlr_fast._machine.threads import side_by_side
 from mmlr_fast._problem.losses import LOSSES
 from mmlr_fast._problem.options import Options
 from mmlr_fast._rows import schedule
-from mmlr_fast._tasks import side_by_side
 from mmlr_fast._training import label_blocks
 from mmlr_fast._training.label_order import related_first
 from mmlr_fast.formats.dataset import convert
@@ -164,7 +163,6 @@ def test_a_failure_stops_the_other_blocks_at_once():
 
 
 def test_too_many_kept_weights_are_refused(small_blocks, monkeypatch):
-    monkeypatch.setattr(memory, "ALWAYS_FITS", 0)
-    monkeypatch.setattr(memory, "available_memory", lambda: 1000)
+    monkeypatch.setattr("mmlr_fast._training.assembly._BYTES_PER_KEPT_WEIGHT", 1 << 50)
     with pytest.raises(MemoryError, match=r"kept so far.* prune a larger value"):
         mmlr_fast.fit(X, Y, prune=1e-9)

@@ -9,10 +9,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
+from ..._wording import option
 from .records import Fault
 
 type Cells = Sequence[str]
 type Row = tuple[int, list[str]]  # its first line, and its cells
+
+_IF_UNQUOTED = t"if quotes mean nothing in this file, pass {option(format='tsv-unquoted')}"
 
 
 class _FieldLimit:
@@ -65,11 +68,13 @@ def quoted_rows(
             yield line, cells
             line = first_line + reader.line_num
     except csv.Error as error:
-        advice = "Quote whole cells, and double the quotes in them"
-        if delimiter == "\t":
-            advice += "; or if quotes mean nothing in this file, pass format='tsv-unquoted'"
         found = str(error).split(" - ")[0]
-        raise Fault(line, f" starts a row that is wrongly quoted ({found}). {advice}") from error
+        raise Fault(
+            line,
+            f" starts a row that is wrongly quoted ({found}). Quote whole cells, and double the "
+            "quotes in them",
+            t"; or {_IF_UNQUOTED}" if delimiter == "\t" else "",
+        ) from error
 
 
 def without_swallowed_rows(rows: Iterable[Row]) -> Iterator[Row]:
@@ -79,8 +84,8 @@ def without_swallowed_rows(rows: Iterable[Row]) -> Iterator[Row]:
             if "\t" in cell and _holds_rows(cell, len(cells)):
                 raise Fault(
                     line,
-                    " opens a quotation that holds whole rows: pass format='tsv-unquoted' if "
-                    "quotes mean nothing in this file, or format='csv' if they do",
+                    t" opens a quotation that holds whole rows: {_IF_UNQUOTED}, and else "
+                    t"{option(format='csv')}",
                 )
         yield line, cells
 

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from ..._wording import brief
+from ..._wording import CHARACTER, NAME, brief, option
 from .cells import Cells
 from .records import Fault, Wanted
 
@@ -40,15 +40,17 @@ def explaining(wanted: Wanted, first_row: Cells, has_header: bool = True) -> Ite
     except Unclear as doubt:
         listed = ", ".join(map(brief, first_row[:_MOST_LISTED]))
         listed += ", ..." * (len(first_row) > _MOST_LISTED)
-        options = "text=NAME and label=NAME" if wanted.needs_labels else "text=NAME"
+        advice: list[object] = [option(text=NAME)]
+        if wanted.needs_labels:
+            advice.append(t" and {option(label=NAME)}")
         if not has_header:
-            options += " if that row is a header, or else with numbers from 1"
+            advice.append(", by name if that row is a header, or else by number from 1")
         if len(first_row) == 1:
-            options += "; if it has more columns, pass delimiter=CHARACTER"
+            advice.append(t"; if it has more columns, pass {option(delimiter=CHARACTER)}")
         if not (has_header or wanted.needs_labels):
-            options += "; for bare lines, pass format='lines'"
+            advice.append(t"; for bare lines, pass {option(format='lines')}")
         columns = "Its columns are" if has_header else "It starts with"
-        raise Fault(None, f": {doubt}. {columns} {listed}; choose with {options}") from None
+        raise Fault(None, f": {doubt}. {columns} {listed}; choose with ", *advice) from None
 
 
 def key_of(name: str) -> str:

@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 
-from ..._wording import brief
+from ..._wording import brief, option
 from ..compression import plain_suffix
 from . import fasttext, json_rows, table
 from .columns import key_of
@@ -62,8 +62,8 @@ def _format_of(first_lines: list[str], by_suffix: str | None, wanted: Wanted) ->
     if "," in label[1]:
         raise Fault(
             None,
-            f" starts with the label {brief(label[1])}: pass format='csv' if its comma ends the "
-            "label, or format='fasttext' if not",
+            t" starts with the label {brief(label[1])}: pass {option(format='csv')} if its comma "
+            t"ends the label, or {option(format='fasttext')} if not",
         )
     return "fasttext"
 
@@ -87,4 +87,5 @@ def _shows_columns(dialect: Dialect, wanted: Wanted) -> bool:
 
 
 def _either(evidence: str) -> Fault:
-    return Fault(None, f" {evidence}: pass format='csv' for a table, or format='lines' if not")
+    table, lines = option(format="csv"), option(format="lines")
+    return Fault(None, t" {evidence}: pass {table} for a table, or {lines} if not")

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from ..._wording import CHARACTER, option
 from .cells import Cells, Row, quoted_rows, unquoted_rows
 from .header import find_likely_header, find_sure_header
 from .records import Fault, Wanted
@@ -85,7 +86,9 @@ def _most_even(dialects: list[Dialect], wanted: Wanted) -> Dialect:
     even.sort(key=lambda each: (-each.evenness, each.delimiter != "\t"))
     if len(even) > 1 and even[0].evenness == even[1].evenness and even[0].delimiter != "\t":
         either = " or ".join(DELIMITERS[each.delimiter] for each in even[:2])
-        raise Fault(None, f": {either} could part its cells; choose with delimiter=CHARACTER")
+        raise Fault(
+            None, t": {either} could part its cells; choose with {option(delimiter=CHARACTER)}"
+        )
     return (even or dialects)[0]
 
 

@@ -4,11 +4,12 @@ import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterator
 
-from ..._wording import brief
+from ..._wording import Message, brief, option
 from .records import Fault, RawLabel
 from .tags import ONE_HOT, Unreadable, are_bits, split_tags, tags_in
 
 LABEL_CASES = ("lower", "keep")
+_KEEP = option(label_case="keep")
 _SPACES = re.compile("[ \u00a0\u202f]+")
 _WHOLE_NUMBER = re.compile(r"(-?\d+)\.0?")
 _MISSING = ("NA", "#N/A", "NaN", "nan", "NULL", "null")
@@ -48,7 +49,7 @@ class LabelReader:
         try:
             return self._read(found, row)
         except Unreadable as fault:
-            raise Fault(self._place(row), str(fault)) from None
+            raise Fault(self._place(row), *fault.args) from None
 
     def check(self, n_rows: int) -> None:
         """Refuse one-hot lists of two classes, which a single row cannot show."""
@@ -65,7 +66,8 @@ class LabelReader:
             yield f"has the label {brief(min(missing))}, which counts as a class like any other"
         for label in () if self._is_multilabel else sorted(labels):
             if len(tags := split_tags(label)) > 1 and labels.issuperset(map(str.strip, tags)):
-                yield f"has labels like {brief(label)}; if those are tags, pass multilabel=True"
+                advice = t"if those are tags, pass {option(multilabel=True)}"
+                yield Message(t"has labels like {brief(label)}; {advice}")
                 break
         if self._only_rows and n_rows >= _FEWEST_ROWS_TO_DOUBT:
             yield self._describe_singles(n_rows)
@@ -93,9 +95,13 @@ class LabelReader:
             self._tag_counts.add(len(labels))
             return labels
         if len(labels) > 1:
-            advice = ", but the model takes one" if self._classes else ": pass multilabel=True"
-            advice += "; for one label, pass label_case='keep'" * isinstance(found, str)
-            raise Unreadable(f" has the labels {brief(labels)}{advice}")
+            raise Unreadable(
+                f" has the labels {brief(labels)}",
+                ", but the model takes one"
+                if self._classes
+                else t": pass {option(multilabel=True)}",
+                t"; for one label, pass {_KEEP}" if isinstance(found, str) else "",
+            )
         if not labels:
             raise Unreadable(" has no label")
         return labels[0]
@@ -128,6 +134,6 @@ class LabelReader:
             its_row = self._labels[other][1]
             where = "the model" if its_row is None else self._place(its_row)
             raise Unreadable(
-                f" has the label {brief(key)}, but {where} has {brief(other)}: pass "
-                "label_case='lower' if they are the same, or label_case='keep' if not"
+                t" has the label {brief(key)}, but {where} has {brief(other)}: pass "
+                t"{option(label_case='lower')} if they are the same, or {_KEEP} if not"
             )

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO
 
+from ..._wording import Message, option
 from ..compression import PieceStream, decompressed
 
 _PIECE_BYTES = 1 << 18
@@ -68,10 +69,13 @@ class Lines:
             for self._n_read, line in enumerate(lines, 1):
                 yield line.rstrip("\r\n").removeprefix("\ufeff")  # joined files have several
         except UnicodeError as error:
+            number = self._n_read + 1 + _n_lines_before(error)
             raise ValueError(
-                f"{os.fspath(self._path)}, line {self._n_read + 1 + _n_lines_before(error)} is not "
-                f"{self._encoding} text: save the file as UTF-8, or name its encoding, as in "
-                "encoding='cp1252' or encoding='utf-16'. A compressed file needs its suffix"
+                Message(
+                    t"{os.fspath(self._path)}, line {number} is not {self._encoding} text: save "
+                    t"the file as UTF-8, or name its encoding, as in {option(encoding='cp1252')} "
+                    t"or {option(encoding='utf-16')}. A compressed file needs its suffix"
+                )
             ) from error
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._prediction.fitted import FileLayout
 from ..._problem.options import is_whole, require
-from ..._wording import brief
+from ..._wording import Message, brief
 from ..paths import local_path
 from . import detection, folder
 from .cells import lifted_field_limit
@@ -164,9 +164,9 @@ class TextSource:
                 file = OpenFile(records, labels if needs_labels else None, label_case, is_idle)
                 yield file
         except Fault as fault:
-            raise ValueError(f"{path}{fault}") from fault
+            raise ValueError(Message(path, fault)) from fault
         for doubt in labels.doubts(file.n_rows):
-            warnings.warn(f"{path} {doubt}", stacklevel=4)
+            warnings.warn(Message(t"{path} {doubt}"), stacklevel=4)
 
     @contextlib.contextmanager
     def _records(

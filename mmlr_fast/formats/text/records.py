@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from ..._wording import Message
+
 # A label as written: a cell, a list of tags, a 0/1 score for each tag, or nothing.
 type RawLabel = str | list[Any] | dict[str, Any] | None
 type Record = tuple[int, str, RawLabel]  # the row's number, which is usually its first line
@@ -59,6 +61,6 @@ class Records(NamedTuple):
 class Fault(ValueError):
     """What is wrong with a file, in words that follow its name. A number is a line."""
 
-    def __init__(self, place: int | str | None, complaint: str) -> None:
+    def __init__(self, place: int | str | None, *complaint: object) -> None:
         place = f"line {place}" if isinstance(place, int) else place
-        super().__init__(f", {place}{complaint}" if place else complaint)
+        super().__init__(Message(f", {place}" if place else "", *complaint))

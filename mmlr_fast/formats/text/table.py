@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from ..._wording import brief
+from ..._wording import NAME, Message, brief, option
 from .cells import Cells, Row, n_filled, quoted_rows, unquoted_rows, without_swallowed_rows
 from .columns import Choice, Unclear, choose, explaining
 from .dialect import DELIMITERS, Dialect
@@ -49,8 +49,8 @@ def _check_titles(dialect: Dialect, header: int) -> None:
     if (at := find_data_above(dialect.cells, header)) is not None:
         raise Fault(
             dialect.rows[at][0],
-            f" looks like data, but lies above the header in line {dialect.rows[header][0]}: "
-            "remove one of the two, or pass header=False if both are data",
+            t" looks like data, but lies above the header in line {dialect.rows[header][0]}: "
+            t"remove one of the two, or pass {option(header=False)} if both are data",
         )
 
 
@@ -77,8 +77,8 @@ def _columns_of(header: Cells | None, rows: list[Cells], wanted: Wanted) -> tupl
     if wanted.header is None and may_start_with_header(rows, choice, wanted):
         raise Fault(
             None,
-            f": the first row, {brief(rows[0])}, may be a header. Pass header=False if it is "
-            "data, and else header=True or choose with text=NAME",
+            t": the first row, {brief(rows[0])}, may be a header. Pass {option(header=False)} if "
+            t"it is data, and else {option(header=True)} or choose with {option(text=NAME)}",
         )
     return names, choice
 
@@ -130,5 +130,6 @@ def _describe_ragged(n_cells: int, width: int, header: Cells | None) -> str:
         cause = "a text that holds the delimiter needs quotes"
     else:
         cause = "it has no label or no text, or a text with a line break needs quotes"
-        cause += " and, in a TSV with no header, format='csv'" * (header is None)
-    return f" has {n_cells:,} cell(s), but the file has {width:,} column(s): {cause}"
+        if header is None:
+            cause = Message(cause, " and, in a TSV with no header, ", option(format="csv"))
+    return Message(t" has {n_cells:,} cell(s), but the file has {width:,} column(s): {cause}")

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._rows.factor import Factor
-from .._types import Floats
+from ..._rows.factor import Factor
+from ..._types import Floats
 
 _MOST_SHRINKAGE, _FADING = 1.3, 0.85  # the first is times the coordinates for each drawn row
 _STEPS_ON_TRIAL, _LEAST_PROGRESS, _ROOM_GROWTH = 8, 0.2, 2.5

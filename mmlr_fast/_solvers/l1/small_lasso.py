@@ -9,13 +9,12 @@ import itertools
 
 import numpy as np
 
-from .._rows.factor import ENTRY, Factor, Quadratic
-from .._rows.working_set import WorkingSet
-from .._types import Array, Floats
-from .problem import TINY
+from ..._rows.factor import ENTRY, Factor, Quadratic
+from ..._rows.working_set import WorkingSet
+from ..._types import Array, Floats
+from ..problem import TINY
 
 _MOST_COORDINATES = 2000  # for which one factorisation does not hold up Ctrl-C
-_COPIES_OF_HESSIAN = 4
 _CHUNK_VALUES = 1 << 19
 _MOST_STEPS, _NARROWING, _TO_BOUNDARY = 60, 0.1, 0.995
 _ROUNDING = 1e-14  # of a unit diagonal
@@ -24,7 +23,7 @@ _LAST_BARRIER = 1e-13  # of the first at which a weight could be told from zero
 _FIXED_WORK, _WORK_PER_PRODUCT, _USUAL_STEPS = 4e6, 0.03, 25
 
 
-def cost_in_rounds(chosen: WorkingSet, factor: Factor, spare_bytes: float) -> Floats:
+def cost_in_rounds(chosen: WorkingSet, factor: Factor) -> Floats:
     """Give, by problem, the rounds of descent that take as long; infinity if it is too large."""
     by_problem = chosen.layout.by_problem
     sizes, n_rows = by_problem(np.diff(chosen.starts) * 1.0), np.diff(factor.sample.starts)
@@ -32,7 +31,6 @@ def cost_in_rounds(chosen: WorkingSet, factor: Factor, spare_bytes: float) -> Fl
     products = sizes**2 * (by_problem(n_rows) + _USUAL_STEPS * sizes / 2)
     rounds = (_FIXED_WORK + _WORK_PER_PRODUCT * products) / (n_entries + 16 * sizes + 1) + 10
     fits = (sizes <= _MOST_COORDINATES) & (chosen.by_problem(chosen.scales) > 0)
-    fits &= 8 * _COPIES_OF_HESSIAN * sizes**2 <= spare_bytes
     return np.where(fits, np.ceil(rounds), np.inf)
 
 

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._rows.data import Csr
-from .._rows.factor import Factoriser, factor_bytes
-from .._rows.narrowing import Narrower
-from .._rows.path import path_stride
-from .._rows.shard import Shard
-from .._rows.working_set import WorkingSet
-from .._types import Array, Floats
-from .monitor import Monitor
-from .problem import ABSENT, Problem
+from ..._rows.data import Csr
+from ..._rows.factor import Factoriser, factor_bytes
+from ..._rows.narrowing import Narrower
+from ..._rows.path import path_stride
+from ..._rows.shard import Shard
+from ..._rows.working_set import WorkingSet
+from ..._types import Array, Floats
+from ..monitor import Monitor
+from ..problem import ABSENT, Problem
 from .proximal_newton import ProximalNewton
 from .sparse_steps import SparseSteps
 
@@ -43,31 +43,30 @@ class Earlier(NamedTuple):
     C: float
 
 
-class Trail:
-    def __init__(self, problem: Problem) -> None:
-        rows = problem.rows
-        assert isinstance(rows, Shard)  # a cluster has refused the penalty
+class PathState:
+    def __init__(self, rows: Shard) -> None:
         self._rows, self._factoriser = rows, Factoriser(rows.summary)
         self._narrower: Narrower | None = None
         self._screen: Screen | None = None
         self._earlier: Earlier | None = None
         self._last_C: float | None = None
 
-    def solve(self, monitor: Monitor, seed: int, start: Floats | None) -> None:
+    def solve(
+        self, problem: Problem[Shard], monitor: Monitor, seed: int, start: Floats | None
+    ) -> None:
         """Start from these weights, which are the last fit's if there was one."""
-        problem, monitor.solver = monitor.problem, "newton"
-        problem.set_precision(is_float32=False)
+        monitor.solver = "newton"
+        problem.rows.set_precision(is_float32=False)
         if (last_C := self._last_C) is None or start is None:
             table, is_warm = _first_weights(problem, start)
         else:
             table, is_warm = self._extrapolated(start, last_C, problem.C), True
         steps = SparseSteps(self._rows.layout.n_problems, self._factoriser, seed, is_warm)
         self._last_C = problem.C
-        if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen(problem):
+        if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen():
             self._screen = None
         elif self._screen is None or problem.C > self._screen.largest_C:
             self._choose_screen(problem, table, last_C)
-        problem = self._leaving_room(problem)
         if self._screen is not None:
             _solve_screened(monitor, problem, self._screen, table, steps)
         if not monitor.is_done:
@@ -87,13 +86,13 @@ class Trail:
             table.put(places, ahead * is_kept)
         return table
 
-    def _may_screen(self, problem: Problem) -> bool:
+    def _may_screen(self) -> bool:
         rows, stored = self._rows, self._rows.data.matrix.stored
-        room = min(factor_bytes(stored, rows.layout.n_columns), problem.allowance.block_bytes)
+        room = factor_bytes(stored, rows.layout.n_columns)
         is_large = isinstance(stored, Csr) and rows.summary.work > _LEAST_WORK
         return is_large and 2 * _copy_bytes(rows) <= room
 
-    def _choose_screen(self, problem: Problem, table: Floats, last_C: float) -> None:
+    def _choose_screen(self, problem: Problem[Shard], table: Floats, last_C: float) -> None:
         layout, self._screen = self._rows.layout, None
         dual_table = self._rows.row_state().sums[0]  # as the last fit's proof left it
         least = layout.by_column(_SCREEN_BAR * problem.penalty.l1_ratio * last_C / problem.C)
@@ -105,13 +104,8 @@ class Trail:
             self._narrower = self._narrower or Narrower(self._rows)
             self._screen = Screen(features, self._narrower.rows_with(features), _REACH * problem.C)
 
-    def _leaving_room(self, problem: Problem) -> Problem:
-        spare = problem.allowance.block_bytes - bool(self._narrower) * _copy_bytes(self._rows)
-        allowance = dataclasses.replace(problem.allowance, block_bytes=spare)
-        return dataclasses.replace(problem, allowance=allowance)
 
-
-def _first_weights(problem: Problem, start: Floats | None) -> tuple[Floats, bool]:
+def _first_weights(problem: Problem[Shard], start: Floats | None) -> tuple[Floats, bool]:
     """Take the intercepts alone, or the start in each problem where it is better; say if in any."""
     rows, layout = problem.rows, problem.rows.layout
     table = layout.zeros()
@@ -129,10 +123,9 @@ def _first_weights(problem: Problem, start: Floats | None) -> tuple[Floats, bool
 
 
 def _solve_screened(
-    monitor: Monitor, problem: Problem, screen: Screen, table: Floats, steps: SparseSteps
+    monitor: Monitor, problem: Problem[Shard], screen: Screen, table: Floats, steps: SparseSteps
 ) -> None:
     whole, rows, kept = problem.rows, screen.rows, np.append(screen.features, -1)
-    assert isinstance(whole, Shard)
     rows.set_objective(problem.loss, problem.C)
     screened = dataclasses.replace(problem, rows=rows)
     newton = ProximalNewton(monitor, screened, rows.layout.copy_of(table[kept]), steps)

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from .._rows.interface import SweepPlan, SweepReport
-from .._types import Array, Floats
+from ..._rows.interface import DualRows, SweepPlan, SweepReport
+from ..._types import Array, Floats
+from ..monitor import Monitor
+from ..problem import TINY, Problem
 from .drift import Drift
-from .monitor import Monitor
-from .problem import TINY, Problem
 from .proximal import ProximalFeatures, ProximalIntercept
 
 _SEED_SPACING = 0x9E3779B97F4A7C15
@@ -52,7 +52,7 @@ class Ascent:
 
     def __init__(
         self,
-        problem: Problem,
+        problem: Problem[DualRows],
         monitor: Monitor,
         centres: Floats | None,
         feature_scales: Floats | None = None,

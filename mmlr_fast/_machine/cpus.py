@@ -4,7 +4,7 @@ import math
 import os
 import sys
 
-from ._cgroups import cpu_quota
+from .cgroups import cpu_quota
 
 _LIMIT = "OMP_NUM_THREADS"
 

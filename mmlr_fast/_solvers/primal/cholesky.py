@@ -6,7 +6,7 @@ spin against ours in the pass that follows.
 
 import numpy as np
 
-from .._types import Floats
+from ..._types import Floats
 
 _PANEL = 192
 _SHIFTS = (1e-15, 1e-13, 1e-10, 1e-7, 1e-4, 1e-1)  # of a unit diagonal, tried in turn

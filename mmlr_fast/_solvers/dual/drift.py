@@ -6,8 +6,8 @@ even a crude bound costs little.
 
 import numpy as np
 
-from .._rows.interface import Rows, SweepReport
-from .._types import Floats
+from ..._rows.interface import MeasuredRows, SweepReport
+from ..._types import Floats
 
 _TALLY_ALLOWANCE = 1.25  # float32 tallies fall short by less than this
 _ROUNDINGS_IN_A_STEP = 8  # in forming amount * value, before it is added
@@ -16,7 +16,7 @@ _ROUNDINGS_IN_A_STEP = 8  # in forming amount * value, before it is added
 class Drift:
     """Follows sweeps that start from zero."""
 
-    def __init__(self, rows: Rows) -> None:
+    def __init__(self, rows: MeasuredRows) -> None:
         layout, summary = rows.layout, rows.summary
         self._is_float32 = layout.is_float32
         self._unit = _TALLY_ALLOWANCE * float(np.finfo(layout.kernels.dtype).eps) / 2

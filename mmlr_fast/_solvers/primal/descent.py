@@ -16,13 +16,13 @@ from typing import Protocol
 
 import numpy as np
 
-from .._rows.interface import Blocks, Response
-from .._types import Floats
-from .line_search import search_line
-from .monitor import Monitor, Patience
+from ..._rows.interface import Blocks, PrimalRows, Response
+from ..._types import Floats
+from ..line_search import search_line
+from ..monitor import Monitor, Patience
+from ..problem import ABSENT, FREE, Problem
+from ..stages import Stages
 from .preconditioner import Preconditioner
-from .problem import ABSENT, FREE, Problem
-from .stages import Stages
 
 _FAR_FROM_GOAL = 300.0
 _ROUNDS_CHECK_INTERVAL = 5  # on a cluster a certificate is two rounds, of an iteration's eight
@@ -38,7 +38,11 @@ class Point:
     """Weights, with the present stage's objective and gradient there."""
 
     def __init__(
-        self, problem: Problem, weights: Floats, gamma: float, preconditioner: Preconditioner
+        self,
+        problem: Problem[PrimalRows],
+        weights: Floats,
+        gamma: float,
+        preconditioner: Preconditioner,
     ) -> None:
         self.problem, self.rows, self.layout = problem, problem.rows, problem.rows.layout
         self.weights, self.preconditioner = weights, preconditioner
@@ -135,9 +139,13 @@ class Descent:
     """Starts from these weights or from zero, and for a hinge from the rows' duals."""
 
     def __init__(
-        self, problem: Problem, monitor: Monitor, start: Floats | None, method_type: type[Method]
+        self,
+        problem: Problem[PrimalRows],
+        monitor: Monitor,
+        start: Floats | None,
+        method_type: type[Method],
     ) -> None:
-        problem.set_precision(is_float32=False)
+        problem.rows.set_precision(is_float32=False)
         layout = problem.rows.layout
         weights = layout.zeros() if start is None else layout.copy_of(start)
         self._monitor, self._method_type = monitor, method_type

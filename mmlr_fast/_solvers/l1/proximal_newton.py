@@ -6,12 +6,13 @@ the weights that are in play, and minimises that quadratic model plus the penalt
 
 import numpy as np
 
-from .._types import Array, Floats
-from .monitor import Monitor, Patience
-from .problem import Problem
+from ..._rows.shard import Shard
+from ..._types import Array, Floats
+from ..monitor import Monitor, Patience
+from ..problem import Problem
+from ..stages import Stages
 from .sparse_point import SparsePoint
 from .sparse_steps import SparseSteps
-from .stages import Stages
 
 _CHECK_INTERVAL = 30
 _PATIENCE = 200  # separable rows at a large C make a linear program, whose walls come one by one
@@ -24,7 +25,7 @@ class ProximalNewton:
     """Moves the weights in `table`. The problem is the monitor's, or that on fewer features."""
 
     def __init__(
-        self, monitor: Monitor, problem: Problem, table: Floats, steps: SparseSteps
+        self, monitor: Monitor, problem: Problem[Shard], table: Floats, steps: SparseSteps
     ) -> None:
         self._monitor, self._steps, self._stages = monitor, steps, Stages(problem, _QUICK_STAGE)
         if steps.is_warm:

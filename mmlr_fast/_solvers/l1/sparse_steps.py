@@ -5,15 +5,15 @@ Each setting is by problem, and follows how the last step went.
 
 import numpy as np
 
-from .._rows.factor import (
-    FEWEST_FACTOR_BYTES,
+from ..._machine.memory import FEWER_WEIGHTS, check_fits
+from ..._rows.factor import (
     Factoriser,
     FactorPlan,
     Quadratic,
     factor_bytes,
 )
-from .._types import Array, Floats
-from .problem import TINY
+from ..._types import Array, Floats
+from ..problem import TINY
 from .small_lasso import cost_in_rounds, minimise_exactly
 from .sparse_point import Move, SparsePoint
 from .thin_samples import ThinSamples
@@ -61,10 +61,13 @@ class SparseSteps:
         factor_seed, model_seed = self._random.integers(1 << 62, size=2).tolist()
         n_draws = self._draws * is_open * np.maximum(np.diff(chosen.starts), _FEWEST_COORDINATES)
         radii = layout.by_column(self._radii)
-        room = _room_for_factor(point, self._thin.room_factor)
+        n_chosen, stored = len(point.weights), point.rows.data.matrix.stored
+        what = f"the {n_chosen:,} weights that are in play"
+        check_fits(what, BYTES_PER_COORDINATE * n_chosen, FEWER_WEIGHTS)
+        room = self._thin.room_factor * factor_bytes(stored, layout.n_columns)
         plan = FactorPlan(chosen, radii, n_draws, room, factor_seed)
         factor = self._thin.shrunk(self._factoriser.factor(plan, point.rows.row_state()))
-        exact_cost = cost_in_rounds(chosen, factor, point.problem.allowance.block_bytes - room)
+        exact_cost = cost_in_rounds(chosen, factor)
         steepness = np.minimum(gamma, 1 / self._radii)
         model = Quadratic(
             point.weights,
@@ -111,16 +114,3 @@ class SparseSteps:
         self._draws = np.minimum(growth * self._draws, _MOST_DRAWS)
         caution = self._caution * np.where(is_cut, 4, np.where(is_timid, 1 / 3, 1))
         self._caution = np.clip(caution, 1e-6, _MOST_CAUTION)
-
-
-def _room_for_factor(point: SparsePoint, room_factor: float) -> float:
-    spare, n_chosen = point.problem.allowance.block_bytes, len(point.weights)
-    taken = BYTES_PER_COORDINATE * n_chosen
-    if taken > max(spare, FEWEST_FACTOR_BYTES):
-        raise MemoryError(
-            f"the {n_chosen:,} weights that are in play need {taken / 2**20:,.0f} MiB, but "
-            f"this process has {spare / 2**20:,.0f} MiB left. Raise l1_ratio or lower C, or "
-            "allow it more memory"
-        )
-    wanted = room_factor * factor_bytes(point.rows.data.matrix.stored, point.layout.n_columns)
-    return max(min(wanted, spare - taken), FEWEST_FACTOR_BYTES)

@@ -1,4 +1,4 @@
-"""Dual coordinate ascent (Hsieh et al., 2008; Shalev-Shwartz and Zhang, 2013).
+"""The outer loop of dual coordinate ascent.
 
 It maximises, a row's duals pᵢ at a time,
 
@@ -16,10 +16,11 @@ import math
 
 import numpy as np
 
-from .._types import Floats
+from ..._rows.interface import DualRows
+from ..._types import Floats
+from ..monitor import Monitor, Patience
+from ..problem import Problem
 from .ascent import Ascent
-from .monitor import Monitor, Patience
-from .problem import Problem
 
 # Where float32 weights can be trusted.
 FLOAT32_GAP = 2e-5
@@ -56,7 +57,7 @@ _TRIAL_SHARE = 0.15  # of the alternative's cost, spent before a projection is b
 _LEAST_PROGRESS = 1e-9
 
 
-def _suits_float32(problem: Problem, tol: float) -> bool:
+def _suits_float32(problem: Problem[DualRows], tol: float) -> bool:
     (low, high), origin = _FLOAT32_CONDITIONING, problem.origin
     return bool(
         tol >= FLOAT32_GAP
@@ -73,9 +74,11 @@ def _suits_float32(problem: Problem, tol: float) -> bool:
 class CoordinateAscent:
     """Starts from the rows' duals and these weights, or from zero."""
 
-    def __init__(self, problem: Problem, monitor: Monitor, seed: int, start: Floats | None) -> None:
+    def __init__(
+        self, problem: Problem[DualRows], monitor: Monitor, seed: int, start: Floats | None
+    ) -> None:
         self._problem, self._rows, self._monitor, self._seed = problem, problem.rows, monitor, seed
-        problem.set_precision(is_float32=_suits_float32(problem, monitor.tol))
+        problem.rows.set_precision(is_float32=_suits_float32(problem, monitor.tol))
         self._ascent = Ascent(problem, monitor, start)
         self._feature_scales: Floats | None = None
         self._strength, self._tuned_to = _FIRST_STRENGTH, 0.0
@@ -144,8 +147,7 @@ class CoordinateAscent:
             # The distance also holds the repair of the duals, which float64 would not shorten.
             drift_gap = np.minimum(found.penalty_gap, ascent.most_drift_gap)
             is_far = (drift_gap > _FLOAT32_DRIFT_SHARE * monitor.target).any()
-            is_long = self._work > _FLOAT32_WORK and not self._problem.allowance.float64_refusal
-            if is_too_fine or (bound is None and is_far) or is_long:
+            if is_too_fine or (bound is None and is_far) or self._work > _FLOAT32_WORK:
                 self._restart()
 
     def _review(self) -> None:
@@ -153,8 +155,7 @@ class CoordinateAscent:
         problem, ascent = self._problem, self._ascent
         # Workers keep their rows, and trade dual mass only as fast as the term lets them.
         is_distributed = self._rows.summary.n_workers > 1
-        is_wanted = ascent.is_hard or ascent.has_correlated_rows or is_distributed
-        if not is_wanted or not problem.allowance.has_room_for_centres:
+        if not (ascent.is_hard or ascent.has_correlated_rows or is_distributed):
             return
         proximal, whole = ascent.proximal_gap / ascent.objective, ascent.forecast / ascent.objective
         if proximal.max() > _MOST_PROXIMAL_SHARE * whole.max():
@@ -177,5 +178,5 @@ class CoordinateAscent:
     def _restart(self, is_float32: bool = False) -> None:
         """Derive the weights afresh from the duals."""
         centres = self._ascent.weights
-        self._problem.set_precision(is_float32)
+        self._rows.set_precision(is_float32)
         self._ascent = Ascent(self._problem, self._monitor, centres, self._feature_scales)

@@ -1,17 +1,17 @@
 """L-BFGS: gradient descent that learns the curvature from its last few steps.
 
-It minimises each smooth stage of `primal` directly, as Rennie (2005) suggests, with the two-loop
-recursion of Nocedal (1980). The first guess at the Hessian is a `Preconditioner`, which evens out
-unscaled features.
+It minimises each smooth stage of `descent` directly, as Rennie (2005) suggests. The first guess at
+the Hessian is a `Preconditioner`, which evens out unscaled features.
 """
 
 from collections import deque
 
 import numpy as np
 
-from .._rows.interface import Blocks
-from .._types import Floats
-from .primal import Point, ratio
+from ..._rows.interface import Blocks
+from ..._types import Floats
+from ..lbfgs import Pair, apply_inverse_hessian
+from .descent import Point, ratio
 
 _MEMORY = 8
 N_WEIGHT_ARRAYS = 2 * (_MEMORY + 1) + 5  # the pairs, the point's three and two preconditioners
@@ -29,8 +29,7 @@ class QuasiNewton:
         point.update_preconditioner()
         self._n_iter, self._next_update = 0, 16
         self._scale: Floats = np.ones_like(point.value)
-        # Each entry is a step, the gradient's change over it, and 1 / their inner product.
-        self._pairs: deque[tuple[Floats, Floats, Floats]] = deque()
+        self._pairs: deque[Pair] = deque()
         self._spare = self._layout.empty(), self._layout.empty()
 
     def iterate(self) -> None:
@@ -40,7 +39,10 @@ class QuasiNewton:
             point.update_preconditioner()
             self._next_update *= 4
         step, change = self._spare
-        self._find_direction(step)
+        np.negative(point.gradient, out=step)
+        apply_inverse_hessian(
+            step, self._pairs, self._apply_first_guess, layout.inner, self._add_scaled
+        )
         np.negative(point.gradient, out=change)
         step *= layout.by_column(point.descend(step, flatness=0.7))
         change += point.gradient
@@ -49,19 +51,13 @@ class QuasiNewton:
         point.preconditioner.apply(change, point.scratch)
         weighted = layout.inner(change, point.scratch)
         self._scale = np.where(curvature > 0, ratio(curvature, weighted), self._scale)
-        self._pairs.append((step, change, ratio(np.ones_like(curvature), curvature)))
+        self._pairs.append(Pair(step, change, ratio(np.ones_like(curvature), curvature)))
         is_full = len(self._pairs) > _MEMORY
         self._spare = self._pairs.popleft()[:2] if is_full else (layout.empty(), layout.empty())
 
-    def _find_direction(self, direction: Floats) -> None:
-        layout = self._layout
-        np.negative(self._point.gradient, out=direction)
-        shares = []
-        for step, change, inverse_curvature in reversed(self._pairs):
-            shares.append(inverse_curvature * layout.inner(step, direction))
-            layout.add_scaled(direction, direction, -shares[-1], change)
-        self._point.preconditioner.apply(direction, direction)
-        direction *= layout.by_column(self._scale)
-        for step, change, inverse_curvature in self._pairs:
-            correction = shares.pop() - inverse_curvature * layout.inner(change, direction)
-            layout.add_scaled(direction, direction, correction, step)
+    def _apply_first_guess(self, vector: Floats) -> None:
+        self._point.preconditioner.apply(vector, vector)
+        vector *= self._layout.by_column(self._scale)
+
+    def _add_scaled(self, vector: Floats, factors: Floats, other: Floats) -> None:
+        self._layout.add_scaled(vector, vector, factors, other)

@@ -1,6 +1,6 @@
 """Newton's method, with each direction from preconditioned conjugate gradients.
 
-It minimises each smooth stage of `primal`. A direction d solves
+It minimises each smooth stage of `descent`. A direction d solves
 
     ((1 + damping) I + XᵀHX) d = −gradient,
 
@@ -11,9 +11,9 @@ augmented Lagrangian method.
 
 import numpy as np
 
-from .._rows.interface import Blocks
-from .._types import Floats
-from .primal import Point, ratio
+from ..._rows.interface import Blocks
+from ..._types import Floats
+from .descent import Point, ratio
 
 N_WEIGHT_ARRAYS = 9  # the point's three, the preconditioner and five for conjugate gradients
 _RESIDUAL_SHARE = 0.1  # of its first norm, at which a direction is good enough

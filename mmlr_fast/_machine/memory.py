@@ -8,12 +8,13 @@ import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from .. import _cgroups
+from .._wording import Message, option
+from . import cgroups
 
 # Less is not worth reading the limits for.
-ALWAYS_FITS = 1 << 26
+ALWAYS_FITS = 1 << 23
 SMALLER_PROBLEM = "Use fewer features or classes"
-_MORE_MEMORY = "or allow it more memory"
+FEWER_WEIGHTS = Message(t"Raise {option('l1_ratio')} or lower C")
 _STATUS = Path("/proc/self/status")
 _USED = re.compile(r"\n(VmSize|VmData|RssAnon):\s*(\d+) kB")
 
@@ -23,7 +24,7 @@ def available_memory() -> int:
     status = _STATUS.read_text(errors="replace") if _STATUS.exists() else ""
     used = {name: 1024 * int(size) for name, size in _USED.findall(status)}
     physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    left = [min(physical, _cgroups.memory_limit()) - used.get("RssAnon", 0)]
+    left = [min(physical, cgroups.memory_limit()) - used.get("RssAnon", 0)]
     left += _left_to_dask_worker()
     left += [limit - used.get(name, 0) for name, limit in _ulimits().items()]
     return max(0, int(min(left)))
@@ -40,7 +41,8 @@ def check_weights_fit(n_features: int, n_columns: int, remedy: str = SMALLER_PRO
 
 def check_fits(what: str, n_bytes: int, remedy: str) -> None:
     if n_bytes > ALWAYS_FITS and n_bytes > (available := available_memory()):
-        raise MemoryError(describe_shortage(what, n_bytes, available, remedy))
+        found = f"{what} need {_spelled(n_bytes)}, but this process has {_spelled(available)} left"
+        raise _refusal(found, remedy)
 
 
 @contextlib.contextmanager
@@ -50,19 +52,15 @@ def naming_shortage(describe: Callable[[], str], remedy: str) -> Iterator[None]:
     try:
         yield
     except MemoryError as error:
-        if _MORE_MEMORY in str(error):
+        if error.args and isinstance(error.args[0], Message):  # it has them
             raise
-        raise MemoryError(
-            f"{describe()} need over the {_spelled(available or available_memory())} that this "
-            f"process had left. {remedy}, {_MORE_MEMORY}"
-        ) from error
+        left = _spelled(available or available_memory())
+        found = f"{describe()} need over the {left} that this process had left"
+        raise _refusal(found, remedy) from error
 
 
-def describe_shortage(what: str, n_bytes: int, available: int, remedy: str) -> str:
-    return (
-        f"{what} need {_spelled(n_bytes)}, but this process has {_spelled(available)} left. "
-        f"{remedy}, {_MORE_MEMORY}"
-    )
+def _refusal(found: str, remedy: str) -> MemoryError:
+    return MemoryError(Message(t"{found}. {remedy}, or allow it more memory"))
 
 
 def _left_to_dask_worker() -> list[int]:

@@ -8,7 +8,9 @@ import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
-SIGNAL_STATUS = 128  # shells add the signal's number to this
+_SIGNAL_STATUS = 128  # shells add the signal's number to this
+INTERRUPTED_STATUS = _SIGNAL_STATUS + signal.SIGINT
+BROKEN_PIPE_STATUS = _SIGNAL_STATUS + signal.SIGPIPE
 
 
 def fill_closed_streams() -> None:
@@ -42,6 +44,6 @@ def unwinding_on_termination() -> Iterator[None]:
         if threading.current_thread() is threading.main_thread():
             for number in signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT, signal.SIGXCPU:
                 if signal.getsignal(number) == signal.SIG_DFL:  # nohup ignores SIGHUP
-                    signal.signal(number, lambda number, _: sys.exit(SIGNAL_STATUS + number))
+                    signal.signal(number, lambda number, _: sys.exit(_SIGNAL_STATUS + number))
                     stack.callback(signal.signal, number, signal.SIG_DFL)
         yield

@@ -9,10 +9,11 @@ import math
 
 import numpy as np
 
-from .._rows.interface import BlockPlan, Blocks
-from .._types import Floats
+from ..._machine.memory import check_fits
+from ..._rows.interface import BlockPlan, Blocks, PrimalRows
+from ..._types import Floats
+from ..problem import ABSENT, FREE, Problem
 from .cholesky import Cholesky
-from .problem import ABSENT, FREE, Problem
 
 _MOST_BYTES = 1 << 29
 _MOST_FEATURES = 4000  # beyond which one product of rows would keep Ctrl-C waiting
@@ -32,7 +33,7 @@ _SOLVE_COST = 0.5  # of an entry of a factorised block
 _SURE_PASSES = 10  # that even an easy problem takes
 
 
-def block_bytes(blocks: Blocks, n_rows: int, n_features: int, n_columns: int) -> float:
+def _block_bytes(blocks: Blocks, n_rows: int, n_features: int, n_columns: int) -> float:
     """Bound the memory of a form, which is infinite for one that is never built."""
     size, n_blocks = n_features + 1, n_columns ** (blocks - 1)
     kept = 8 * n_blocks * size**2
@@ -41,12 +42,12 @@ def block_bytes(blocks: Blocks, n_rows: int, n_features: int, n_columns: int) ->
     return 1.2 * kept + 8 * _BLOCKS_IN_MAKING * size**2 + _PIECE_BYTES + _BYTES_PER_ROW * n_rows
 
 
-def cost_in_passes(problem: Problem, blocks: Blocks) -> float:
-    """Estimate what building a form takes, which is infinite if it does not fit or apply."""
+def cost_in_passes(problem: Problem[PrimalRows], blocks: Blocks) -> float:
+    """Estimate what building a form takes, which is infinite for one that is never built."""
     layout, summary = problem.rows.layout, problem.rows.summary
     size, n_columns = layout.n_features + 1, layout.n_columns
-    n_bytes = block_bytes(blocks, summary.n_rows, layout.n_features, n_columns)
-    if n_bytes >= problem.allowance.block_bytes or (blocks == Blocks.WHOLE and not layout.is_joint):
+    n_bytes = _block_bytes(blocks, summary.n_rows, layout.n_features, n_columns)
+    if n_bytes == math.inf or (blocks == Blocks.WHOLE and not layout.is_joint):
         return math.inf
     n_rows = min(summary.n_rows, _sample_size(blocks, size, n_columns))
     gram = n_rows * size * (1 + _PRODUCT_COST * size / 2) + summary.n_rows + _CALL_COST
@@ -57,7 +58,7 @@ def cost_in_passes(problem: Problem, blocks: Blocks) -> float:
     return (cost + sent_bytes) / _pass_cost(problem)
 
 
-def _pass_cost(problem: Problem) -> float:
+def _pass_cost(problem: Problem[PrimalRows]) -> float:
     summary = problem.rows.summary
     cost = summary.work * math.ceil(problem.rows.layout.n_columns / _COLUMNS_PER_COST)
     cost *= _DENSE_VALUE_COST if summary.is_dense else 1
@@ -75,7 +76,9 @@ class Preconditioner:
     Most of text's Hessian is the penalty's identity, which the full diagonal would spoil.
     """
 
-    def __init__(self, problem: Problem, diagonal_share: float, most_blocks: Blocks) -> None:
+    def __init__(
+        self, problem: Problem[PrimalRows], diagonal_share: float, most_blocks: Blocks
+    ) -> None:
         self._problem, self._rows, self._layout = problem, problem.rows, problem.rows.layout
         self._diagonal_share = diagonal_share
         self._costs = {
@@ -145,6 +148,8 @@ class Preconditioner:
         penalties[:, :-1] = self._penalties[: len(exact), None]
         penalties[:, -1] = intercept_penalties[: len(exact)]
         plan = BlockPlan(blocks, features, 1 / (1 + mean), _sample_size(blocks, size, n_columns))
+        n_bytes = _block_bytes(blocks, self._rows.summary.n_rows, len(features), n_columns)
+        check_fits("the blocks of the Hessian", int(n_bytes), "Rescale the features or lower C")
         matrices = self._rows.hessian_blocks(plan)
         if self._problem.intercept_penalty == ABSENT:
             matrices[:, size - 1 :: size] = matrices[:, :, size - 1 :: size] = 0

@@ -11,8 +11,9 @@ the optimum does not change. For a free intercept this is the augmented Lagrangi
 
 import numpy as np
 
-from .._types import Array, Floats
-from .problem import ABSENT, TINY, Problem
+from ..._rows.interface import DualRows
+from ..._types import Array, Floats
+from ..problem import ABSENT, TINY, Problem
 
 _INTERCEPT_SHARE = 0.01  # of a row's squared norm; more would slow every other feature
 _INTERCEPT_SPEED = 4.0  # how far the rows' curvature must outweigh the intercept's proximal term
@@ -31,7 +32,9 @@ class ProximalIntercept:
     The pull is kept here, in float64, since the swept intercept is rounded after each pass.
     """
 
-    def __init__(self, problem: Problem, squared_norm: float, centre: Floats | None) -> None:
+    def __init__(
+        self, problem: Problem[DualRows], squared_norm: float, centre: Floats | None
+    ) -> None:
         self._problem, self._layout = problem, problem.rows.layout
         self._squared_norm = squared_norm
         # Where the loss's own curvature limits a row's step, a larger share costs nothing.
@@ -107,7 +110,7 @@ class ProximalIntercept:
 class ProximalFeatures:
     """Every feature's scale and centre."""
 
-    def __init__(self, problem: Problem, scales: Floats, centres: Floats) -> None:
+    def __init__(self, problem: Problem[DualRows], scales: Floats, centres: Floats) -> None:
         rows = problem.rows
         self._layout, self.scales, self._centres = rows.layout, scales, rows.layout.copy_of(centres)
         self.squared_norm = rows.scale_features(scales) / rows.summary.total_cost

@@ -3,9 +3,10 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import closing
 from itertools import chain, islice
 
-from ._threads import thread_count
+from .cpus import thread_count
 
 _MOST_FED_THREADS = 8  # one thread draws every item and takes every result
 
@@ -27,13 +28,24 @@ def side_by_side[Item, Result](
     parent: Cancellation | None,
 ) -> list[Result]:
     """Return the results in order, or raise the first error as soon as it happens."""
+    with closing(as_finished(run, items, n_at_once, parent)) as finished:
+        by_position = dict(finished)
+    return [by_position[position] for position in range(len(items))]
+
+
+def as_finished[Item, Result](
+    run: Callable[[Item, Cancellation], Result],
+    items: Sequence[Item],
+    n_at_once: int,
+    parent: Cancellation | None,
+) -> Generator[tuple[int, Result]]:
+    """Yield each item's position and result, and keep none. Closing it stops the others."""
     cancellation = Cancellation(parent)
     pool = ThreadPoolExecutor(n_at_once)
     try:
-        futures = [pool.submit(run, item, cancellation) for item in items]
-        for future in as_completed(futures):
-            future.result()
-        return [future.result() for future in futures]
+        waiting = {pool.submit(run, item, cancellation): at for at, item in enumerate(items)}
+        for future in as_completed(waiting):
+            yield waiting.pop(future), future.result()
     finally:
         cancellation.is_cancelled = True
         pool.shutdown(cancel_futures=True)

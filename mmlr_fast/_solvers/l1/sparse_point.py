@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._rows.interface import Response
-from .._rows.shard import Shard
-from .._rows.working_set import WorkingSet
-from .._types import Floats
-from .certificate import penalty_terms
-from .line_search import has_fallen, search_line
-from .problem import Problem
+from ..._rows.interface import Response
+from ..._rows.shard import Shard
+from ..._rows.working_set import WorkingSet
+from ..._types import Floats
+from ..certificate import penalty_terms
+from ..line_search import has_fallen, search_line
+from ..problem import Problem
 
 _NEAR = 0.98  # of `l1_ratio`: a zero weight with a larger dual weight may soon have to move
 # A column takes in as many new features as it has, but at first one for every few rows on its
@@ -44,9 +44,8 @@ class SparsePoint:
         An estimate, which leaves out the features that are not chosen.
     """
 
-    def __init__(self, problem: Problem, table: Floats, gamma: float) -> None:
+    def __init__(self, problem: Problem[Shard], table: Floats, gamma: float) -> None:
         rows = problem.rows
-        assert isinstance(rows, Shard)  # a cluster has refused the penalty
         self.problem, self.rows, self.layout, self.table = problem, rows, rows.layout, table
         sides = rows.summary.own_costs, rows.summary.other_costs
         n_on_smaller_side = rows.summary.n_rows * np.minimum(*sides) / np.add(*sides)
