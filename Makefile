@@ -5,17 +5,20 @@ VENV := .venv
 BIN := $(VENV)/bin
 SOURCES := setup.py $(wildcard $(foreach kind,pyx pxd pxi hpp,mmlr_fast/*/*.$(kind)))
 CHECKED := build/checked
-SANITIZED_TESTS := tests/kernels tests/solvers/test_l1.py tests/solvers/test_random_options.py tests/checks \
-	tests/test_objective.py tests/test_pruning.py tests/formats/test_libsvm_*.py \
+SANITIZED_TESTS := tests/kernels tests/solvers/l1/test_optimality.py tests/solvers/test_random_options.py tests/checks \
+	tests/test_objective.py tests/prediction/test_pruning.py tests/formats/test_libsvm_*.py \
 	tests/text/test_vectorizer.py tests/text/test_fuzz.py
 
-.PHONY: demo test lint bench sanitize clean
+.PHONY: demo test test-slow lint bench sanitize clean
 
 demo: $(VENV)/built
 	$(BIN)/mmlr demo $(TSV)
 
 test: $(VENV)/has-test $(VENV)/built
-	$(BIN)/python -m pytest -q
+	$(BIN)/python -m pytest -q -n logical --dist worksteal -m "not slow"
+
+test-slow: $(VENV)/has-test $(VENV)/built
+	$(BIN)/python -m pytest -q -m slow
 
 lint: $(VENV)/has-lint $(VENV)/has-test
 	$(BIN)/ruff check .

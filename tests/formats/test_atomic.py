@@ -4,10 +4,14 @@ import shutil
 import stat
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from mmlr_fast.formats.atomic import atomic_write
+
+NOBODY = 65534
 
 
 def write(path, content=b"new"):
@@ -64,12 +68,23 @@ def test_an_existing_file_keeps_its_permissions(existing, umask_027, permissions
     assert stat.S_IMODE(existing.stat().st_mode) == permissions
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may write to anything")
-def test_a_write_protected_file_is_refused(existing):
-    existing.chmod(0o444)
+@pytest.fixture
+def open_folder():
+    """Work as a user without root's rights, in a folder that is open to all."""
+    user = os.getuid()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        os.setresuid(*[user or NOBODY] * 2, user)
+        yield Path(folder)
+        os.setresuid(user, user, user)
+
+
+def test_a_write_protected_file_is_refused(open_folder):
+    write(path := open_folder / "file", b"old")
+    path.chmod(0o444)
     with pytest.raises(PermissionError):
-        write(existing)
-    assert existing.read_bytes() == b"old"
+        write(path)
+    assert path.read_bytes() == b"old"
 
 
 @pytest.mark.parametrize("target", ["file", "dangling"])

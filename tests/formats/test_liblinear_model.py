@@ -112,7 +112,9 @@ def test_a_model_of_one_class_always_predicts_it(tmp_path, solver, format):
     model = mmlr_fast.load(path)
     assert model.predict(X).tolist() == [7, 7]
     assert [part.tolist() for part in model.predict_top_k(X, 1)] == [[[7], [7]], [[2], [-3]]]
-    assert not model.has_probabilities or model.predict_proba(X).tolist() == [[1], [1]]
+    assert model.has_probabilities == (solver == "L2R_LR")
+    if solver == "L2R_LR":
+        assert model.predict_proba(X).tolist() == [[1], [1]]
 
 
 @pytest.mark.parametrize("fit_intercept", [False, True])

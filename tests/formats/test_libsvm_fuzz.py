@@ -2,6 +2,7 @@
 
 import io
 import locale
+import os
 import math
 import random
 import re
@@ -75,6 +76,8 @@ def test_a_locale_with_a_decimal_comma(tmp_path):
     try:
         locale.setlocale(locale.LC_NUMERIC, "de_DE.UTF-8")
     except locale.Error:
+        if "CI" in os.environ:
+            raise
         pytest.skip("the German locale is not installed")
     try:
         assert_read_as_python_does(HARD_NUMBERS)

@@ -18,7 +18,7 @@ import mmlr_fast
 def run_script(child_environment):
     def run(script):
         prelude = "import mmlr_fast, numpy as np, os, signal\nfrom problems import *\n"
-        child_environment["PYTHONPATH"] += os.pathsep + str(Path(__file__).parent)
+        child_environment["PYTHONPATH"] += os.pathsep + str(Path(__file__).parents[1] / "support")
         command = [sys.executable, "-c", prelude + textwrap.dedent(script)]
         result = subprocess.run(
             command, env=child_environment, capture_output=True, text=True, timeout=120
