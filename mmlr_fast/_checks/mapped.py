@@ -1,4 +1,4 @@
-"""Memory-mapped files whose blocks are held against their checksums when first used."""
+"""Memory-mapped files whose chunks are held against their checksums when first used."""
 
 import mmap
 import zlib
@@ -12,12 +12,12 @@ import numpy as np
 from .._machine.cpus import thread_count
 from .._types import Array
 
-BLOCK_BYTES = 1 << 23
+CHUNK_BYTES = 1 << 23
 
 
 class _CheckedFile(mmap.mmap):
     path: Path
-    unverified: dict[int, int]  # each block's CRC-32, until it has been seen to hold
+    unverified: dict[int, int]  # each chunk's CRC-32, until it has been seen to hold
 
 
 def map_array(path: Path, dtype: str, checksums: Sequence[int]) -> Array:
@@ -33,11 +33,11 @@ def is_unverified(*arrays: Array) -> bool:
 
 
 def verify(*arrays: Array, n_threads: int | None = None) -> None:
-    """Raise `ValueError` if a block under one of these arrays has changed since it was written."""
-    blocks = [block for array in arrays for block in _unverified_blocks(array)]
-    if blocks:
-        with ThreadPoolExecutor(n_threads or thread_count(None, len(blocks))) as pool:
-            list(pool.map(_verify_block, *zip(*blocks, strict=True)))
+    """Raise `ValueError` if a chunk under one of these arrays has changed since it was written."""
+    chunks = [chunk for array in arrays for chunk in _unverified_chunks(array)]
+    if chunks:
+        with ThreadPoolExecutor(n_threads or thread_count(None, len(chunks))) as pool:
+            list(pool.map(_verify_chunk, *zip(*chunks, strict=True)))
 
 
 def _unverified_file(array: Array) -> _CheckedFile | None:
@@ -47,21 +47,21 @@ def _unverified_file(array: Array) -> _CheckedFile | None:
     return owner if isinstance(owner, _CheckedFile) and owner.unverified else None
 
 
-def _unverified_blocks(array: Array) -> list[tuple[_CheckedFile, int]]:
+def _unverified_chunks(array: Array) -> list[tuple[_CheckedFile, int]]:
     file = _unverified_file(array)
     if file is None or not array.size:
         return []
     origin = np.frombuffer(file, np.uint8).ctypes.data
-    first, last = sorted((end.ctypes.data - origin) // BLOCK_BYTES for end in (array, array[-1:]))
-    return [(file, block) for block in range(first, last + 1) if block in file.unverified]
+    first, last = sorted((end.ctypes.data - origin) // CHUNK_BYTES for end in (array, array[-1:]))
+    return [(file, chunk) for chunk in range(first, last + 1) if chunk in file.unverified]
 
 
-def _verify_block(file: _CheckedFile, block: int) -> None:
-    start, checksum = block * BLOCK_BYTES, file.unverified.get(block)
-    content = memoryview(file)[start : start + BLOCK_BYTES]
+def _verify_chunk(file: _CheckedFile, chunk: int) -> None:
+    start, checksum = chunk * CHUNK_BYTES, file.unverified.get(chunk)
+    content = memoryview(file)[start : start + CHUNK_BYTES]
     if checksum is not None and zlib.crc32(content) != checksum:
         raise ValueError(
             f"{file.path.parent} is a damaged dataset: the checksum of {file.path.name} is wrong "
             f"in bytes {start:,} to {start + len(content):,}. Convert or copy it again"
         )
-    file.unverified.pop(block, None)
+    file.unverified.pop(chunk, None)

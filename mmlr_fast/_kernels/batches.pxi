@@ -47,7 +47,7 @@ cdef class Stepper:
     cdef int n_rows, n_rows_to_add
     cdef double work
     cdef int64_t[MOST_BATCH_ROWS + MOST_LOOKAHEAD] rows
-    cdef Real[MOST_BATCH_ROWS + MOST_LANES] stubbornness
+    cdef Real[MOST_BATCH_ROWS + MOST_LANES] excess_move
 
     def __init__(self, Step step, replica, int first_part, Py_ssize_t longest_row, plan, schedule,
                  totals):
@@ -192,8 +192,8 @@ cdef class Stepper:
         cdef Tile tile
         cdef Outcome outcome = Outcome(0, 0)
         cdef int first, part = self.first_part + owner, stop = self.first_row_of(owner + 1)
-        cdef Span[Real] stubbornness
-        stubbornness.data, stubbornness.size = self.stubbornness, MOST_BATCH_ROWS + MOST_LANES
+        cdef Span[Real] excess_move
+        excess_move.data, excess_move.size = self.excess_move, MOST_BATCH_ROWS + MOST_LANES
         if self.n_owners > 1:
             self.fetch_for_step(owner)
         self.examples.open_part(part, &tile)
@@ -201,7 +201,7 @@ cdef class Stepper:
             self.examples.fill(&tile, &self.rows[first], stop - first)
             if self.step.needs_scores:
                 read_scores(&tile, self.whole_scores(&tile, first))
-            set_lanes_at(stubbornness, first,
+            set_lanes_at(excess_move, first,
                          self.step.take(&tile, self.examples.tallies_of(part), &outcome))
             write_amounts(&tile, tile.spare, share_of(&tile, self.amounts.of(0), first))
         self.owners[owner].gain = lane_sum(outcome.gain)

@@ -1,10 +1,10 @@
 # The passes behind the duality gap. They run in float64, whatever the solver's precision.
 
 cdef enum:
-    PULL_UP, PULL_DOWN
+    POSITIVE_MASS, NEGATIVE_MASS
 
 cdef enum:
-    LOSS, ROW_GAP, NET_PULL, REPAIR_LENGTH, WORST_VIOLATION
+    LOSS, ROW_GAP, SIGNED_MASS, REPAIR_LENGTH, WORST_VIOLATION
 
 
 @cython.final
@@ -13,17 +13,17 @@ cdef class Balance(ExamplePass):
 
     cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
         cdef int k, width = tile.width
-        cdef Lanes pull
+        cdef Lanes mass
         read_rows(tile, self.duals, tile.duals)
         self.examples.loss.make_feasible(tile)
         for k in range(tile.n_columns):
-            pull = magnitude(signed_cost_of(tile, k) * tile.duals[k])
-            tallies[PULL_UP * width + k] += pull * tile.own[k]
-            tallies[PULL_DOWN * width + k] += pull * (1 - tile.own[k])
+            mass = magnitude(signed_cost_of(tile, k) * tile.duals[k])
+            tallies[POSITIVE_MASS * width + k] += mass * tile.own[k]
+            tallies[NEGATIVE_MASS * width + k] += mass * (1 - tile.own[k])
 
 
-def intercept_pulls(Examples examples, duals):
-    """Return how hard the duals pull each intercept up, and how hard down."""
+def mass_by_sign(Examples examples, duals):
+    """Return each column's mass of a positive sign, and that of a negative one."""
     cdef Balance job = Balance()
     job.duals = reals_or_float32s_of(duals, examples.by_row)
     return job.traverse(examples, None, 2)
@@ -36,7 +36,7 @@ cdef class Certify(ExamplePass):
     cdef Span[uint8_t] shrunk_for
 
     cdef inline void repair(self, Tile* tile) noexcept nogil:
-        """Scale down the duals on each intercept's heavier side, so that its pulls cancel."""
+        """Scale down the duals on each column's heavier side, so that its signed mass is zero."""
         cdef int k
         cdef Lanes removed = 0
         self.examples.loss.make_feasible(tile)
@@ -87,7 +87,7 @@ cdef class Certify(ExamplePass):
             tallies[ROW_GAP * width + problem] += gap
             for k in range(problem, problem + tile.problem_size):
                 tile.scores[k] = tile.signed_costs[problem] * tile.duals[k]
-                tallies[NET_PULL * width + k] += tile.scores[k]
+                tallies[SIGNED_MASS * width + k] += tile.scores[k]
                 tallies[REPAIR_LENGTH * width + k] += length * cost * magnitude(
                     tile.duals[k] - unrepaired[k])
                 tallies[WORST_VIOLATION * width + k] = greater(
@@ -99,7 +99,7 @@ cdef class Certify(ExamplePass):
 def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligible_gaps, doubt):
     """Measure the weights against the repaired duals; unshrink rows whose gap matters.
 
-    `repair` has four rows: the part kept of each upward pull, of each downward pull, each class's
+    `repair` has four rows: the part kept of positive mass, that of negative mass, each class's
     share of what joint rows give up, and the part then kept of all. With `sums`, the duals' weights
     go to sums[0]. Returns the summed tallies, and each column's worst violation.
     """

@@ -72,17 +72,17 @@ inline void count_entries(const Matrix& matrix, Size row, Span<std::int64_t> fea
 }
 
 // An entry that waits for its place. A negative position ends a row.
-struct Note {
+struct Staged {
     float value;
     std::int32_t position;
 };
 
-// Counts, and notes the entries from `end` on. The new end is past the notes' if some are lost.
+// Counts, and stages the entries from `end` on. The new end is past the buffer's if some are lost.
 inline Size note_entries(const Matrix& matrix, Size row, Span<std::int64_t> features,
                          Span<Marks> marks, Span<std::int64_t> counts, double factor,
-                         Span<Note> notes, Size end) {
-    const auto add = [&](Note note) MMLR_INLINE_LAMBDA {
-        notes[std::min(end++, notes.size - 1)] = note;
+                         Span<Staged> staged, Size end) {
+    const auto add = [&](Staged entry) MMLR_INLINE_LAMBDA {
+        staged[std::min(end++, staged.size - 1)] = entry;
     };
     for_chosen_entries(matrix, row, features, marks, [&](Size at, double value) {
         ++counts[at];
@@ -106,11 +106,11 @@ inline void place_entries(const Matrix& matrix, Size row, Span<std::int64_t> fea
     });
 }
 
-// Places the row whose notes start `at`; returns where the next row's do.
-inline Size place_notes(Span<Note> notes, Size at, Span<std::int64_t> cursors,
-                        std::int32_t sampled_row, Span<Entry> entries) {
-    for (; notes[at].position >= 0; ++at)
-        place({notes[at].value, sampled_row}, cursors[notes[at].position], entries);
+// Places the row whose staged entries start `at`; returns where the next row's do.
+inline Size place_staged(Span<Staged> staged, Size at, Span<std::int64_t> cursors,
+                         std::int32_t sampled_row, Span<Entry> entries) {
+    for (; staged[at].position >= 0; ++at)
+        place({staged[at].value, sampled_row}, cursors[staged[at].position], entries);
     return at + 1;
 }
 
@@ -118,9 +118,8 @@ inline Size place_notes(Span<Note> notes, Size at, Span<std::int64_t> cursors,
 inline Size pack_entries(const Matrix& matrix, Size row, Span<std::int64_t> features,
                          Span<Marks> marks, Span<std::int32_t> indices, Bytes values, Size end) {
     const auto pack_into = [&](auto numbers) MMLR_INLINE_LAMBDA {
-        for_chosen_entries(matrix, row, features, marks, [&](Size at, auto value) {
-            indices[end] = at, numbers[end++] = value;
-        });
+        for_chosen_entries(matrix, row, features, marks,
+                           [&](Size at, auto value) { indices[end] = at, numbers[end++] = value; });
     };
     values.item_size == 8 ? pack_into(values.view<double>()) : pack_into(values.view<float>());
     return end;

@@ -12,7 +12,7 @@ cdef no_marks(int parts, Py_ssize_t n_features):
 cdef class Transposition(Job):
     """Counts the entries of each coordinate when it is made, so that the caller can make room.
 
-    It notes them in `spare` memory meanwhile. A part whose notes all fit reads its rows only once.
+    It stages them in `spare` memory meanwhile. A part whose entries all fit reads its rows once.
 
     Attributes
     ----------
@@ -24,11 +24,11 @@ cdef class Transposition(Job):
     cdef object counts, note_ends, spare, arrays
     cdef Matrix matrix
     cdef Span[int64_t] feature_starts, features, row_starts, rows, cursors
-    cdef Span[int64_t] next_note  # by part
+    cdef Span[int64_t] next_staged  # by part
     cdef Span[double] roots
     cdef Span[Marks] marks
     cdef Span[Entry] entries
-    cdef Span[Note] notes
+    cdef Span[Staged] staged
     cdef double work_in_all, factor
 
     def __init__(self, Examples examples, working_set, sample, double unit, spare):
@@ -40,9 +40,9 @@ cdef class Transposition(Job):
         self.features = int64s_of(working_set.features)
         self.row_starts, self.rows = int64s_of(sample.starts), int64s_of(sample.rows)
         self.roots, self.factor = float64s_of(sample.roots), 1 / unit
-        self.spare, self.notes = spare, memory_of(spare, SIGNED, 8).view[Note]()
+        self.spare, self.staged = spare, memory_of(spare, SIGNED, 8).view[Staged]()
         self.note_ends = np.zeros(parts, np.int64)
-        self.next_note = int64s_of(self.note_ends)
+        self.next_staged = int64s_of(self.note_ends)
         self.counts = counters(parts, self.features.size)
         self.cursors = int64s_of(self.counts)
         self.marks = memory_of(marks, UNSIGNED, 1).view[Marks]()
@@ -50,14 +50,14 @@ cdef class Transposition(Job):
         self.run(examples.team, parts, self.rows.size, self.work_in_all)
         self.starts = starts_of_counted(self.counts, self.features.size)
 
-    def forget_notes(self):
+    def forget_staged(self):
         """Give back the spare memory."""
-        self.spare, self.notes.size = None, 0
+        self.spare, self.staged.size = None, 0
 
     def fill(self, entries):
         """Write each value, times its row's root and in the unit, into int64s. Call this once."""
         self.entries = memory_of(entries, SIGNED, 8).view[Entry]()
-        room = self.notes.size // self.parts
+        room = self.staged.size // self.parts
         self.note_ends[:] = np.where(self.note_ends < room, 0, room)
         self.run(self.team, self.parts, self.rows.size, self.work_in_all)
 
@@ -78,8 +78,8 @@ cdef class Transposition(Job):
             first, features.size)
         cdef bint has_intercept = features[features.size - 1] == self.matrix.n_features
         cdef bint is_filling = self.entries.data != NULL
-        cdef Py_ssize_t room = self.notes.size // self.parts, next_note = self.next_note[part]
-        cdef Span[Note] notes = self.notes.slice(part * room, room)
+        cdef Py_ssize_t room = self.staged.size // self.parts, next_staged = self.next_staged[part]
+        cdef Span[Staged] staged = self.staged.slice(part * room, room)
         cdef int32_t sampled_row
         cdef double factor
         features.size -= has_intercept
@@ -87,7 +87,7 @@ cdef class Transposition(Job):
         for at in range(start, stop):
             row, ahead = self.rows[at], self.rows[min(at + ROWS_AHEAD, stop - 1)]
             sampled_row, factor = at - self.row_starts[k], self.factor * self.roots[at]
-            if next_note >= room:
+            if next_staged >= room:
                 prefetch_row(self.matrix, ahead, is_filling)
                 if is_filling:
                     place_entries(self.matrix, row, features, marks, cursors, sampled_row, factor,
@@ -95,22 +95,22 @@ cdef class Transposition(Job):
                 else:
                     count_entries(self.matrix, row, features, marks, cursors)
             elif is_filling:
-                next_note = place_notes(notes, next_note, cursors, sampled_row, self.entries)
+                next_staged = place_staged(staged, next_staged, cursors, sampled_row, self.entries)
             else:
                 prefetch_row(self.matrix, ahead, True)
-                next_note = note_entries(
-                    self.matrix, row, features, marks, cursors, factor, notes, next_note)
+                next_staged = note_entries(
+                    self.matrix, row, features, marks, cursors, factor, staged, next_staged)
             if has_intercept and is_filling:
                 self.entries[cursors[features.size]] = Entry(factor, sampled_row)
             if has_intercept:
                 cursors[features.size] += 1
         mark_features(features, False, marks)
-        self.next_note[part] = next_note
+        self.next_staged[part] = next_staged
 
 
 @cython.final
 cdef class Narrow(RowJob):
-    """Each part writes from where its first row starts in the matrix, and notes its extent."""
+    """Each part writes from where its first row starts in the matrix, and records its extent."""
 
     cdef Span[int64_t] features, lengths, extents
     cdef Span[Marks] marks

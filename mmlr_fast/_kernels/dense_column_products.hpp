@@ -10,12 +10,12 @@ namespace mmlr {
 template <class Use>
 MMLR_INLINE void along_row(Size n_features, Use use) {
     constexpr int N = LANE_COUNT;
-    const auto use_block = [&](Size k, int chain) MMLR_INLINE_LAMBDA {
+    const auto use_packet = [&](Size k, int chain) MMLR_INLINE_LAMBDA {
         use(k, chain, [k](const auto* array) MMLR_INLINE_LAMBDA { return load<N>(array + k); });
     };
     Size k = 0;
-    for (; k + 2 * N <= n_features; k += 2 * N) use_block(k, 0), use_block(k + N, 1);
-    if (k + N <= n_features) use_block(k, 0), k += N;
+    for (; k + 2 * N <= n_features; k += 2 * N) use_packet(k, 0), use_packet(k + N, 1);
+    if (k + N <= n_features) use_packet(k, 0), k += N;
     for (; k < n_features; ++k) use(k, 0, [k](const auto* array) { return Real(array[k]); });
 }
 

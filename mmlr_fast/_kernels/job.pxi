@@ -1,21 +1,21 @@
 # A job is cut into slices, so that Ctrl-C is heard, and each slice into a part for each thread.
 
 cdef enum:
-    # Work is counted in blocks of weights touched.
+    # Work is counted in packets of weights touched.
     SLICE_WORK = 1 << 22
     BATCH_ROWS = 32  # that a pass in order takes through each of its stages together
     SPACING = 128  # bytes between what two threads write, so that they share no cache line
 
 
 def width_for(int n_columns):
-    """Pad the columns to whole blocks. A block is a register, or a half or a quarter of one."""
-    cdef int block = NARROWEST_BLOCK
-    while block < min(n_columns, LANE_COUNT):
-        block *= 2
-    return 1 if n_columns == 1 else (n_columns + block - 1) // block * block
+    """Pad the columns to whole packets. A packet is a register, or a half or a quarter of one."""
+    cdef int packet = NARROWEST_PACKET
+    while packet < min(n_columns, LANE_COUNT):
+        packet *= 2
+    return 1 if n_columns == 1 else (n_columns + packet - 1) // packet * packet
 
 
-cdef inline int blocks_in(Py_ssize_t width) noexcept nogil:
+cdef inline int packets_in(Py_ssize_t width) noexcept nogil:
     return (width + LANE_COUNT - 1) // LANE_COUNT
 
 
@@ -109,7 +109,7 @@ cdef class RowJob(Job):
         return low
 
     cdef int run_rows(self, Team team, int parts, Py_ssize_t width) except -1:
-        return self.run(team, parts, self.matrix.n_rows, work_of(self.matrix) * blocks_in(width))
+        return self.run(team, parts, self.matrix.n_rows, work_of(self.matrix) * packets_in(width))
 
 
 # Runs of unknown lengths take two jobs: each part counts its share of each, and then fills it.

@@ -2,7 +2,7 @@
 #pragma once
 #include <algorithm>
 
-#include "blocks.hpp"
+#include "packets.hpp"
 
 namespace mmlr {
 

@@ -1,7 +1,7 @@
 # Minimises a quadratic model of the loss plus the penalty, by coordinate descent with momentum.
 #
-# The model of a move d is  gradient . d + ½‖A d‖² + ½ Σ damping d²,  where A is the `Factor`, plus
-# a joint loss's couplings. The "changes" are A d, by drawn row.
+# The model of a move d is  gradient . d + ½‖A d‖² + ½ Σ damping d²,  where A is the drawn rows,
+# plus a joint loss's couplings. The "changes" are A d, by drawn row.
 
 cdef enum:
     COORDINATE_WORK = 16
@@ -233,13 +233,13 @@ cdef class Lasso(Job):
         """Step a coordinate between the columns' turns; return what an exact step would gain."""
         cdef Py_ssize_t j, at, first = self.row_starts[one.column]
         cdef Span[Real] changes = self.changes.slice(first, self.changes.size - first)
-        cdef double pull = run_dot(one.run, changes), coupling
+        cdef double dot = run_dot(one.run, changes), coupling
         for j in range(one.run.size if self.couplings.data != NULL else 0):
             at = first + one.run[j].row
             coupling = self.couplings[at]
-            pull += one.run[j].value * coupling * (
+            dot += one.run[j].value * coupling * (
                 coupling * self.changes[at] - self.coupled[self.rows[at]])
-        cdef double slope = one.gradient + one.damping * (one.weight - one.start) + self.unit * pull
+        cdef double slope = one.gradient + one.damping * (one.weight - one.start) + self.unit * dot
         cdef double weight = proximal_step(one.penalty, one.weight, slope, one.lone_curvature)
         cdef double exact = weight - one.weight, step = overstep * exact
         if (one.weight + step) * weight <= 0:
@@ -252,7 +252,7 @@ cdef class Lasso(Job):
         return one.lone_curvature * exact * exact
 
     cdef inline void couple(self, Py_ssize_t k, int sign) noexcept nogil:
-        """Take a joint column out of the coupled sums, and the other columns' pull out of its
+        """Take a joint column out of the coupled sums, and the other columns' part out of its
         changes. With a sign of 1, put both back."""
         cdef Py_ssize_t at
         cdef Real* coupled
@@ -301,11 +301,11 @@ cdef class Lasso(Job):
                 self.coupled[self.rows[at]] += self.couplings[at] * step
 
 
-cdef coordinates_of(factor, model):
+cdef coordinates_of(hessian_sample, model):
     cdef Span[double] weights = float64s_of(model.weights), gradient = float64s_of(model.gradient)
     cdef Span[double] l1 = float64s_of(model.l1), l2 = float64s_of(model.l2)
-    cdef Span[int64_t] starts = int64s_of(factor.starts)
-    cdef Span[Entry] entries = memory_of(factor.entries, SIGNED, 8).view[Entry]()
+    cdef Span[int64_t] starts = int64s_of(hessian_sample.starts)
+    cdef Span[Entry] entries = memory_of(hessian_sample.entries, SIGNED, 8).view[Entry]()
     cdef Py_ssize_t at
     memory = np.zeros(weights.size * sizeof(Coordinate), np.uint8)
     cdef Span[Coordinate] coordinates = memory_of(memory, UNSIGNED, 1).view[Coordinate]()
@@ -317,16 +317,17 @@ cdef coordinates_of(factor, model):
     return memory
 
 
-def minimise_model(Team team, working_set, factor, model):
-    """Return the weights at which a `Quadratic` with this `Factor` is least, the damping that it
+def minimise_model(Team team, working_set, hessian_sample, model):
+    """Return the weights at which a `Quadratic` with this sample is least, the damping that it
     was given, and by problem the rounds that were made."""
     cdef Lasso job = Lasso()
     cdef Py_ssize_t at, n_problems = len(model.forcing)
-    sample, coordinates = factor.sample, coordinates_of(factor, model)
+    sample, coordinates = hessian_sample.drawn, coordinates_of(hessian_sample, model)
     progress = np.zeros(n_problems * sizeof(Progress), np.uint8)
     order, hot = np.tile(np.arange(len(model.weights)), (2, 1))
     changes = np.zeros((2, len(sample.rows)), dtype)
-    roots = (sample.roots * (1 / factor.unit)).astype(np.float32)  # as an intercept's entries are
+    # As an intercept's entries are.
+    roots = (sample.roots * (1 / hessian_sample.unit)).astype(np.float32)
     coupled = None if sample.couplings is None else np.zeros(sample.rows.max(initial=0) + 1, dtype)
     job.coordinates = memory_of(coordinates, UNSIGNED, 1).view[Coordinate]()
     job.progress = memory_of(progress, UNSIGNED, 1).view[Progress]()
@@ -338,10 +339,10 @@ def minimise_model(Team team, working_set, factor, model):
     job.earlier_changes = reals_of(changes[1], Shape(1, len(sample.rows)))
     job.couplings = float64s_of(sample.couplings)
     job.coupled = memory_of(coupled, FLOATS, sizeof(Real)).view[Real]()
-    job.diagonal, job.bars = float64s_of(factor.diagonal), float64s_of(factor.bars)
-    job.unit, job.typical_value = factor.unit, factor.typical_value
+    job.diagonal, job.bars = float64s_of(hessian_sample.diagonal), float64s_of(hessian_sample.bars)
+    job.unit, job.typical_value = hessian_sample.unit, hessian_sample.typical_value
     job.caution, job.forcing = float64s_of(model.caution), float64s_of(model.forcing)
-    job.deepest, job.has_duplicates = float64s_of(model.deepest), factor.has_duplicates
+    job.deepest, job.has_duplicates = float64s_of(model.deepest), hessian_sample.has_duplicates
     job.has_free_intercept = not working_set.scales.all()
     job.most_rounds = float64s_of(model.most_rounds)
     job.problem_size = (job.starts.size - 1) // n_problems

@@ -1,6 +1,6 @@
 // Threads that share a sweep's weights each own some features, and touch no others.
 #pragma once
-#include "blocks.hpp"
+#include "packets.hpp"
 #include "matrix.hpp"
 
 namespace mmlr {
@@ -61,7 +61,7 @@ class Owned {
             else
                 half = _mm256_maskz_compress_ps(
                     kept, _mm256_maskz_loadu_ps(readable, row.values + k + first));
-            store(values, __builtin_convertvector(half, Block<8>));
+            store(values, __builtin_convertvector(half, Packet<8>));
             values += __builtin_popcount(kept);
         }
         return __builtin_popcount(owned);

@@ -13,8 +13,8 @@ cdef inline double penalty_change(Penalty penalty, double start, double end) noe
 cdef inline double proximal_step(Penalty penalty, double weight, double slope,
                                  double curvature) noexcept nogil:
     """Find where the penalty plus a parabola is least, given that one's slope at `weight`."""
-    cdef double pull = curvature * weight - slope
-    if fabs(pull) <= penalty.l1:
+    cdef double aim = curvature * weight - slope
+    if fabs(aim) <= penalty.l1:
         return 0
-    slope += copysign(penalty.l1, pull) + penalty.l2 * weight
+    slope += copysign(penalty.l1, aim) + penalty.l2 * weight
     return weight - slope / (curvature + penalty.l2)

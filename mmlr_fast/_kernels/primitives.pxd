@@ -38,8 +38,8 @@ cdef extern from "lanes.hpp" namespace "mmlr" nogil:
     double lane_sum(Lanes x)
 
 
-cdef extern from "blocks.hpp" namespace "mmlr" nogil:
-    const int NARROWEST_BLOCK
+cdef extern from "packets.hpp" namespace "mmlr" nogil:
+    const int NARROWEST_PACKET
 
     Lanes lanes_at[Stored](Span[Stored] array, Py_ssize_t at)
     void set_lanes_at(Span[Real] array, Py_ssize_t at, Lanes x)
@@ -167,13 +167,13 @@ cdef extern from "chosen.hpp" namespace "mmlr" nogil:
     void prefetch_row(Matrix& matrix, Py_ssize_t row, bint with_values)
     void count_entries(Matrix& matrix, Py_ssize_t row, Span[int64_t] features, Span[Marks] marks,
                        Span[int64_t] counts)
-    cppclass Note:
+    cppclass Staged:
         pass
     Py_ssize_t note_entries(Matrix& matrix, Py_ssize_t row, Span[int64_t] features,
                             Span[Marks] marks, Span[int64_t] counts, double factor,
-                            Span[Note] notes, Py_ssize_t end)
-    Py_ssize_t place_notes(Span[Note] notes, Py_ssize_t at, Span[int64_t] cursors,
-                           int32_t sampled_row, Span[Entry] entries)
+                            Span[Staged] staged, Py_ssize_t end)
+    Py_ssize_t place_staged(Span[Staged] staged, Py_ssize_t at, Span[int64_t] cursors,
+                            int32_t sampled_row, Span[Entry] entries)
     void place_entries(Matrix& matrix, Py_ssize_t row, Span[int64_t] features, Span[Marks] marks,
                        Span[int64_t] cursors, int32_t sampled_row, double factor,
                        Span[Entry] entries)

@@ -5,7 +5,7 @@
 #pragma once
 #include <algorithm>
 
-#include "blocks.hpp"
+#include "packets.hpp"
 #include "matrix.hpp"
 
 namespace mmlr {
@@ -19,7 +19,7 @@ struct PrunedWeights {
     // Such a feature's row in `full`, at its start over the largest power of two that it fills.
     Span<std::int32_t> full_rows;
     Bytes full;
-    Size full_width;  // whole blocks
+    Size full_width;  // whole packets
     Span<Real> intercepts;
 };
 
@@ -32,20 +32,21 @@ constexpr int RUNS_AT_ONCE = 256;
 
 template <class Stored>
 MMLR_INLINE void add_full_rows(Span<Stored> full, const Run* runs, int n_runs, Span<Real> scores) {
-    constexpr int N = std::min(LANE_COUNT, 8), GROUP = 10;  // blocks whose sums stay in registers
+    constexpr int N = std::min(LANE_COUNT, 8), GROUP = 10;  // packets whose sums stay in registers
     for (Size first = 0; n_runs && first < scores.size; first += GROUP * N) {
         const Size n_columns = std::min<Size>(scores.size - first, GROUP * N);
         Real totals[GROUP * N];
         with_constant<GROUP>((n_columns + N - 1) / N, [&](auto group) {
-            constexpr int N_BLOCKS = decltype(group)::value;
-            Block<N> sums[N_BLOCKS] = {};
+            constexpr int N_PACKETS = decltype(group)::value;
+            Packet<N> sums[N_PACKETS] = {};
             for (int at = 0; at < n_runs; ++at) {
-                const Stored* row = full.slice(runs[at].first + first, N_BLOCKS * N).data;
+                const Stored* row = full.slice(runs[at].first + first, N_PACKETS * N).data;
                 MMLR_UNROLL
-                for (int b = 0; b < N_BLOCKS; ++b) sums[b] += runs[at].value * load<N>(row + b * N);
+                for (int b = 0; b < N_PACKETS; ++b)
+                    sums[b] += runs[at].value * load<N>(row + b * N);
             }
             MMLR_UNROLL
-            for (int b = 0; b < N_BLOCKS; ++b) store(totals + b * N, sums[b]);
+            for (int b = 0; b < N_PACKETS; ++b) store(totals + b * N, sums[b]);
         });
         for (Size k = 0; k < n_columns; ++k) scores[first + k] += totals[k];
     }

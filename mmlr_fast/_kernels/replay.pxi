@@ -1,4 +1,4 @@
-# Steps the stubborn rows of a sweep again and again, until they settle.
+# Steps the unsettled rows of a sweep again and again, until they settle.
 #
 # Near-duplicates with different labels undo each other's steps, and would otherwise take as many
 # whole passes as C is large.
@@ -11,7 +11,7 @@ cdef class Replay(Job):
     cdef Py_ssize_t position, n_kept
     cdef uint64_t seed
     cdef double work_done, budget
-    cdef double bar, total_movement  # a round keeps the rows whose stubbornness is above the bar
+    cdef double bar, total_movement  # a round keeps the rows whose move is above the bar
 
     cdef double run_rounds(self, Stepper stepper, Span[int64_t] queue, double budget) except -1:
         """Start no round once the budget is spent, and return the work done."""
@@ -25,13 +25,13 @@ cdef class Replay(Job):
         return self.position > 0 or (self.queue.size > 1 and self.work_done < self.budget)
 
     cdef void work_on_part(self, int part) noexcept nogil:
-        cdef double goal = self.work_done + SLICE_WORK // blocks_in(self.stepper.examples.width)
+        cdef double goal = self.work_done + SLICE_WORK // packets_in(self.stepper.examples.width)
         cdef int at
         while self.work_done < goal and self.goes_on():
             self.stepper.step_batch(self.queue, self.position)
             self.work_done += self.stepper.work
             for at in range(self.stepper.n_rows):
-                self.keep_or_drop(self.stepper.rows[at], self.stepper.stubbornness[at])
+                self.keep_or_drop(self.stepper.rows[at], self.stepper.excess_move[at])
             if self.position == self.queue.size:
                 self.bar = max(1, 0.5 * (self.total_movement / self.queue.size) ** 2)
                 self.queue.size = self.n_kept
@@ -40,11 +40,11 @@ cdef class Replay(Job):
                 self.total_movement = 0
         self.stepper.finish()
 
-    cdef inline void keep_or_drop(self, int64_t row, double stubbornness) noexcept nogil:
+    cdef inline void keep_or_drop(self, int64_t row, double excess_move) noexcept nogil:
         # A row gets a second chance, since its rival may not have answered yet.
-        cdef bint is_stubborn = stubbornness > self.bar
-        cdef bint is_kept = is_stubborn | (not self.queue[self.position] & WAS_QUIET)
-        self.queue[self.n_kept] = row if is_stubborn else row | WAS_QUIET
+        cdef bint is_unsettled = excess_move > self.bar
+        cdef bint is_kept = is_unsettled | (not self.queue[self.position] & WAS_QUIET)
+        self.queue[self.n_kept] = row if is_unsettled else row | WAS_QUIET
         self.n_kept += is_kept
         self.position += 1
-        self.total_movement += sqrt(stubbornness)
+        self.total_movement += sqrt(excess_move)

@@ -2,7 +2,7 @@
 #pragma once
 #include <algorithm>
 
-#include "blocks.hpp"
+#include "packets.hpp"
 
 namespace mmlr {
 
@@ -11,31 +11,32 @@ struct Entry {
     std::int32_t row;  // in its column's sample
 };
 
-// Runs are read a block at a time, since converting and multiplying would outlast the loads.
-constexpr int RUN_BLOCK = std::min(4, LANE_COUNT);
-using RunBlock = Block<RUN_BLOCK>;
+// Runs are read a packet at a time, since converting and multiplying would outlast the loads.
+constexpr int RUN_PACKET = std::min(4, LANE_COUNT);
+using RunPacket = Packet<RUN_PACKET>;
 
-MMLR_INLINE RunBlock values_at(Span<Entry> run, Size k) {
-    VectorOf<std::uint64_t, RUN_BLOCK>::Type pairs;
-    std::memcpy(&pairs, run.slice(k, RUN_BLOCK).data, sizeof pairs);
+MMLR_INLINE RunPacket values_at(Span<Entry> run, Size k) {
+    VectorOf<std::uint64_t, RUN_PACKET>::Type pairs;
+    std::memcpy(&pairs, run.slice(k, RUN_PACKET).data, sizeof pairs);
     if constexpr (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__) pairs >>= 32;
-    const auto bits = __builtin_convertvector(pairs, VectorOf<std::uint32_t, RUN_BLOCK>::Type);
-    return load<RUN_BLOCK>(reinterpret_cast<const float*>(&bits));
+    const auto bits = __builtin_convertvector(pairs, VectorOf<std::uint32_t, RUN_PACKET>::Type);
+    return load<RUN_PACKET>(reinterpret_cast<const float*>(&bits));
 }
 
 template <class Stored>
-MMLR_INLINE RunBlock rows_at(Span<Entry> run, Size k, Span<Stored> by_row) {
-    Stored gathered[RUN_BLOCK];
-    for (int j = 0; j < RUN_BLOCK; ++j) gathered[j] = by_row[run[k + j].row];
-    return load<RUN_BLOCK>(gathered);
+MMLR_INLINE RunPacket rows_at(Span<Entry> run, Size k, Span<Stored> by_row) {
+    Stored gathered[RUN_PACKET];
+    for (int j = 0; j < RUN_PACKET; ++j) gathered[j] = by_row[run[k + j].row];
+    return load<RUN_PACKET>(gathered);
 }
 
 MMLR_INLINE double run_dot(Span<Entry> run, Span<Real> by_row) {
-    RunBlock sums[2] = {};
+    RunPacket sums[2] = {};
     Size k = 0;
-    for (; k + 2 * RUN_BLOCK <= run.size; k += 2 * RUN_BLOCK)
+    for (; k + 2 * RUN_PACKET <= run.size; k += 2 * RUN_PACKET)
         for (int b = 0; b < 2; ++b)
-            sums[b] += values_at(run, k + b * RUN_BLOCK) * rows_at(run, k + b * RUN_BLOCK, by_row);
+            sums[b] +=
+                values_at(run, k + b * RUN_PACKET) * rows_at(run, k + b * RUN_PACKET, by_row);
     Real rest = 0;
     for (; k < run.size; ++k) rest += run[k].value * by_row[run[k].row];
     return total_of(sums[0] + sums[1]) + rest;
@@ -44,9 +45,9 @@ MMLR_INLINE double run_dot(Span<Entry> run, Span<Real> by_row) {
 // Of a repeated row, only the last entry counts.
 MMLR_INLINE void add_run(Span<Entry> run, Real amount, Span<Real> by_row) {
     Size k = 0;
-    for (; k + RUN_BLOCK <= run.size; k += RUN_BLOCK) {
-        const RunBlock sums = rows_at(run, k, by_row) + amount * values_at(run, k);
-        for (int j = 0; j < RUN_BLOCK; ++j) by_row[run[k + j].row] = sums[j];
+    for (; k + RUN_PACKET <= run.size; k += RUN_PACKET) {
+        const RunPacket sums = rows_at(run, k, by_row) + amount * values_at(run, k);
+        for (int j = 0; j < RUN_PACKET; ++j) by_row[run[k + j].row] = sums[j];
     }
     for (; k < run.size; ++k) by_row[run[k].row] += amount * run[k].value;
 }
@@ -62,14 +63,14 @@ struct Moments {
 };
 
 MMLR_INLINE Moments moments_of(Span<Entry> run, Span<float> roots) {
-    RunBlock squares = {}, across = {}, mass = {};
-    const auto add = [&](RunBlock values, RunBlock of_rows) MMLR_INLINE_LAMBDA {
+    RunPacket squares = {}, across = {}, mass = {};
+    const auto add = [&](RunPacket values, RunPacket of_rows) MMLR_INLINE_LAMBDA {
         squares += values * values, across += values * of_rows, mass += of_rows * of_rows;
     };
     Size k = 0;
-    for (; k + RUN_BLOCK <= run.size; k += RUN_BLOCK)
+    for (; k + RUN_PACKET <= run.size; k += RUN_PACKET)
         add(values_at(run, k), rows_at(run, k, roots));
-    for (; k < run.size; ++k) add(RunBlock{run[k].value}, RunBlock{roots[run[k].row]});
+    for (; k < run.size; ++k) add(RunPacket{run[k].value}, RunPacket{roots[run[k].row]});
     return {total_of(squares), total_of(across), total_of(mass)};
 }
 

@@ -119,7 +119,7 @@ def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=
     job.rows = int64s_of(rows)
     if rows is not None and len(rows) and not 0 <= rows.min() <= rows.max() < job.matrix.n_rows:
         raise IndexError(f"the rows to score are not all among the {job.matrix.n_rows}")
-    cdef double work = work_of(job.matrix) * blocks_in(job.weights.width)
+    cdef double work = work_of(job.matrix) * packets_in(job.weights.width)
     job.run(team, team.size, len(scores), work * len(scores) / max(job.matrix.n_rows, 1))
     return not job.failed
 

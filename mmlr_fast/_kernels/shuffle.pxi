@@ -23,7 +23,7 @@ cdef inline void shuffle(Span[int64_t] items, uint64_t* state) noexcept nogil:
 cdef struct Queue:
     # One replica's rows for this pass.
     Py_ssize_t length, position, longest_row
-    Py_ssize_t n_stubborn  # visited rows with an outsized step, moved to the front
+    Py_ssize_t n_unsettled  # visited rows with an outsized step, moved to the front
     double total_work, work_done
 
 
@@ -68,7 +68,7 @@ cdef class Shuffle(Job):
             if self.window_runs and ((run + 1) % self.window_runs == 0 or run + 1 == n_runs):
                 shuffle(order.slice(window, length - window), &state)
                 window = length
-        self.queues[part] = Queue(length=length, position=0, longest_row=longest, n_stubborn=0,
+        self.queues[part] = Queue(length=length, position=0, longest_row=longest, n_unsettled=0,
                                   total_work=work, work_done=0)
 
 

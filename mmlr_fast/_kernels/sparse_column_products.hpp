@@ -16,10 +16,10 @@ MMLR_INLINE Real total_of_chains(const Real (&sums)[CHAINS]) {
 constexpr int CHUNK = 8;
 
 template <int N, class Value>
-MMLR_INLINE Block<N> without_first(Size n_met, const Value* values) {
-    Block<N> positions;
+MMLR_INLINE Packet<N> without_first(Size n_met, const Value* values) {
+    Packet<N> positions;
     for (int at = 0; at < N; ++at) positions[at] = at;
-    return positions < Real(n_met) ? Block<N>{} : load<N>(values);
+    return positions < Real(n_met) ? Packet<N>{} : load<N>(values);
 }
 
 template <class Row, class Stored>
@@ -28,8 +28,8 @@ MMLR_INLINE Real sparse_dot(Row row, Row coming_entries, Span<Stored> weights) {
     const auto coming = coming_row(coming_entries);
     const auto weights_at = [&](Size k) MMLR_INLINE_LAMBDA {
         const auto of = [&](int at) { return Real(weights[row.features[k + at]]); };
-        if constexpr (N == 2) return Block<N>{of(0), of(1)};
-        else return Block<N>{of(0), of(1), of(2), of(3)};
+        if constexpr (N == 2) return Packet<N>{of(0), of(1)};
+        else return Packet<N>{of(0), of(1), of(2), of(3)};
     };
     Size k = 0;
     Real total = 0;
@@ -37,7 +37,7 @@ MMLR_INLINE Real sparse_dot(Row row, Row coming_entries, Span<Stored> weights) {
         for (Size at = 0; at < row.count; ++at)
             total += Real(row.values[at]) * weights[row.features[at]];
     } else {
-        Block<N> sums[2] = {};
+        Packet<N> sums[2] = {};
         const Size last = row.count - CHUNK;
         for (; k < last; k += CHUNK) {
             coming.fetch(k);
@@ -101,9 +101,9 @@ inline void add_column(const Matrix& matrix, Batch batch, const Real* amounts,
                     for (int j = 0; j < CHUNK; ++j) add_entry(k + j, row.values[k + j], j % CHAINS);
                 }
                 Real rest[CHUNK];
-                for (int j = 0; j < CHUNK; j += NARROWEST_BLOCK)
+                for (int j = 0; j < CHUNK; j += NARROWEST_PACKET)
                     store(rest + j,
-                          without_first<NARROWEST_BLOCK>(k - last - j, row.values + last + j));
+                          without_first<NARROWEST_PACKET>(k - last - j, row.values + last + j));
                 MMLR_UNROLL
                 for (int j = 0; j < CHUNK; ++j) add_entry(last + j, rest[j], j % CHAINS);
             }

@@ -3,7 +3,7 @@
 cdef enum:
     # A sweep's tallies, in the order of `SweepReport`.
     GAP, MOVEMENT, SQUARED_MOVEMENT, N_MOVED
-    MASS_CHANGE, PULL_CHANGE, N_WRITES, PATH_LENGTH
+    MASS_CHANGE, SIGNED_MASS_CHANGE, N_WRITES, PATH_LENGTH
     STORED_SQUARES  # kept by `add_steps`
     N_REPORTED
 
@@ -20,7 +20,7 @@ cdef class Step:
     cdef Examples examples
     cdef Span[Real] duals
     cdef Span[uint8_t] shrunk_for
-    cdef Span[double] norms, intercepts, intercept_scales, negligible_gaps, stubborn_squares
+    cdef Span[double] norms, intercepts, intercept_scales, negligible_gaps, unsettled_squares
     cdef double boost, damping, reach, typical_norm, longest_shrink, least_negligible_gap
     cdef bint needs_scores
 
@@ -32,7 +32,7 @@ cdef class Step:
         self.intercepts = examples.by_column(plan.intercept)
         self.intercept_scales = examples.by_column(plan.intercept_scales)
         self.negligible_gaps = examples.by_column(plan.negligible_gaps)
-        self.stubborn_squares = examples.by_column(plan.stubborn_squares)
+        self.unsettled_squares = examples.by_column(plan.unsettled_squares)
         self.least_negligible_gap = plan.negligible_gaps.min()
         self.reach, self.typical_norm = plan.reach, plan.typical_norm
         self.longest_shrink = min(plan.longest_shrink, 255)
@@ -53,10 +53,10 @@ cdef class Step:
     cdef Lanes take(self, Tile* tile, Lanes* tallies, Outcome* outcome) noexcept nogil:
         """Step the rows whose gap matters, and leave in tile.spare the amounts to add them in.
 
-        Returns how far that moves each row's scores, squared, over what counts as stubborn.
+        Returns how far that moves each row's scores, squared, over what counts as unsettled.
         """
         cdef Lanes norms = gather(self.norms, tile.rows, 1), length = square_root(norms)
-        cdef Lanes gap, stubbornness = 0
+        cdef Lanes gap, excess_move = 0
         cdef unsigned has_moved = 0
         cdef int problem
         for problem in range(tile.n_problems):  # the floor gives an all-zero row its closed form
@@ -67,10 +67,10 @@ cdef class Step:
             gap = magnitude(tile.signed_costs[problem]) * tile.terms[problem]
             tallies[GAP * tile.width + problem] += gap
             has_moved |= lanes_less(self.negligible_gaps[problem], gap)
-            stubbornness = greater(
-                stubbornness, self.adopt(tile, problem, gap, norms, length, tallies, outcome))
+            excess_move = greater(
+                excess_move, self.adopt(tile, problem, gap, norms, length, tallies, outcome))
         self.record(tile, norms, has_moved)
-        return stubbornness
+        return excess_move
 
     cdef inline Lanes length_felt(self, Lanes norms, int problem) noexcept nogil:
         """Give the squared length that a step allows for."""
@@ -106,7 +106,7 @@ cdef class Step:
             n_moved += is_written
             mass += greater(fresh, 0) - greater(old, 0)
             by_scores += amount * tile.scores[k]
-            tallies[PULL_CHANGE * width + k] += amount
+            tallies[SIGNED_MASS_CHANGE * width + k] += amount
             tallies[N_WRITES * width + k] += is_written
             tallies[PATH_LENGTH * width + k] += magnitude(amount) * length
         cdef Lanes cost = magnitude(signed_cost), stiffness = cost * felt
@@ -117,7 +117,7 @@ cdef class Step:
         tallies[SQUARED_MOVEMENT * width + problem] += squared
         tallies[N_MOVED * width + problem] += n_moved
         tallies[MASS_CHANGE * width + problem] += cost * mass
-        return squared / self.stubborn_squares[problem]
+        return squared / self.unsettled_squares[problem]
 
     cdef void record(self, Tile* tile, Lanes norms, unsigned has_moved) noexcept nogil:
         """Keep the duals that moved. Shrink the other rows for as long as their slack may last."""

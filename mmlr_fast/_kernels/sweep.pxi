@@ -18,15 +18,15 @@ cdef class Sweep(Job):
     cdef inline void advance(self, Stepper stepper, int part) noexcept nogil:
         cdef Queue queue = self.queues[part]
         cdef Span[int64_t] order = self.order_of(part)
-        cdef double stubbornness, goal = queue.total_work * (self.current_slice + 1) / self.n_slices
+        cdef double excess_move, goal = queue.total_work * (self.current_slice + 1) / self.n_slices
         cdef int at
         while queue.position < queue.length and queue.work_done < goal:
             stepper.step_batch(order, queue.position)
             for at in range(stepper.n_rows):
-                stubbornness = stepper.stubbornness[at]
-                # Only the clearly stubborn get the replay's second chance.
-                order[queue.n_stubborn] = stepper.rows[at] | (WAS_QUIET * (stubbornness <= 4))
-                queue.n_stubborn += stubbornness > 1
+                excess_move = stepper.excess_move[at]
+                # Only the clearly unsettled get the replay's second chance.
+                order[queue.n_unsettled] = stepper.rows[at] | (WAS_QUIET * (excess_move <= 4))
+                queue.n_unsettled += excess_move > 1
             queue.position += stepper.n_rows
             queue.work_done += stepper.work
         stepper.finish()
@@ -38,7 +38,7 @@ cdef class Sweep(Job):
     cdef int run_with_merges(self, replicas, int n_merges, double work) except -1:
         """Make the pass, from the first replica's weights, and leave the result there."""
         cdef Py_ssize_t _, merge_number, slices_per_merge = 1 + <Py_ssize_t>(
-            work * blocks_in(replicas.shape[2]) / self.parts / n_merges / <double>SLICE_WORK)
+            work * packets_in(replicas.shape[2]) / self.parts / n_merges / <double>SLICE_WORK)
         self.n_slices = n_merges * slices_per_merge
         merge(self.team, replicas, 1, self.parts, 1)
         for merge_number in range(1, n_merges + 1):
@@ -49,13 +49,13 @@ cdef class Sweep(Job):
                   1.0 / self.parts)
         return 0
 
-    cdef Span[int64_t] gather_stubborn_rows(self) noexcept nogil:
+    cdef Span[int64_t] gather_unsettled_rows(self) noexcept nogil:
         cdef Py_ssize_t at, length = 0
         cdef Span[int64_t] order
         cdef int part
         for part in range(self.parts):
             order = self.order_of(part)
-            for at in range(self.queues[part].n_stubborn):
+            for at in range(self.queues[part].n_unsettled):
                 self.orders[length] = order[at]
                 length += 1
         return self.orders.slice(0, length)
@@ -91,7 +91,7 @@ cdef class Sweep(Job):
         step.shrunk_for = uint8s_of(None)
         totals.fill(0)
         work += Replay().run_rounds(
-            stepper, self.gather_stubborn_rows(), plan.replay_share * work / parts)
+            stepper, self.gather_unsettled_rows(), plan.replay_share * work / parts)
         replayed = np.add.reduce(totals[0])
         replayed[N_WRITES] *= parts  # as if to every replica
         replayed[STORED_SQUARES] *= parts

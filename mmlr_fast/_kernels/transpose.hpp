@@ -2,7 +2,7 @@
 #pragma once
 #include <algorithm>
 
-#include "blocks.hpp"
+#include "packets.hpp"
 
 namespace mmlr {
 
@@ -44,14 +44,14 @@ inline void read_columns(Span<Stored> array, const std::int64_t* rows, Size widt
         *columns = gather(array, rows);
         return;
     }
-    with_block_size(width, [&](auto size) {
+    with_packet_size(width, [&](auto size) {
         constexpr int N = size;
         for (Size first = 0; first < width; first += N) {
             Vector square[LANE_COUNT] = {};
             MMLR_UNROLL
             for (int lane = 0; lane < LANE_COUNT; ++lane) {
-                const Block<N> block = load<N>(array.slice(rows[lane] * width + first, N).data);
-                std::memcpy(&square[lane], &block, sizeof block);
+                const Packet<N> packet = load<N>(array.slice(rows[lane] * width + first, N).data);
+                std::memcpy(&square[lane], &packet, sizeof packet);
             }
             transpose(square);
             MMLR_UNROLL
@@ -68,7 +68,7 @@ inline void write_columns(const Lanes* columns, Size n_columns, const std::int64
             array[rows[__builtin_ctz(chosen)]] = columns->v[__builtin_ctz(chosen)];
         return;
     }
-    with_block_size(width, [&](auto size) {
+    with_packet_size(width, [&](auto size) {
         constexpr int N = size;
         for (Size first = 0; first < width; first += N) {
             Vector square[LANE_COUNT] = {};

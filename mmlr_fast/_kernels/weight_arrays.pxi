@@ -111,20 +111,20 @@ cdef class Inner(WeightJob):
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Lanes* sums = <Lanes*>self.sums.of(part).data
-        cdef Py_ssize_t at, end, block, period = self.period
+        cdef Py_ssize_t at, end, packet, period = self.period
         cdef Lanes even, odd
-        while start < stop:  # in pieces that stay in cache while each block takes its turn
+        while start < stop:  # in pieces that stay in cache while each packet takes its turn
             end = min(start + 8 + CACHED_REALS // period, stop)
-            for block in range(period // LANE_COUNT):
+            for packet in range(period // LANE_COUNT):
                 even = odd = 0
-                at = start * period + block * LANE_COUNT
+                at = start * period + packet * LANE_COUNT
                 while at + period < end * period:
                     even += self.term(at)
                     odd += self.term(at + period)
                     at += 2 * period
                 if at < end * period:
                     even += self.term(at)
-                sums[block] += even + odd
+                sums[packet] += even + odd
             start = end
 
 

@@ -1,6 +1,6 @@
 // Weights as the products see them, and the ways in which rows are added to them.
 #pragma once
-#include "blocks.hpp"
+#include "packets.hpp"
 
 namespace mmlr {
 

@@ -23,7 +23,7 @@ _FEATURES_PER_SCATTERED = 8  # with fewer for each that has weights, huge pages 
 # Scoring may build a table with this many entries for each stored weight, and a few more.
 _ENTRIES_PER_WEIGHT, _SPARE_ENTRIES = 4, 1 << 20
 _COLUMNS_PER_STORED = 6  # with fewer, a feature's weights score faster with their zeros
-_FULL_ROW_BLOCK = 8  # columns in the widest register
+_FULL_ROW_PACKET = 8  # columns in the widest register
 _AUTO_PRUNED_SHARE = 0.02  # of a column's squared norm; it changes under 1% of predictions on text
 _BELOW_ROUNDING = 1 - 1e-6  # many weights may equal the threshold, and float32 must not drop them
 _SAMPLED_FEATURES, _SAMPLED_WEIGHTS = 1 << 12, 1 << 17
@@ -169,7 +169,7 @@ class SparseWeights(Weights):
         crowded = np.flatnonzero(self.counts >= fewest)
         rows = np.zeros((len(self.values) >> fewest.bit_length() - 1) + 1, np.int32)
         rows[self._starts[crowded] >> fewest.bit_length() - 1] = np.arange(len(crowded))
-        width = -(-self.n_columns // _FULL_ROW_BLOCK) * _FULL_ROW_BLOCK
+        width = -(-self.n_columns // _FULL_ROW_PACKET) * _FULL_ROW_PACKET
         table = aligned_empty((len(crowded), width), self.values.dtype)
         table.fill(0)
         self._scatter(crowded, np.arange(len(crowded)), table)

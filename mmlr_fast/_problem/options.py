@@ -131,7 +131,7 @@ class Options:
         return isinstance(self.C, str)
 
     @property
-    def needs_evidence(self) -> bool:
+    def needs_folds(self) -> bool:
         """Whether the rule is fitted to out-of-fold scores."""
         return self.calibrate or self.tune_thresholds is not None
 

@@ -45,7 +45,7 @@ class SweepPlan(NamedTuple):
     intercept_scales: Floats  # by column: the squared size of the intercept's virtual feature
     feature_scales: Floats | None  # as last given to `scale_features`
     negligible_gaps: Floats  # by column: a row with a smaller gap is left as it is
-    stubborn_squares: Floats  # by column: rows with a larger squared movement are stepped again
+    unsettled_squares: Floats  # by column: rows with a larger squared movement are stepped again
     replay_share: float  # of the pass's time, at most, for that
     reach: float  # how far scores may move in a pass; a row is shrunk while its slack covers that
     typical_norm: float  # squared; longer rows get a longer reach
@@ -80,7 +80,7 @@ class SweepReport(NamedTuple):
     squared_movement: Sum[Floats]
     n_moved: Sum[Floats]
     mass_change: Sum[Floats]  # of the sum of cost * dual
-    pull_change: Sum[Floats]  # of the duals' pull on the intercept
+    signed_mass_change: Sum[Floats]
     n_writes: Sum[Floats]  # steps added to any replica
     path_length: Sum[Floats]  # the lengths of all steps, added up
     stored_squares: Sum[Floats]  # the squares of all float32 weights written
@@ -95,7 +95,7 @@ class Measures(NamedTuple):
 
     loss: Sum[Floats]
     row_gap: Sum[Floats]
-    net_pull: Sum[Floats]  # on the intercept
+    signed_mass: Sum[Floats]  # which is the intercept's dual weight
     repair_length: Sum[Floats]  # a bound on how far the repair moved the duals' weights
     worst_violation: Largest[Floats]  # at least zero
     dual_weights: Sum[Floats | None]
@@ -143,8 +143,8 @@ class MeasuredRows(Protocol):
     def set_precision(self, is_float32: bool) -> None:
         """Keep the duals, and expect the weights, in float32 or float64."""
 
-    def intercept_pulls(self) -> Floats:
-        """Return the duals' pull on each intercept upwards, and downwards, as two rows."""
+    def mass_by_sign(self) -> Floats:
+        """Return each column's mass of a positive sign, and of a negative one, as two rows."""
 
     def measure(
         self,

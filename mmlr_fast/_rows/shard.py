@@ -9,8 +9,8 @@ from .._kernels.machine import Team
 from .._problem.losses import Loss
 from .._types import Array, Floats
 from .data import Dense, TrainingData
-from .factor import RowState
 from .hessian_blocks import sampled_blocks
+from .hessian_sample import RowState
 from .interface import BlockPlan, Measures, Response, RowDuals, Summary, SweepPlan, SweepReport
 from .layout import Layout, checked_empty
 from .path import path_factors
@@ -23,7 +23,7 @@ _BINDINGS = ("data", "layout", "_examples", "_float64_examples", "_stage")
 
 # The methods that leave the state as it is.
 READING_METHODS = frozenset(
-    {"feature_squares", "rebuild", "intercept_pulls", "loss_at", "probe", "hessian_product"}
+    {"feature_squares", "rebuild", "mass_by_sign", "loss_at", "probe", "hessian_product"}
 )
 
 
@@ -185,8 +185,8 @@ class Shard:
         )
         return replicas[0], SweepReport(*fields)
 
-    def intercept_pulls(self) -> Floats:
-        return self.layout.float64_kernels.intercept_pulls(self._float64_examples, self.duals)
+    def mass_by_sign(self) -> Floats:
+        return self.layout.float64_kernels.mass_by_sign(self._float64_examples, self.duals)
 
     def measure(
         self,
@@ -207,9 +207,9 @@ class Shard:
             negligible_gaps,
             doubt,
         )
-        loss, row_gap, net_pull, repair_length = tallies
+        loss, row_gap, signed_mass, repair_length = tallies
         dual_weights = None if sums is None else sums[0]
-        return Measures(loss, row_gap, net_pull, repair_length, worst, dual_weights)
+        return Measures(loss, row_gap, signed_mass, repair_length, worst, dual_weights)
 
     def loss_at(self, weights: Floats) -> Floats:
         return self.layout.float64_kernels.loss_at(self._float64_examples, weights)

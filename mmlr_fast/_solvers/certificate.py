@@ -1,6 +1,6 @@
 """The duality gap: a proven bound on how far any weights are from optimal.
 
-For feasible duals with weights V, and with a free intercept's pulls in balance,
+For feasible duals with weights V, whose signed mass is zero if the intercept is free,
 
     P(W) - D = Σ each row's gap + Σ each weight's  penalty(w) + conjugate(v) - w v.
 
@@ -67,7 +67,7 @@ def certify(
     """
     rows, layout = problem.rows, problem.rows.layout
     is_free = problem.intercept_penalty == FREE
-    up, down = rows.intercept_pulls() if is_free else np.zeros((2, layout.width))
+    up, down = rows.mass_by_sign() if is_free else np.zeros((2, layout.width))
     repair = _balancing_repair(up, down, layout.is_joint)
     repair = np.vstack([repair, layout.by_column(dual_scales)])
     doubt = _intercept_doubt(problem, weights)
@@ -152,7 +152,7 @@ def _quadratic_terms(
         intercept = weights[-1].astype(np.float64)
         squares += layout.by_problem(penalty * intercept**2)
         squared_distance += layout.by_problem(
-            (penalty * intercept - measures.net_pull) ** 2 / penalty
+            (penalty * intercept - measures.signed_mass) ** 2 / penalty
         )
     return PenaltyTerms(0.5 * squares, 0.5 * squared_distance)
 
@@ -192,10 +192,10 @@ def _intercept_doubt(problem: Problem[MeasuredRows], weights: Floats) -> Floats:
 
 
 def _balancing_repair(up: Floats, down: Floats, is_joint: bool) -> Floats:
-    """Say how to scale down the duals so that each intercept is pulled equally both ways.
+    """Say how to scale down the duals so that each column's signed mass is zero.
 
     A two-class column scales its heavier side down. Joint rows take mass from the classes that
-    are pulled down too hard and share it among the rest, as in rounding a transport plan.
+    have too much of a negative sign, and share it among the rest, as in rounding a transport plan.
     """
     repair = np.ones((3, len(up)))
     keep_up, keep_down, shares = repair

@@ -101,69 +101,76 @@ struct Census {
     void keep_frequent(Id least, Size n_fixed, bool skips_long_numbers, StringList& kept,
                        Buffer<Id>& kept_counts) const {
         struct Entry {
-            std::uint64_t rank;  // the count and the first four bytes, which settle most comparisons
+            std::uint64_t
+                rank;  // the count and the first four bytes, which settle most comparisons
             Id id;
         };
         const StringList& list = strings.list();
         Buffer<Entry> entries;
         for (Size id = 0; id < list.size(); ++id) {
             if (counts[id] < least || (skips_long_numbers && is_long_number(list[id]))) continue;
-            const std::uint64_t start = __builtin_bswap64(Key::of(list[id].substr(0, 4)).head) >> 32;
-            entries.push_back({id < n_fixed ? id : std::uint64_t(~counts[id]) << 32 | start, Id(id)});
+            const std::uint64_t start =
+                __builtin_bswap64(Key::of(list[id].substr(0, 4)).head) >> 32;
+            entries.push_back(
+                {id < n_fixed ? id : std::uint64_t(~counts[id]) << 32 | start, Id(id)});
         }
         std::sort(entries.begin(), entries.end(), [&](Entry one, Entry other) {
             return one.rank != other.rank ? one.rank < other.rank : list[one.id] < list[other.id];
         });
-        for (const auto [rank, id] : entries) kept.append(list[id]), kept_counts.push_back(counts[id]);
+        for (const auto [rank, id] : entries)
+            kept.append(list[id]), kept_counts.push_back(counts[id]);
     }
 };
 
 // Where a phrase goes on after its prefix.
-struct Sequel {
+struct PhraseEnd {
     Id word, text;
 };
 
-// Phrases are counted by sorting their sequels by prefix, as a sparse matrix is transposed. Those
+// Phrases are counted by sorting their ends by prefix, as a sparse matrix is transposed. Those
 // of one prefix then need only a table by word. Hashing would hold every phrase that occurs once.
 //
-// Calls use(prefix, sequel) for the phrases of n words whose parts are terms.
+// Calls use(prefix, phrase_end) for the phrases of n words whose parts are terms.
 template <class Use>
-MMLR_INLINE void for_each_sequel(const Chunk& chunk, const Phrases& phrases, int n, Id first_text,
-                                 Use use) {
+MMLR_INLINE void for_each_phrase_end(const Chunk& chunk, const Phrases& phrases, int n,
+                                     Id first_text, Use use) {
     const Id *prefixes = phrases.of_length(n - 1), *words = phrases.of_length(1) + n - 1;
     for (Size text = 0; text < chunk.n_texts(); ++text) {
         const Size start = chunk.text_start(text), end = chunk.text_ends[text];
         if (!chunk.is_counted[text] || end - start == Chunk::N_EDGES) continue;  // or it is empty
         for (Size at = start; at + n <= end; ++at)
             if (std::max(prefixes[at], words[at]) != NO_ID)
-                use(prefixes[at], Sequel{words[at], Id(first_text + text)});
+                use(prefixes[at], PhraseEnd{words[at], Id(first_text + text)});
     }
 }
 
-inline void measure_sequels(const Chunk& chunk, const Phrases& phrases, int n, Span<Size> sizes) {
-    for_each_sequel(chunk, phrases, n, 0, [&](Id prefix, Sequel) { ++sizes[prefix]; });
+inline void measure_phrase_ends(const Chunk& chunk, const Phrases& phrases, int n,
+                                Span<Size> sizes) {
+    for_each_phrase_end(chunk, phrases, n, 0, [&](Id prefix, PhraseEnd) { ++sizes[prefix]; });
 }
 
-inline void sort_sequels(const Chunk& chunk, const Phrases& phrases, int n, Id first_text,
-                         Span<Size> places, Span<Sequel> sequels) {
-    for_each_sequel(chunk, phrases, n, first_text,
-                    [&](Id prefix, Sequel sequel) { sequels[places[prefix]++] = sequel; });
+inline void sort_phrase_ends(const Chunk& chunk, const Phrases& phrases, int n, Id first_text,
+                             Span<Size> places, Span<PhraseEnd> phrase_ends) {
+    for_each_phrase_end(chunk, phrases, n, first_text, [&](Id prefix, PhraseEnd phrase_end) {
+        phrase_ends[places[prefix]++] = phrase_end;
+    });
 }
 
 struct FrequentPairs {
     Buffer<Pair> pairs;
     Buffer<Id> counts;
 
-    // `starts` divides the sequels among the prefixes from `first_prefix` on.
-    void find(Span<Sequel> sequels, Span<Size> starts, Id first_prefix, Size n_words, Id least) {
+    // `starts` divides the phrases among the prefixes from `first_prefix` on.
+    void find(Span<PhraseEnd> phrase_ends, Span<Size> starts, Id first_prefix, Size n_words,
+              Id least) {
         Buffer<TextCount> by_word(n_words);
         Buffer<Id> met(n_words + 1);
         for (Size k = 0; k + 1 < starts.size; ++k) {
             Size n_met = 0, n_kept = 0;
             for (Size at = starts[k]; at < starts[k + 1]; ++at) {
-                TextCount& count = by_word[met[n_met] = sequels[at].word];
+                TextCount& count = by_word[met[n_met] = phrase_ends[at].word];
                 n_met += count.count == 0;
-                count.see(sequels[at].text);
+                count.see(phrase_ends[at].text);
             }
             for (Size at = 0; at < n_met; ++at) {
                 TextCount& count = by_word[met[n_kept] = met[at]];

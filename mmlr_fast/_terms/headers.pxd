@@ -73,7 +73,7 @@ cdef extern from "counting.hpp" namespace "mmlr" nogil:
     cdef struct Pair:
         Id prefix, word
 
-    cdef struct Sequel:
+    cdef struct PhraseEnd:
         Id word, text
 
     cdef cppclass CIndex "mmlr::Index":
@@ -96,14 +96,14 @@ cdef extern from "counting.hpp" namespace "mmlr" nogil:
                            Buffer[Id]& counts) except +
 
     void fingerprint(const CChunk& chunk, Span[uint64_t] by_text) except +
-    void measure_sequels(const CChunk& chunk, const Phrases& phrases, int n, Span[Size] sizes)
-    void sort_sequels(const CChunk& chunk, const Phrases& phrases, int n, Id first_text,
-                      Span[Size] places, Span[Sequel] sequels)
+    void measure_phrase_ends(const CChunk& chunk, const Phrases& phrases, int n, Span[Size] sizes)
+    void sort_phrase_ends(const CChunk& chunk, const Phrases& phrases, int n, Id first_text,
+                          Span[Size] places, Span[PhraseEnd] phrase_ends)
 
     cdef cppclass FrequentPairs:
         Buffer[Pair] pairs
         Buffer[Id] counts
-        void find(Span[Sequel] sequels, Span[Size] starts, Id first_prefix, Size n_words,
+        void find(Span[PhraseEnd] phrase_ends, Span[Size] starts, Id first_prefix, Size n_words,
                   Id least) except +
 
 

@@ -236,7 +236,7 @@ cdef class Index:
 
 
 @cython.final
-cdef class SequelSorter:
+cdef class PhraseSorter:
     """Sorts the phrases of n words in some chunks by prefix. `places` is int64, by term."""
 
     cdef Index index
@@ -253,22 +253,22 @@ cdef class SequelSorter:
         with nogil:
             self.index.look_up_words(chunk)
             self.phrases.find(self.index.index.get()[0], chunk.chunk, self.n - 1)
-            measure_sequels(chunk.chunk, self.phrases, self.n, sizes)
+            measure_phrase_ends(chunk.chunk, self.phrases, self.n, sizes)
         chunk.looked_up_in = self.index.words
 
-    def sort(self, Chunk chunk, Id first_text, sequels):
+    def sort(self, Chunk chunk, Id first_text, phrase_ends):
         """Write eight bytes for each phrase of a measured chunk at its prefix's moving place."""
         cdef Span[Size] places = memory_of(self.places).view[Size]()
-        cdef Span[Sequel] target = memory_of(sequels).view[Sequel]()
+        cdef Span[PhraseEnd] target = memory_of(phrase_ends).view[PhraseEnd]()
         with nogil:
             self.phrases.find(self.index.index.get()[0], chunk.chunk, self.n - 1)
-            sort_sequels(chunk.chunk, self.phrases, self.n, first_text, places, target)
+            sort_phrase_ends(chunk.chunk, self.phrases, self.n, first_text, places, target)
 
 
-def frequent_pairs(sequels, starts, Id first_prefix, Size n_words, Id least):
+def frequent_pairs(phrase_ends, starts, Id first_prefix, Size n_words, Id least):
     """Return the phrases of some prefixes that this many texts hold, and the number for each."""
     cdef FrequentPairs found
-    cdef Span[Sequel] source = memory_of(sequels).view[Sequel]()
+    cdef Span[PhraseEnd] source = memory_of(phrase_ends).view[PhraseEnd]()
     cdef Span[Size] bounds = memory_of(starts).view[Size]()
     with nogil:
         found.find(source, bounds, first_prefix, n_words, least)

@@ -24,9 +24,9 @@ from .cross_validation import (
     for_folds,
 )
 from .curves import Curves, fit_curves
-from .evidence import Evidence, Moments, gather
 from .held_out import HeldOut
 from .local_set import LocalSet
+from .out_of_fold import Moments, OutOfFoldScores, gather
 from .thresholds import best_cuts
 from .trainer import Trainer
 
@@ -34,7 +34,7 @@ from .trainer import Trainer
 _SAMPLE_ROWS = (1 << 10, 1 << 12)
 _SAMPLE_SCORES = 1 << 20
 _LEAST_UNIT = 1e-4  # of the heaviest class's mean weight; float32 would lose a lighter class
-# Folds whose evidence can stand for all have this many rows, and this mix of classes.
+# Folds whose out-of-fold scores can stand for all have this many rows, and this mix of classes.
 _PILOT_ROWS, _PILOT_SKEW = 2000, 0.05
 
 
@@ -42,18 +42,18 @@ def validate[Result](
     trainer: Trainer[LocalSet],
     folds: Sequence[Fold],
     settings: Sequence[Options],
-    judge: Callable[[HeldOut, Evidence | None], Result],
+    judge: Callable[[HeldOut, OutOfFoldScores | None], Result],
     judges_ranks_only: bool = False,
 ) -> list[list[Result]]:
     """As `cross_validate`, but calibrate the folds' models if the options ask for that."""
-    if not trainer.options.needs_evidence:
+    if not trainer.options.needs_folds:
         return cross_validate(trainer, folds, settings, lambda held_out: judge(held_out, None))
     calibrator = Calibrator(trainer)
     if trainer.options.calibrate or not judges_ranks_only:
         return cross_validate(trainer, folds, settings, calibrator.judging(folds, settings, judge))
 
     def judge_as_it_is(held_out: HeldOut) -> Result:  # since thresholds change no rank
-        return judge(held_out, calibrator.evidence_from(held_out))
+        return judge(held_out, calibrator.scores_from(held_out))
 
     return cross_validate(trainer, folds, settings, judge_as_it_is)
 
@@ -89,31 +89,33 @@ class Calibrator:
         n_bytes = fold_bytes(trainer, footprint, len(self._rows) // N_FOLDS)
         footprint.check(n_bytes, trainer.data.n_features, trainer.columns.n_model_columns)
 
-    def cross_validate(self, settings: Sequence[Options]) -> list[Sequence[Evidence]]:
-        """Return each setting's evidence, by fold."""
+    def cross_validate(self, settings: Sequence[Options]) -> list[Sequence[OutOfFoldScores]]:
+        """Return each setting's out-of-fold scores, by fold."""
         if not len(self._live):
             return [() for _ in settings]
         folds = default_folds(self._trainer.data.targets, self._rows, self._seed)
-        return self._evidence(folds, list(map(for_folds, settings)))
+        return self._out_of_fold(folds, list(map(for_folds, settings)))
 
-    def calibrate(self, fitted: Fitted, evidence: Sequence[Evidence]) -> Fitted:
-        return self._calibrated(fitted, self._moments_of(fitted, Team(1)), self._findings(evidence))
+    def calibrate(self, fitted: Fitted, out_of_fold: Sequence[OutOfFoldScores]) -> Fitted:
+        return self._calibrated(
+            fitted, self._moments_of(fitted, Team(1)), self._findings(out_of_fold)
+        )
 
-    def evidence_from(self, held_out: HeldOut) -> Evidence:
+    def scores_from(self, held_out: HeldOut) -> OutOfFoldScores:
         return self._gather(held_out, self._moments_of(held_out.fitted, held_out.team))
 
     def judging[Result](
         self,
         folds: Sequence[Fold],
         settings: Sequence[Options],
-        judge: Callable[[HeldOut, Evidence], Result],
+        judge: Callable[[HeldOut, OutOfFoldScores], Result],
     ) -> Callable[[HeldOut], Result]:
         """Let a judge of these folds see models that predict as calibrated ones do.
 
         Curves fitted to a small fold would know its labels. So a pilot run, on enough of the
         folds to stand for all, fits only the few numbers that every class shares.
         """
-        pilot = self._evidence(self._pilot_folds(folds), settings)
+        pilot = self._out_of_fold(self._pilot_folds(folds), settings)
         findings = [self._findings(by_fold, is_shared=True) for by_fold in pilot]
 
         def judge_calibrated(held_out: HeldOut) -> Result:
@@ -136,27 +138,29 @@ class Calibrator:
                     return folds[:count]
         return folds
 
-    def _evidence(
+    def _out_of_fold(
         self, folds: Sequence[Fold], settings: Sequence[Options]
-    ) -> list[Sequence[Evidence]]:
-        by_fold = cross_validate(self._trainer, folds, settings, self.evidence_from)
+    ) -> list[Sequence[OutOfFoldScores]]:
+        by_fold = cross_validate(self._trainer, folds, settings, self.scores_from)
         return list(zip(*by_fold, strict=True))
 
-    def _gather(self, held_out: HeldOut, moments: Moments) -> Evidence:
+    def _gather(self, held_out: HeldOut, moments: Moments) -> OutOfFoldScores:
         rows = held_out.rows[self._is_counted[held_out.rows]]
         targets, weights = self._trainer.data.targets.of_rows(rows), self._weights[rows]
         return gather(
             held_out._replace(rows=rows), moments, targets, weights, self._live, self._seed
         )
 
-    def _findings(self, evidence: Sequence[Evidence], is_shared: bool = False) -> _Findings:
+    def _findings(
+        self, out_of_fold: Sequence[OutOfFoldScores], is_shared: bool = False
+    ) -> _Findings:
         if not len(self._live):
             return _Findings(None, None)
-        curves, score = fit_curves(evidence, is_shared), self._trainer.options.tune_thresholds
+        curves, score = fit_curves(out_of_fold, is_shared), self._trainer.options.tune_thresholds
         if score is None:
             return _Findings(curves, None)
         return _Findings(
-            curves, best_cuts(evidence, curves, score, self._trainer.data.is_multilabel)
+            curves, best_cuts(out_of_fold, curves, score, self._trainer.data.is_multilabel)
         )
 
     def _calibrated(self, fitted: Fitted, moments: Moments, findings: _Findings) -> Fitted:

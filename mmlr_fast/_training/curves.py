@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._types import Floats
-from .evidence import Evidence, Totals
 from .minimiser import minimise
+from .out_of_fold import OutOfFoldScores, Totals
 
 _UNIT = 0.6  # of the typical z of a row's own class
 # Of the log slope, the log bend, the offset, and the offsets' rise with the log odds.
@@ -37,8 +37,8 @@ class Curves(NamedTuple):
     offsets: Floats
 
 
-def fit_curves(evidence: Sequence[Evidence], is_shared: bool = False) -> Curves:
-    misfit = _Misfit(evidence)
+def fit_curves(out_of_fold: Sequence[OutOfFoldScores], is_shared: bool = False) -> Curves:
+    misfit = _Misfit(out_of_fold)
     parameters = _fit_shared(misfit)
     if not is_shared and parameters.shape[1] > 1:
         parameters = _fit_each_class(misfit, parameters)
@@ -47,9 +47,9 @@ def fit_curves(evidence: Sequence[Evidence], is_shared: bool = False) -> Curves:
 
 
 class _Misfit:
-    def __init__(self, evidence: Sequence[Evidence]) -> None:
-        self._evidence = evidence
-        whole = self.totals = Totals(*np.sum([part.totals() for part in evidence], axis=0))
+    def __init__(self, out_of_fold: Sequence[OutOfFoldScores]) -> None:
+        self._out_of_fold = out_of_fold
+        whole = self.totals = Totals(*np.sum([part.totals() for part in out_of_fold], axis=0))
         self.unit = max(1.0, _UNIT * np.sqrt(whole.on_score_squares.sum() / (whole.on.sum() + 1)))
         log_odds = np.log((whole.on + 0.5) / (whole.off + 0.5))
         self.level = np.average(log_odds, weights=whole.on + 0.5)
@@ -57,7 +57,7 @@ class _Misfit:
 
     def with_gradient(self, parameters: Floats) -> tuple[float, Floats]:
         total, gradient = 0.0, np.zeros_like(parameters)
-        for part in self._evidence:
+        for part in self._out_of_fold:
             logits, partials = self._logits(part, parameters)
             loss, gradients, _ = part.log_loss(logits, self.totals, needs_curvatures=False)
             total += loss
@@ -67,7 +67,7 @@ class _Misfit:
     def hessians(self, parameters: Floats) -> Floats:
         """Give each class's own 3 × 3 block, without the logits' second derivatives."""
         total = np.zeros((3, *parameters.shape))
-        for part in self._evidence:
+        for part in self._out_of_fold:
             logits, partials = self._logits(part, parameters)
             curvatures = part.log_loss(logits, self.totals, needs_curvatures=True).curvatures
             assert curvatures is not None
@@ -77,7 +77,7 @@ class _Misfit:
         hessians: Floats = np.einsum("iak,abk,jbk->kij", mixing, total, mixing)
         return hessians
 
-    def _logits(self, part: Evidence, parameters: Floats) -> tuple[Floats, Floats]:
+    def _logits(self, part: OutOfFoldScores, parameters: Floats) -> tuple[Floats, Floats]:
         """Return them, with asinh(u) and u times its derivative, where u = bend · z / unit."""
         slopes, bends = _exp(parameters[:2])
         columns = bends / self.unit, slopes / np.arcsinh(bends), parameters[2] - slopes

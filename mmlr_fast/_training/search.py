@@ -13,10 +13,10 @@ from .._types import Floats
 from .._wording import Message, option
 from .calibration import validate
 from .cross_validation import Fold, default_folds, for_folds
-from .evidence import Evidence
 from .grids import WIDEST_C_RANGE, auto_grid, scale_of_rows
 from .held_out import HeldOut
 from .local_set import LocalSet
+from .out_of_fold import OutOfFoldScores
 from .trainer import Trainer
 
 _WIDENING = 10.0  # the factor by which an end of a grid moves at a time
@@ -25,7 +25,7 @@ _WIDENING = 10.0  # the factor by which an end of a grid moves at a time
 class Verdict(NamedTuple):
     score: float
     has_converged: bool
-    evidence: Evidence | None
+    out_of_fold: OutOfFoldScores | None
 
 
 class Search:
@@ -83,14 +83,16 @@ class Search:
         """Of equal settings, find the first."""
         return int(self._means().argmax())
 
-    def outcome(self, chosen: int, tol: float) -> tuple[Options, list[Evidence]]:
-        """Give a setting at this `tol`, and its folds' evidence."""
+    def outcome(self, chosen: int, tol: float) -> tuple[Options, list[OutOfFoldScores]]:
+        """Give a setting at this `tol`, and its folds' out-of-fold scores."""
         setting, verdicts = self._tried[chosen]
-        evidence = [verdict.evidence for verdict in verdicts if verdict.evidence is not None]
-        return dataclasses.replace(setting, tol=tol), evidence
+        out_of_fold = [
+            verdict.out_of_fold for verdict in verdicts if verdict.out_of_fold is not None
+        ]
+        return dataclasses.replace(setting, tol=tol), out_of_fold
 
-    def _judge(self, held_out: HeldOut, evidence: Evidence | None) -> Verdict:
-        return Verdict(self._score(held_out), held_out.fitted.report.converged, evidence)
+    def _judge(self, held_out: HeldOut, out_of_fold: OutOfFoldScores | None) -> Verdict:
+        return Verdict(self._score(held_out), held_out.fitted.report.converged, out_of_fold)
 
     def _means(self) -> Floats:
         means = self.usable_scores().mean(axis=1)
@@ -114,7 +116,7 @@ class Search:
         return [C for C in further.tolist() if low <= C <= high]
 
 
-def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, list[Evidence]]:
+def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, list[OutOfFoldScores]]:
     """Settle ``C="auto"`` by accuracy or, for multi-label rows, by precision at 1."""
     data = trainer.data
     targets, weights = data.targets, data.sample_weight

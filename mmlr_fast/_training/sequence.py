@@ -6,7 +6,7 @@ from typing import Any
 from .._prediction.fitted import Fitted
 from .._problem.options import Options
 from .calibration import Calibrator
-from .evidence import Evidence
+from .out_of_fold import OutOfFoldScores
 from .search import choose_C
 from .trainer import Trainer
 
@@ -15,21 +15,23 @@ def train(
     trainer: Trainer[Any],
     settings: Sequence[Options],
     init: Fitted | None = None,
-    evidence: Sequence[Sequence[Evidence]] | None = None,
+    out_of_fold: Sequence[Sequence[OutOfFoldScores]] | None = None,
 ) -> list[Fitted]:
     """Fit the settings in turn, each from the last, and do what else the options ask.
 
-    A search that has already gathered each setting's `evidence` spares calibration its folds.
+    A search that has already gathered each setting's `out_of_fold` spares calibration its folds.
     """
     if init is not None:
         trainer.check_init(init)
     if settings and settings[0].chooses_C:
-        settings, evidence = zip(*(choose_C(trainer, setting) for setting in settings), strict=True)
-    calibrator = Calibrator(trainer) if trainer.options.needs_evidence and settings else None
+        settings, out_of_fold = zip(
+            *(choose_C(trainer, setting) for setting in settings), strict=True
+        )
+    calibrator = Calibrator(trainer) if trainer.options.needs_folds and settings else None
     footprint = trainer.footprint(
         len(settings), has_init=init is not None, is_path=len(settings) > 1
     )
-    if calibrator is not None and evidence is None:
+    if calibrator is not None and out_of_fold is None:
         calibrator.check_memory(len(settings))
     fits: list[Fitted] = []
     for setting in settings:
@@ -39,5 +41,5 @@ def train(
     trainer.release()
     if calibrator is None:
         return fits
-    by_setting = calibrator.cross_validate(settings) if evidence is None else evidence
+    by_setting = calibrator.cross_validate(settings) if out_of_fold is None else out_of_fold
     return [calibrator.calibrate(*pair) for pair in zip(fits, by_setting, strict=True)]

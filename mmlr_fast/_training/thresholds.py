@@ -12,7 +12,7 @@ import numpy as np
 from .._prediction.calibration import Calibration
 from .._types import Floats
 from .curves import Curves
-from .evidence import Evidence
+from .out_of_fold import OutOfFoldScores
 
 _ROUNDS = 12  # of Dinkelbach's method, which takes about five
 # A label that cannot be predicted has its best F1, next to nothing, when it is given to every row.
@@ -21,12 +21,12 @@ _SUREST = 1e-9
 
 
 def best_cuts(
-    evidence: Sequence[Evidence], curves: Curves, score: str, is_multilabel: bool
+    out_of_fold: Sequence[OutOfFoldScores], curves: Curves, score: str, is_multilabel: bool
 ) -> Floats:
     """Give each column's threshold, as a standardised score."""
     zeros = np.zeros_like(curves.knees)
     calibration = Calibration(zeros, *curves, log_class_weights=zeros)
-    counts = _Counts(evidence, calibration)
+    counts = _Counts(out_of_fold, calibration)
     least = np.full(len(curves.knees), 0.5)
     if is_multilabel:
         for _ in range(_ROUNDS):
@@ -43,9 +43,9 @@ def best_cuts(
 class _Counts:
     """The rows that each label is expected to be on, by weight."""
 
-    def __init__(self, evidence: Sequence[Evidence], calibration: Calibration) -> None:
+    def __init__(self, out_of_fold: Sequence[OutOfFoldScores], calibration: Calibration) -> None:
         self._parts = []
-        for part in evidence:
+        for part in out_of_fold:
             logits = np.maximum(calibration.logits(part.scores.T).T, -60)
             self._parts.append((1 / (1 + np.exp(-logits, dtype=np.float32)), part.weights))
         self.n_on, self.n_rows = self.above(np.full(len(calibration.knees), -1.0))

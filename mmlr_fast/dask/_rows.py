@@ -88,9 +88,9 @@ class ClusterRows:
         weights, report = self._ask("rebuild")
         return weights, report
 
-    def intercept_pulls(self) -> Floats:
-        pulls: Floats = self._ask("intercept_pulls")
-        return pulls
+    def mass_by_sign(self) -> Floats:
+        masses: Floats = self._ask("mass_by_sign")
+        return masses
 
     def measure(
         self,

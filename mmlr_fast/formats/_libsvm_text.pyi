@@ -3,7 +3,7 @@ from numpy.typing import NDArray
 
 MAX_WIDTH: int
 
-class ParsedBlock:
+class ParsedChunk:
     values: NDArray[np.float64]
     features: NDArray[np.int32]
     row_starts: NDArray[np.int64]

@@ -1,4 +1,4 @@
-"""Blocks of LIBSVM text to CSR arrays and back, without the GIL."""
+"""Chunks of LIBSVM text to CSR arrays and back, without the GIL."""
 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memcpy
@@ -43,7 +43,7 @@ cdef object copy_to_array(const void* source, size_t count, dtype):
     return array
 
 
-cdef class ParsedBlock:
+cdef class ParsedChunk:
     """The rows in some whole lines of text.
 
     If `complaint` is not empty, it says what is wrong with `culprit`, which follows `lines` good

@@ -31,21 +31,21 @@ class _Files:
         return self.by_name[name]
 
     def finish(self) -> dict[str, list[int]]:
-        """Put every file on the disk, and return the checksums of its blocks."""
+        """Put every file on the disk, and return the checksums of its chunks."""
         checksums = {}
         for name, file in self.by_name.items():
             file.flush()
             os.fsync(file.fileno())
             file.seek(0)
             checksums[name] = list(
-                map(zlib.crc32, iter(partial(file.read, mapped.BLOCK_BYTES), b""))
+                map(zlib.crc32, iter(partial(file.read, mapped.CHUNK_BYTES), b""))
             )
         return checksums
 
 
 @contextmanager
 def new_files(folder: Path) -> Iterator[_Files]:
-    """Claim a folder, and take back whatever was made in it if the block fails."""
+    """Claim a folder, and take back whatever was made in it if the `with` block fails."""
     is_new = not folder.is_dir()
     if is_new:
         folder.mkdir()

@@ -17,8 +17,8 @@ from .._prediction.weights import DenseWeights
 from .._problem.options import Options
 from .._types import Array, Floats
 from .._wording import Message, option
-from ._libsvm_text import ParsedBlock, format_rows
-from .blocks import whole_lines
+from ._libsvm_text import ParsedChunk, format_rows
+from .chunks import whole_lines
 
 
 class Solver(NamedTuple):
@@ -53,8 +53,8 @@ _ZERO_BASED_MARK = b"#zero_based"
 _OURS = option(format="mmlr")
 _LABEL_RANGE = np.iinfo(np.int32)
 _LONGEST_HEADER_LINE = 1 << 24
-_BLOCK_BYTES = 1 << 19
-_BLOCK_WEIGHTS = 1 << 14
+_CHUNK_BYTES = 1 << 19
+_CHUNK_WEIGHTS = 1 << 14
 _BLANKS_TO_LINE_ENDS = bytes.maketrans(b" \t", b"\n\n")
 
 
@@ -124,7 +124,7 @@ def write(fitted: Fitted, file: IO[bytes]) -> None:
         return spell(weights.of_features(np.arange(start, min(start + size, weights.n_features))))
 
     weights = fitted.weights
-    size = max(1, _BLOCK_WEIGHTS // weights.n_columns)
+    size = max(1, _CHUNK_WEIGHTS // weights.n_columns)
     starts = range(0, weights.n_features, size)
     n_threads = available_thread_count(fitted.options.n_jobs, len(starts))
     with closing(map_in_order(spell_features, starts, n_threads)) as texts:
@@ -260,24 +260,24 @@ def _field[Value](
 def _read_numbers(file: IO[str], line: int) -> tuple[Floats, bool]:
     """Read to the end; return the numbers, and whether the mark of index 0 was among them."""
     values, is_zero_based = bytearray(), False
-    pieces = map(str.encode, iter(partial(file.read, _BLOCK_BYTES), ""))
-    with closing(map_in_order(_parse_numbers, whole_lines(pieces))) as blocks:
-        for text, block in blocks:
-            if block.complaint:
-                rest = text.translate(_BLANKS_TO_LINE_ENDS).split(b"\n", block.lines)[-1]
+    pieces = map(str.encode, iter(partial(file.read, _CHUNK_BYTES), ""))
+    with closing(map_in_order(_parse_numbers, whole_lines(pieces))) as chunks:
+        for text, chunk in chunks:
+            if chunk.complaint:
+                rest = text.translate(_BLANKS_TO_LINE_ENDS).split(b"\n", chunk.lines)[-1]
                 line += text.count(b"\n", 0, len(text) - len(rest))
-                culprit = block.culprit[:40].decode(errors="replace")
+                culprit = chunk.culprit[:40].decode(errors="replace")
                 raise ValueError(f"line {line}: {culprit!r} is not a finite number")
             if text[-1:].strip():
                 raise ValueError("the model may be cut short: its last line has no line end")
-            values += block.labels.data
+            values += chunk.labels.data
             is_zero_based |= b"#" in text and _ZERO_BASED_MARK in text
             line += text.count(b"\n")
     return np.frombuffer(values, np.float64), is_zero_based
 
 
-def _parse_numbers(text: bytes) -> tuple[bytes, ParsedBlock]:
+def _parse_numbers(text: bytes) -> tuple[bytes, ParsedChunk]:
     """Put each number on a line of its own, where the LIBSVM parser takes it for a label."""
     lines = text.translate(_BLANKS_TO_LINE_ENDS)
-    block = ParsedBlock(lines, zero_based=False, max_width=0, drop_outside=False, multilabel=False)
-    return text, block
+    chunk = ParsedChunk(lines, zero_based=False, max_width=0, drop_outside=False, multilabel=False)
+    return text, chunk

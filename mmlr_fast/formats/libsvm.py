@@ -1,4 +1,4 @@
-"""Read LIBSVM text, a block of lines at a time, on several threads."""
+"""Read LIBSVM text, a chunk of lines at a time, on several threads."""
 
 import os
 import re
@@ -17,8 +17,8 @@ from .._machine.threads import map_in_order
 from .._rows.data import Csr
 from .._rows.growing import GrowingMatrix, csr_of
 from .._wording import Message, Option, option
-from ._libsvm_text import MAX_WIDTH, ParsedBlock
-from .blocks import whole_lines
+from ._libsvm_text import MAX_WIDTH, ParsedChunk
+from .chunks import whole_lines
 from .compression import read_pieces
 
 if TYPE_CHECKING:
@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 Source = str | os.PathLike[str] | IO[bytes] | IO[str]
 
-# Blocks are small enough to stay in cache and to keep Ctrl-C prompt, even inside xz.
-_BLOCK_BYTES = 1 << 19
+# Chunks are small enough to stay in cache and to keep Ctrl-C prompt, even inside xz.
+_CHUNK_BYTES = 1 << 19
 _OPTIONS: dict[str | None, Option] = {
     "multilabel": option(multilabel=True),
     "zero_based": option(zero_based=True),
@@ -130,7 +130,7 @@ def read_chunks(
     """
     _check_read_options(source, zero_based, n_features)
     parse = partial(
-        ParsedBlock,
+        ParsedChunk,
         zero_based=zero_based,
         max_width=MAX_WIDTH if n_features is None else min(n_features, MAX_WIDTH),
         drop_outside=for_prediction,
@@ -141,22 +141,22 @@ def read_chunks(
         texts = whole_lines(pieces)
         header, first_text = _split_header(next(texts), source, multilabel)
         n_rows = 0
-        with closing(map_in_order(parse, chain([first_text], texts), n_jobs)) as blocks:
-            for block in _without_faults(blocks, source):
-                n_rows += len(block.row_starts) - 1
-                width, n_labels = block.width, block.label_width
+        with closing(map_in_order(parse, chain([first_text], texts), n_jobs)) as chunks:
+            for chunk in _without_faults(chunks, source):
+                n_rows += len(chunk.row_starts) - 1
+                width, n_labels = chunk.width, chunk.label_width
                 if header is not None:
                     width, n_labels = max(width, header.n_features), max(n_labels, header.n_labels)
                 yield Dataset(
                     csr_of(
-                        block.values,
-                        block.features,
-                        block.row_starts,
+                        chunk.values,
+                        chunk.features,
+                        chunk.row_starts,
                         width if n_features is None else n_features,
                     ),
-                    _label_matrix(block, n_labels) if multilabel else block.labels,
-                    bool(zero_based) and (block.names_first_feature or header is not None),
-                    block.unlabelled,
+                    _label_matrix(chunk, n_labels) if multilabel else chunk.labels,
+                    bool(zero_based) and (chunk.names_first_feature or header is not None),
+                    chunk.unlabelled,
                 )
     if header is not None and header.n_rows != n_rows:
         raise ValueError(
@@ -199,10 +199,10 @@ def _name_of(source: Source) -> str:
 
 def _read_pieces(source: Source) -> Generator[bytes]:
     if not isinstance(source, str | os.PathLike):
-        while (piece := source.read(_BLOCK_BYTES)) not in (b"", ""):
+        while (piece := source.read(_CHUNK_BYTES)) not in (b"", ""):
             yield piece.encode(errors="replace") if isinstance(piece, str) else piece
         return
-    yield from read_pieces(source, _BLOCK_BYTES)
+    yield from read_pieces(source, _CHUNK_BYTES)
 
 
 def _split_header(text: bytes, source: Source, multilabel: bool) -> tuple[_Header | None, bytes]:
@@ -222,38 +222,38 @@ def _split_header(text: bytes, source: Source, multilabel: bool) -> tuple[_Heade
     return header, b"#" + text[found.end() :]
 
 
-def _without_faults(blocks: Iterator[ParsedBlock], source: Source) -> Iterator[ParsedBlock]:
+def _without_faults(chunks: Iterator[ParsedChunk], source: Source) -> Iterator[ParsedChunk]:
     line, blank_line = 1, None
     has_bare_rows = has_row_after_blank = False
-    for block in blocks:
-        if block.complaint:
-            line += block.lines
+    for chunk in chunks:
+        if chunk.complaint:
+            line += chunk.lines
             kind = FirstLineError if line == 1 else ValueError
-            raise kind(Message(t"{_name_of(source)}, line {line}: {_explain(block)}"))
-        n_rows = len(block.row_starts) - 1
-        if blank_line is None and block.first_blank_line >= 0:
-            blank_line = line + block.first_blank_line
-            n_rows -= block.rows_before_blank_line
+            raise kind(Message(t"{_name_of(source)}, line {line}: {_explain(chunk)}"))
+        n_rows = len(chunk.row_starts) - 1
+        if blank_line is None and chunk.first_blank_line >= 0:
+            blank_line = line + chunk.first_blank_line
+            n_rows -= chunk.rows_before_blank_line
         has_row_after_blank |= blank_line is not None and n_rows > 0
-        has_bare_rows |= block.has_bare_rows
+        has_bare_rows |= chunk.has_bare_rows
         if has_bare_rows and has_row_after_blank:  # skipping a row would shift every later answer
             raise ValueError(
                 f"{_name_of(source)}, line {blank_line} is blank, and among rows without labels "
                 "that may be a row without features; write ? there if it is, or else remove it"
             )
-        line += block.lines
-        yield block
+        line += chunk.lines
+        yield chunk
 
 
-def _explain(block: ParsedBlock) -> str:
-    culprit = block.culprit[:60].decode(errors="replace")
-    shown = repr(culprit if len(block.culprit) <= 60 else culprit + "...")
+def _explain(chunk: ParsedChunk) -> str:
+    culprit = chunk.culprit[:60].decode(errors="replace")
+    shown = repr(culprit if len(chunk.culprit) <= 60 else culprit + "...")
     if "\0" in culprit or "\N{REPLACEMENT CHARACTER}" in culprit:
         return (
             f"{shown} is not plain UTF-8 text; end a compressed file's name in .gz, .bz2, .xz or "
             ".zst, and save a file of another encoding, such as 'utf-16', as UTF-8"
         )
-    pieces = string.Formatter().parse(block.complaint)  # the parser names options in braces
+    pieces = string.Formatter().parse(chunk.complaint)  # the parser names options in braces
     return Message(f"{shown} ", *(t"{text}{_OPTIONS.get(name, '')}" for text, name, _, _ in pieces))
 
 
@@ -263,6 +263,6 @@ def _as_canonical(rows: Csr) -> sparse.csr_array[Any]:
     return matrix
 
 
-def _label_matrix(block: ParsedBlock, width: int) -> sparse.csr_array[np.int32]:
-    ones = np.ones_like(block.label_columns)
-    return _as_canonical(csr_of(ones, block.label_columns, block.label_starts, width))
+def _label_matrix(chunk: ParsedChunk, width: int) -> sparse.csr_array[np.int32]:
+    ones = np.ones_like(chunk.label_columns)
+    return _as_canonical(csr_of(ones, chunk.label_columns, chunk.label_starts, width))

@@ -1,4 +1,4 @@
-"""Write LIBSVM text, a block of lines at a time, on several threads."""
+"""Write LIBSVM text, a chunk of lines at a time, on several threads."""
 
 import os
 from contextlib import closing
@@ -17,7 +17,7 @@ from .._types import Matrix
 from ._libsvm_text import MAX_WIDTH, format_rows
 from .compression import open_output
 
-_BLOCK_FIELDS = 1 << 13
+_CHUNK_FIELDS = 1 << 13
 
 
 def write_libsvm(path: str | os.PathLike[str], X: Any, y: Any) -> None:
@@ -43,16 +43,16 @@ def write_libsvm(path: str | os.PathLike[str], X: Any, y: Any) -> None:
     if y.shape[0] != X.shape[0]:
         raise ValueError(f"X has {X.shape[0]} rows but y has {y.shape[0]}")
     fields_before = X.indptr + np.arange(X.shape[0] + 1)
-    cuts = np.searchsorted(fields_before, np.arange(0, fields_before[-1], _BLOCK_FIELDS))
+    cuts = np.searchsorted(fields_before, np.arange(0, fields_before[-1], _CHUNK_FIELDS))
     bounds = pairwise(np.union1d(cuts, [X.shape[0]]).tolist())
     with (
         open_output(path) as stream,
-        closing(map_in_order(partial(_format_block, X, y), bounds)) as blocks,
+        closing(map_in_order(partial(_format_chunk, X, y), bounds)) as chunks,
     ):
         if not isinstance(y, np.ndarray) and not _uses_last_column(y):
             stream.write(b"# n_labels=%d\n" % y.shape[1])
-        for block in blocks:
-            stream.write(block)
+        for chunk in chunks:
+            stream.write(chunk)
 
 
 def _checked_matrix(matrix: Any, name: str) -> Matrix:
@@ -102,7 +102,7 @@ def _uses_last_column(matrix: Matrix) -> bool:
     return bool(matrix.indices.max(initial=-1) == matrix.shape[1] - 1)
 
 
-def _format_block(X: Matrix, y: Matrix, bounds: tuple[int, int]) -> bytes:
+def _format_chunk(X: Matrix, y: Matrix, bounds: tuple[int, int]) -> bytes:
     start, stop = bounds
     first, last = X.indptr[start], X.indptr[stop]
     rows = csr_array(

@@ -119,8 +119,10 @@ class MMLRClassifierCV(ModelEstimator):
         search = Search(trainer, _split(self.cv, X, y, groups, trainer.data.sample_weight), judge)
         search.run(bases, rising, widens=bool(is_count))
 
-        refit, evidence = search.outcome(search.best(), self.tol)
-        (model,) = train_models(trainer, [refit], evidence=[evidence], category=ConvergenceWarning)
+        refit, out_of_fold = search.outcome(search.best(), self.tol)
+        (model,) = train_models(
+            trainer, [refit], out_of_fold=[out_of_fold], category=ConvergenceWarning
+        )
 
         self._adopt(model)
         self.cv_results_ = _tabulate(search)

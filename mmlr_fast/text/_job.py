@@ -80,7 +80,7 @@ class TextJob:
             options = dataclasses.replace(options, min_df=self._min_df(options, texts_per_class))
         self._vocabulary = given or corpus.vocabulary(options)
         # Folds would flatter terms that were selected with their held-out labels.
-        is_free = given is None and not self.options.needs_evidence
+        is_free = given is None and not self.options.needs_folds
         self._selects_terms = is_free and self.options.l1_ratio > 0
         if not self._has_C:
             C = usual_C(self.options.loss_function(), texts_per_class)

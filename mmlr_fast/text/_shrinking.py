@@ -55,11 +55,11 @@ def fit_within(
     draft = fit(vocabulary, _plain(options))
     options = dataclasses.replace(options, C=draft.options.C)
     if _size_of(draft) <= max_bytes:
-        whole = fit(vocabulary, options) if options.needs_evidence else draft
+        whole = fit(vocabulary, options) if options.needs_folds else draft
         if _size_of(whole) <= max_bytes:
             return whole
     spare = _SPARE_BYTES
-    if options.needs_evidence:
+    if options.needs_folds:
         spare += _RULE_BYTES + _RULE_BYTES_PER_COLUMN * draft.weights.n_columns
     while True:
         plan = _best_part(draft, max_bytes, spare)

@@ -197,7 +197,7 @@ def test_a_damaged_index_of_version_1_is_caught_by_fit(folder):
 @pytest.fixture
 def in_many_pieces(monkeypatch):
     monkeypatch.setattr(dataset, "_QUICKLY_READ_BYTES", 0)
-    monkeypatch.setattr(mapped, "BLOCK_BYTES", 256)
+    monkeypatch.setattr(mapped, "CHUNK_BYTES", 256)
     monkeypatch.setattr(matrix, "_VALUES_PER_PIECE", 100)
 
 
@@ -221,12 +221,12 @@ def test_a_flipped_bit_anywhere_is_caught(folder, multilabel):
 
 
 @pytest.mark.usefixtures("in_many_pieces")
-def test_each_block_is_verified_once_and_not_on_opening(folder, monkeypatch):
+def test_each_chunk_is_verified_once_and_not_on_opening(folder, monkeypatch):
     mmlr_fast.write_libsvm(folder.with_suffix(".svm"), *sorted_corpus(60, 3))
     convert(folder.with_suffix(".svm"), folder)
     X, y = open_dataset(folder)
     sizes, crc32 = [], zlib.crc32
-    monkeypatch.setattr(zlib, "crc32", lambda block: sizes.append(len(block)) or crc32(block))
+    monkeypatch.setattr(zlib, "crc32", lambda chunk: sizes.append(len(chunk)) or crc32(chunk))
     mmlr_fast.fit(X, y).predict(X)
     assert sum(sizes) == X.data.nbytes + X.indices.nbytes
 

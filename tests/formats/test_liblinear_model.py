@@ -68,7 +68,7 @@ def test_a_fault_is_named(path, old, new, message, line_end):
 
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize("zero_based", [None, True])
-def test_weights_read_back_exactly_across_blocks(path, n_classes, zero_based):
+def test_weights_read_back_exactly_across_chunks(path, n_classes, zero_based):
     rng, shape = np.random.default_rng(0), (1 if n_classes == 2 else n_classes, 50_000)
     coef = rng.normal(size=shape) * 10.0 ** rng.integers(-300, 300, shape)
     model = made_model(coef, coef[:, 0], np.arange(n_classes), zero_based=zero_based)

@@ -2,8 +2,8 @@
 
 import io
 import locale
-import os
 import math
+import os
 import random
 import re
 from decimal import Decimal, localcontext

@@ -24,9 +24,9 @@ COMPRESSORS = {".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}
 
 
 @pytest.fixture(params=[(1, 1), (7, 3), (1 << 19, 2)], ids=["bytewise", "threads", "whole"])
-def any_blocks(request, monkeypatch):
-    block_bytes, threads = request.param
-    monkeypatch.setattr(libsvm, "_BLOCK_BYTES", block_bytes)
+def any_chunks(request, monkeypatch):
+    chunk_bytes, threads = request.param
+    monkeypatch.setattr(libsvm, "_CHUNK_BYTES", chunk_bytes)
     monkeypatch.setattr("mmlr_fast._machine.cpus.available_threads", lambda: threads)
 
 
@@ -59,7 +59,7 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("text", SPELLINGS.values(), ids=SPELLINGS)
-def test_every_spelling_reads_the_same(text, any_blocks):
+def test_every_spelling_reads_the_same(text, any_chunks):
     assert_is_sample(*read(text))
 
 
@@ -94,12 +94,12 @@ def test_every_spelling_reads_the_same(text, any_blocks):
         (b"x" * 100, r"'x{60}\.\.\.'"),
     ],
 )
-def test_the_first_fault_is_named_with_its_line(line, message, line_end, any_blocks):
+def test_the_first_fault_is_named_with_its_line(line, message, line_end, any_chunks):
     with pytest.raises(ValueError, match=f"line 4: .*{message}"):
         read(line_end.join([b"1 1:1", b"", b"# note", line, b"1 1:1", b"also wrong"]))
 
 
-def test_an_error_names_the_file_and_leaves_no_thread(tmp_path, any_blocks):
+def test_an_error_names_the_file_and_leaves_no_thread(tmp_path, any_chunks):
     path = tmp_path / "data.svm"
     path.write_bytes(b"wrong\n" + TEXT * 20)
     threads = threading.active_count()
@@ -162,7 +162,7 @@ def test_a_source_of_another_kind_is_refused():
         read_libsvm(TEXT)
 
 
-def test_multilabel(any_blocks):
+def test_multilabel(any_chunks):
     X, y = read(b"2,0 1:1\n 2:1\n1:3\n1,1.0\n0, 3 1:1\n1, 2:5\n", multilabel=True)
     assert_array_equal(X.toarray(), [[1, 0], [0, 1], [3, 0], [0, 0], [1, 0], [0, 5]])
     assert y.shape == (6, 4)
@@ -231,7 +231,7 @@ except KeyboardInterrupt:
     assert int(subprocess.check_output([sys.executable, "-c", script], timeout=60)) <= 31
 
 
-def test_either_base(any_blocks):
+def test_either_base(any_chunks):
     X, y, has_index_zero, _ = read_either_base(io.BytesIO(TEXT))
     assert_is_sample(X.to_scipy(), y)
     assert not has_index_zero
@@ -243,23 +243,23 @@ def test_either_base(any_blocks):
     assert read_either_base(io.BytesIO(b"1\n")).X.shape == (1, 0)
 
 
-def test_columns_outside_a_model_can_be_dropped(any_blocks):
+def test_columns_outside_a_model_can_be_dropped(any_chunks):
     chunks = read_chunks(io.BytesIO(TEXT + b"1 9:1 2:4 0:1\n"), n_features=2, for_prediction=True)
     assert_array_equal(
         join_chunks(chunks).X.to_scipy().toarray(), [row[:2] for row in MATRIX] + [[0, 4]]
     )
 
 
-def test_chunks_read_only_a_little_ahead(any_blocks):
+def test_chunks_read_only_a_little_ahead(any_chunks):
     stream = io.BytesIO(TEXT * 200_000)
     chunks = read_chunks(stream)
     next(chunks)
     chunks.close()
-    assert 0 < stream.tell() <= 8 * (libsvm._BLOCK_BYTES + len(TEXT))
+    assert 0 < stream.tell() <= 8 * (libsvm._CHUNK_BYTES + len(TEXT))
 
 
 def test_the_matrix_is_never_held_twice(monkeypatch):
-    monkeypatch.setattr(libsvm, "_BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr(libsvm, "_CHUNK_BYTES", 1 << 14)
     stream = io.BytesIO((b"1" + b"".join(b" %d:0.25" % i for i in range(1, 101)) + b"\n") * 5000)
     tracemalloc.start()
     try:

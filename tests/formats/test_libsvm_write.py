@@ -12,7 +12,7 @@ from mmlr_fast.formats import libsvm_writer
 
 @pytest.fixture
 def path(tmp_path, monkeypatch):
-    monkeypatch.setattr(libsvm_writer, "_BLOCK_FIELDS", 16)
+    monkeypatch.setattr(libsvm_writer, "_CHUNK_FIELDS", 16)
     return tmp_path / "data.svm"
 
 

@@ -14,7 +14,7 @@ from mmlr_fast._checks.matrix import as_stored
 from mmlr_fast._checks.targets import check_targets
 from mmlr_fast._kernels.machine import Team
 from mmlr_fast._problem.options import Options
-from mmlr_fast._training import curves, evidence
+from mmlr_fast._training import curves, out_of_fold
 from mmlr_fast._training.cross_validation import Fold, cross_validate, stratified_folds
 from mmlr_fast._training.held_out import HeldOut
 from mmlr_fast._training.minimiser import minimise
@@ -163,7 +163,7 @@ def test_labels_get_their_frequencies(class_weight):
 
 def test_a_sample_of_the_rows_is_enough_for_rare_classes_too(monkeypatch):
     X, y, truth = unequal((0, -1, -3.5, -5))
-    monkeypatch.setattr(evidence, "_ROWS_PER_FOLD", 200)
+    monkeypatch.setattr(out_of_fold, "_ROWS_PER_FOLD", 200)
     probabilities = mmlr_fast.fit(X, y, loss="logistic", calibrate=True).predict_proba(X)
     np.testing.assert_allclose(probabilities.mean(axis=0), np.bincount(y) / len(y), rtol=0.25)
     assert log_loss(probabilities, y) < 1.02 * log_loss(truth, y)
@@ -177,8 +177,8 @@ def test_the_gradient_of_the_log_loss(is_multilabel):
     weights = rng.random(300) + 0.1
     identity = made_model(np.eye(4), np.zeros(4), np.arange(4))._fitted
     held_out = HeldOut(np.arange(300), identity, as_stored(scores), Team(1))
-    part = evidence.gather(
-        held_out, evidence.Moments.of(scores, weights), targets, weights, np.arange(4), 0
+    part = out_of_fold.gather(
+        held_out, out_of_fold.Moments.of(scores, weights), targets, weights, np.arange(4), 0
     )
     objective, shapes = curves._Misfit([part]).with_gradient, rng.normal(size=(3, 4)) / 2
     for step in 0.01 * np.eye(12).reshape(12, 3, 4):

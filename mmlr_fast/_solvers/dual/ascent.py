@@ -23,7 +23,7 @@ _LEAST_SHRINK = 8  # passes that a row may be skipped for,
 _SWEEPS_PER_LONGER_SHRINK = 4  # and one more after each so many
 
 # The replay.
-_STUBBORN = 1.4  # times the last pass's mean squared movement
+_UNSETTLED = 1.4  # times the last pass's mean squared movement
 _REPLAY_SHARE = 0.5
 
 # The estimates.
@@ -79,7 +79,7 @@ class Ascent:
             if self._features is not None:
                 self._features.apply(self.weights)
         self._negligible_gaps: Floats = np.zeros(layout.width)
-        self._stubborn_squares: Floats = np.full(layout.width, _NEVER)
+        self._unsettled_squares: Floats = np.full(layout.width, _NEVER)
         self._reach = math.inf
         self._row_gap: Floats | None = None
         self.forecast: Floats
@@ -132,7 +132,7 @@ class Ascent:
             intercept_scales=self._intercept.scales,
             feature_scales=None if self._features is None else self._features.scales,
             negligible_gaps=self._negligible_gaps,
-            stubborn_squares=self._stubborn_squares,
+            unsettled_squares=self._unsettled_squares,
             replay_share=_REPLAY_SHARE,
             reach=self._reach,
             typical_norm=self._squared_norm,
@@ -178,7 +178,7 @@ class Ascent:
 
     def _absorb(self, weights: Floats, report: SweepReport) -> None:
         self._weights = weights
-        self._intercept.pull += report.pull_change
+        self._intercept.signed_mass += report.signed_mass_change
         self.mass = self.mass + self._layout.by_problem(report.mass_change)
 
     def _move_centres(self) -> None:
@@ -216,6 +216,6 @@ class Ascent:
         mean_movement = float(report.movement.sum() / np.maximum(report.n_moved.sum(), 1))
         self._reach = _REACH * mean_movement + _LEAST_REACH
         mean_square = layout.by_problem(report.squared_movement) / max(share * summary.n_rows, 1)
-        n_chances = len(mean_square)  # any one problem can make a row stubborn
-        stubborn = _STUBBORN * n_chances * mean_square
-        self._stubborn_squares = layout.by_column(stubborn + 1 / _NEVER)
+        n_chances = len(mean_square)  # any one problem can make a row unsettled
+        unsettled = _UNSETTLED * n_chances * mean_square
+        self._unsettled_squares = layout.by_column(unsettled + 1 / _NEVER)

@@ -4,7 +4,7 @@ It maximises, a row's duals pᵢ at a time,
 
     D(p) = Σᵢ costᵢ (pᵢ · violationsᵢ at W = 0 − conjugate(pᵢ)) − ½‖V‖²,   V = Σᵢ signed costᵢ pᵢ xᵢ
 
-over the loss's feasible duals. A free intercept adds the constraint that the pulls on it cancel,
+over the loss's feasible duals. A free intercept adds the constraint that the signed mass is zero,
 which `proximal` enforces. The fit ends on `certificate`'s gap; running estimates of the gap only
 decide when a certificate is worth its cost.
 

@@ -27,9 +27,9 @@ _MOST_BOOST = 1e4
 
 
 class ProximalIntercept:
-    """The intercept's scale and centre, and the duals' pull on it, by column.
+    """The intercept's scale and centre, and the duals' signed mass, by column.
 
-    The pull is kept here, in float64, since the swept intercept is rounded after each pass.
+    That mass is kept here, in float64, since the swept intercept is rounded after each pass.
     """
 
     def __init__(
@@ -42,7 +42,7 @@ class ProximalIntercept:
         self._centre: Floats = np.zeros(self._layout.width)
         self._last_imbalance: Floats = np.zeros(self._layout.width)
         self._boost: Floats = np.ones(1)
-        self.pull: Floats = np.zeros(self._layout.width)
+        self.signed_mass: Floats = np.zeros(self._layout.width)
         self.is_absent = problem.intercept_penalty == ABSENT
         self.scales: Floats = np.zeros(self._layout.width)
         if not self.is_absent:
@@ -59,18 +59,18 @@ class ProximalIntercept:
 
     @property
     def value(self) -> Floats:
-        """The intercept that belongs to the centre and the pull."""
+        """The intercept that belongs to the centre and the signed mass."""
         if self.is_absent:
             return self._centre
         resistance = self._problem.intercept_penalty * self._centre
-        return self._centre + self.scales * (self.pull - resistance)
+        return self._centre + self.scales * (self.signed_mass - resistance)
 
     @property
     def imbalance(self) -> Floats:
-        """The part of the pull that nothing but the proximal term resists."""
+        """The part of the signed mass that nothing but the proximal term resists."""
         if self.is_absent:
-            return np.zeros_like(self.pull)
-        return self.pull - self._problem.intercept_penalty * self.value
+            return np.zeros_like(self.signed_mass)
+        return self.signed_mass - self._problem.intercept_penalty * self.value
 
     def move(self, mass: Floats, is_lagging: Array) -> None:
         """Move the centre to the intercept, and suit the scale to the duals' mass.

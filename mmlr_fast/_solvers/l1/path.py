@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._rows.data import Csr
-from ..._rows.factor import Factoriser, factor_bytes
+from ..._rows.hessian_sample import HessianSampler, sample_bytes
 from ..._rows.narrowing import Narrower
 from ..._rows.path import path_stride
 from ..._rows.shard import Shard
@@ -45,7 +45,7 @@ class Earlier(NamedTuple):
 
 class PathState:
     def __init__(self, rows: Shard) -> None:
-        self._rows, self._factoriser = rows, Factoriser(rows.summary)
+        self._rows, self._sampler = rows, HessianSampler(rows.summary)
         self._narrower: Narrower | None = None
         self._screen: Screen | None = None
         self._earlier: Earlier | None = None
@@ -61,7 +61,7 @@ class PathState:
             table, is_warm = _first_weights(problem, start)
         else:
             table, is_warm = self._extrapolated(start, last_C, problem.C), True
-        steps = SparseSteps(self._rows.layout.n_problems, self._factoriser, seed, is_warm)
+        steps = SparseSteps(self._rows.layout.n_problems, self._sampler, seed, is_warm)
         self._last_C = problem.C
         if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen():
             self._screen = None
@@ -88,7 +88,7 @@ class PathState:
 
     def _may_screen(self) -> bool:
         rows, stored = self._rows, self._rows.data.matrix.stored
-        room = factor_bytes(stored, rows.layout.n_columns)
+        room = sample_bytes(stored, rows.layout.n_columns)
         is_large = isinstance(stored, Csr) and rows.summary.work > _LEAST_WORK
         return is_large and 2 * _copy_bytes(rows) <= room
 

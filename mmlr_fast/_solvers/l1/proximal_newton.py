@@ -18,7 +18,7 @@ _CHECK_INTERVAL = 30
 _PATIENCE = 200  # separable rows at a large C make a linear program, whose walls come one by one
 _QUICK_STAGE = 5
 # A penalty that the gradient dwarfs starts stronger, or the first steps would fit every row.
-_LARGEST_PULL, _WEAKENING, _SETTLED_FALL = 300.0, 4.0, 0.03
+_LARGEST_GRADIENT, _WEAKENING, _SETTLED_FALL = 300.0, 4.0, 0.03
 
 
 class ProximalNewton:
@@ -33,9 +33,10 @@ class ProximalNewton:
         point = self.point = SparsePoint(problem, table, self._stages.gamma)
         is_feature = point.chosen.features < problem.rows.layout.n_features
         sizes = point.chosen.by_problem(np.abs(point.dual_weights) * is_feature)
-        pulls = sizes / np.maximum(point.chosen.by_problem(is_feature), 1)
-        point.set_strengths(np.maximum(pulls / _LARGEST_PULL, 1))
-        self._optimism = np.ones(len(pulls))  # the part of its target that an estimate must reach
+        gradients = sizes / np.maximum(point.chosen.by_problem(is_feature), 1)
+        point.set_strengths(np.maximum(gradients / _LARGEST_GRADIENT, 1))
+        # The part of its target that an estimate must reach.
+        self._optimism = np.ones(len(gradients))
 
     def run(self) -> None:
         """Go on until the gap is proven, or no longer falls."""

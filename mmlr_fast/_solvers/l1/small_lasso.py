@@ -9,7 +9,7 @@ import itertools
 
 import numpy as np
 
-from ..._rows.factor import ENTRY, Factor, Quadratic
+from ..._rows.hessian_sample import ENTRY, HessianSample, Quadratic
 from ..._rows.working_set import WorkingSet
 from ..._types import Array, Floats
 from ..problem import TINY
@@ -23,11 +23,11 @@ _LAST_BARRIER = 1e-13  # of the first at which a weight could be told from zero
 _FIXED_WORK, _WORK_PER_PRODUCT, _USUAL_STEPS = 4e6, 0.03, 25
 
 
-def cost_in_rounds(chosen: WorkingSet, factor: Factor) -> Floats:
+def cost_in_rounds(chosen: WorkingSet, hessian_sample: HessianSample) -> Floats:
     """Give, by problem, the rounds of descent that take as long; infinity if it is too large."""
     by_problem = chosen.layout.by_problem
-    sizes, n_rows = by_problem(np.diff(chosen.starts) * 1.0), np.diff(factor.sample.starts)
-    n_entries = by_problem(np.diff(factor.starts[chosen.starts]))
+    sizes, n_rows = by_problem(np.diff(chosen.starts) * 1.0), np.diff(hessian_sample.drawn.starts)
+    n_entries = by_problem(np.diff(hessian_sample.starts[chosen.starts]))
     products = sizes**2 * (by_problem(n_rows) + _USUAL_STEPS * sizes / 2)
     rounds = (_FIXED_WORK + _WORK_PER_PRODUCT * products) / (n_entries + 16 * sizes + 1) + 10
     fits = (sizes <= _MOST_COORDINATES) & (chosen.by_problem(chosen.scales) > 0)
@@ -36,7 +36,7 @@ def cost_in_rounds(chosen: WorkingSet, factor: Factor) -> Floats:
 
 def minimise_exactly(
     chosen: WorkingSet,
-    factor: Factor,
+    hessian_sample: HessianSample,
     model: Quadratic,
     damping: Floats,
     problem: int,
@@ -47,7 +47,7 @@ def minimise_exactly(
         range(chosen.layout.n_columns) if chosen.layout.is_joint else range(problem, problem + 1)
     )
     own = slice(chosen.starts[columns.start], chosen.starts[columns.stop])
-    hessian = _hessian(chosen, factor, columns)
+    hessian = _hessian(chosen, hessian_sample, columns)
     hessian.flat[:: len(hessian) + 1] += damping[own] + model.l2[own]
     if chosen.layout.is_joint and chosen.scales[-1] == 0:  # only the intercepts' differences count
         hessian[-1, -1] *= 2
@@ -67,32 +67,32 @@ def minimise_exactly(
             target[own] = scales * exact
 
 
-def _hessian(chosen: WorkingSet, factor: Factor, columns: range) -> Floats:
-    sample, starts = factor.sample, chosen.starts - chosen.starts[columns.start]
+def _hessian(chosen: WorkingSet, hessian_sample: HessianSample, columns: range) -> Floats:
+    sample, starts = hessian_sample.drawn, chosen.starts - chosen.starts[columns.start]
     if sample.couplings is None:
         hessian = np.empty((starts[columns.stop],) * 2)
     else:
         places = np.unique(sample.rows, return_inverse=True)[1]
-        hessian = -_gram(chosen, factor, columns, places, sample.couplings)
+        hessian = -_gram(chosen, hessian_sample, columns, places, sample.couplings)
     for k in columns:
         n_drawn = sample.starts[k + 1] - sample.starts[k]
         own = slice(starts[k], starts[k + 1])
         hessian[own, own] = _gram(
-            chosen, factor, range(k, k + 1), np.arange(n_drawn), np.ones(n_drawn)
+            chosen, hessian_sample, range(k, k + 1), np.arange(n_drawn), np.ones(n_drawn)
         )
     return hessian
 
 
 def _gram(
-    chosen: WorkingSet, factor: Factor, columns: range, places: Array, by_row: Floats
+    chosen: WorkingSet, hessian_sample: HessianSample, columns: range, places: Array, by_row: Floats
 ) -> Floats:
     """Multiply these columns' runs by each other, with each drawn row at its place and weighed."""
-    entries, row_starts = factor.entries.view(ENTRY), factor.sample.starts
+    entries, row_starts = hessian_sample.entries.view(ENTRY), hessian_sample.drawn.starts
     runs = [
         (entries[start:stop], slice(*row_starts[k : k + 2] - row_starts[columns.start]))
         for k in columns
         for start, stop in itertools.pairwise(
-            factor.starts[chosen.starts[k] : chosen.starts[k + 1] + 1]
+            hessian_sample.starts[chosen.starts[k] : chosen.starts[k + 1] + 1]
         )
     ]
     gram, height = np.zeros((len(runs),) * 2), 1 + _CHUNK_VALUES // max(len(runs), 1)
@@ -106,7 +106,7 @@ def _gram(
             part = run[cut[at] : cut[at + 1]]
             line[places[drawn][part["row"]] - top] = part["value"] * by_row[drawn][part["row"]]
         gram += chunk @ chunk.T
-    return gram * factor.unit**2
+    return gram * hessian_sample.unit**2
 
 
 def _interior_point(hessian: Floats, gradient: Floats, l1: Floats, start: Floats) -> Floats:
@@ -124,11 +124,11 @@ def _interior_point(hessian: Floats, gradient: Floats, l1: Floats, start: Floats
         if not barrier > _LAST_BARRIER * l1[bound].min() ** 2:
             break
         give, wish = (parts / slacks).sum(axis=0), barrier / slacks - parts
-        system, pull = hessian.copy(), -gradient - hessian @ move
+        system, residual = hessian.copy(), -gradient - hessian @ move
         system[bound, bound] += 1 / give
         system.flat[:: len(system) + 1] += _ROUNDING
-        pull[bound] += (wish[0] - wish[1]) / give - 0.5 * (slacks[1] - slacks[0])
-        step = np.linalg.solve(system, pull)
+        residual[bound] += (wish[0] - wish[1]) / give - 0.5 * (slacks[1] - slacks[0])
+        step = np.linalg.solve(system, residual)
         slack_steps = -signs * (step[bound] - wish[0] + wish[1]) / give
         part_steps = wish - parts / slacks * slack_steps
         fastest = max((-part_steps / parts).max(), (-slack_steps / slacks).max())

@@ -6,11 +6,11 @@ Each setting is by problem, and follows how the last step went.
 import numpy as np
 
 from ..._machine.memory import FEWER_WEIGHTS, check_fits
-from ..._rows.factor import (
-    Factoriser,
-    FactorPlan,
+from ..._rows.hessian_sample import (
+    HessianSampler,
     Quadratic,
-    factor_bytes,
+    SamplingPlan,
+    sample_bytes,
 )
 from ..._types import Array, Floats
 from ..problem import TINY
@@ -45,9 +45,9 @@ _FAR_TOO_LONG = 0.3  # a step that is cut to less than this
 
 
 class SparseSteps:
-    def __init__(self, n_problems: int, factoriser: Factoriser, seed: int, is_warm: bool) -> None:
+    def __init__(self, n_problems: int, sampler: HessianSampler, seed: int, is_warm: bool) -> None:
         self.is_warm, self._thin = is_warm, ThinSamples()
-        self._factoriser, self._random = factoriser, np.random.default_rng(seed)
+        self._sampler, self._random = sampler, np.random.default_rng(seed)
         ones = np.ones(n_problems)
         self._draws = ones * (_WARM_DRAWS if is_warm else _FIRST_DRAWS)
         self._radii = ones * (_WARM_RADIUS if is_warm else _FIRST_RADIUS)
@@ -58,16 +58,16 @@ class SparseSteps:
     def take(self, point: SparsePoint, is_open: Array, goal: Floats, gamma: float) -> Floats:
         """Move the open problems; return the falls that their slopes promised."""
         layout, chosen = point.layout, point.chosen
-        factor_seed, model_seed = self._random.integers(1 << 62, size=2).tolist()
+        sample_seed, model_seed = self._random.integers(1 << 62, size=2).tolist()
         n_draws = self._draws * is_open * np.maximum(np.diff(chosen.starts), _FEWEST_COORDINATES)
         radii = layout.by_column(self._radii)
         n_chosen, stored = len(point.weights), point.rows.data.matrix.stored
         what = f"the {n_chosen:,} weights that are in play"
         check_fits(what, BYTES_PER_COORDINATE * n_chosen, FEWER_WEIGHTS)
-        room = self._thin.room_factor * factor_bytes(stored, layout.n_columns)
-        plan = FactorPlan(chosen, radii, n_draws, room, factor_seed)
-        factor = self._thin.shrunk(self._factoriser.factor(plan, point.rows.row_state()))
-        exact_cost = cost_in_rounds(chosen, factor)
+        room = self._thin.room_factor * sample_bytes(stored, layout.n_columns)
+        plan = SamplingPlan(chosen, radii, n_draws, room, sample_seed)
+        hessian_sample = self._thin.shrunk(self._sampler.draw(plan, point.rows.row_state()))
+        exact_cost = cost_in_rounds(chosen, hessian_sample)
         steepness = np.minimum(gamma, 1 / self._radii)
         model = Quadratic(
             point.weights,
@@ -80,13 +80,13 @@ class SparseSteps:
             model_seed,
         )
         target, damping, n_rounds = layout.kernels.minimise_model(
-            layout.team, chosen, factor, model
+            layout.team, chosen, hessian_sample, model
         )
         for problem in np.flatnonzero(n_rounds >= exact_cost).tolist():
-            minimise_exactly(chosen, factor, model, damping, problem, target)
+            minimise_exactly(chosen, hessian_sample, model, damping, problem, target)
         move = point.move_towards(target)
-        self._learn(move, layout.by_problem(factor.total_curvature) + TINY, is_open)
-        self._thin.learn(factor, move.steps, self._last_error)
+        self._learn(move, layout.by_problem(hessian_sample.total_curvature) + TINY, is_open)
+        self._thin.learn(hessian_sample, move.steps, self._last_error)
         self._limit_rounds(move.steps, n_rounds)
         return move.fall
 

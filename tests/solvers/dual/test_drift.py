@@ -29,7 +29,7 @@ def test_the_bound_covers_the_true_drift(monkeypatch, loss, n_classes, multi_cla
         work = sweep(ascent, seed)
         bound = ascent.distance_bound(np.inf)
         multiples = row_multiples(ascent._rows)
-        lost_pull = ascent._intercept.pull[: multiples.shape[1]] - multiples.sum(axis=0)
+        lost_pull = ascent._intercept.signed_mass[: multiples.shape[1]] - multiples.sum(axis=0)
         assert (np.abs(lost_pull) < 1e-5 * np.abs(multiples).sum(axis=0)).all()
         if bound is not None:
             exact = dense @ multiples

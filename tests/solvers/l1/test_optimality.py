@@ -190,7 +190,7 @@ def test_threads_and_thin_samples_reach_the_same_optimum(n_classes, multi_class,
     fit = functools.partial(mmlr_fast.fit, X, y, l1_ratio=1, multi_class=multi_class, C=0.5)
     one, several = fit(n_jobs=1), fit(n_jobs=4)
     assert_same_bits(several, fit(n_jobs=4))
-    monkeypatch.setattr(sparse_steps, "factor_bytes", lambda *_: 100_000 * n_classes)
+    monkeypatch.setattr(sparse_steps, "sample_bytes", lambda *_: 100_000 * n_classes)
     for model in several, fit():
         assert model.converged_
         assert model.objective_ == pytest.approx(one.objective_, rel=1e-4)
@@ -198,7 +198,7 @@ def test_threads_and_thin_samples_reach_the_same_optimum(n_classes, multi_class,
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_a_factor_is_the_same_whether_its_notes_fit_or_not(n_classes, n_jobs, monkeypatch):
+def test_a_factor_is_the_same_whether_its_staged_entries_fit_or_not(n_classes, n_jobs, monkeypatch):
     X, y = documents(8000, 1500, n_classes, length=60)
     fit = functools.partial(mmlr_fast.fit, X, y, l1_ratio=1, n_jobs=n_jobs)
     noted = fit()

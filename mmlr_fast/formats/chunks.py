@@ -1,10 +1,10 @@
-"""Text as blocks of whole lines, which threads convert side by side."""
+"""Text as chunks of whole lines, which threads convert side by side."""
 
 from collections.abc import Iterable, Iterator
 
 
 def whole_lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Cut the text again so that no line is split between blocks."""
+    """Cut the text again so that no line is split between chunks."""
     unfinished: list[bytes | memoryview] = []
     for piece in pieces:
         # A CR at the very end may be half of a CRLF.

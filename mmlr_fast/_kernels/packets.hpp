@@ -1,4 +1,4 @@
-// Blocks: adjacent columns of one feature's weights, or of one row's scores, in a register.
+// Packets: adjacent columns of one feature's weights, or of one row's scores, in a register.
 #pragma once
 #include "lanes.hpp"
 #include "span.hpp"
@@ -6,12 +6,12 @@
 namespace mmlr {
 
 template <int N>
-using Block = typename VectorOf<Real, N>::Type;
-constexpr int NARROWEST_BLOCK = 16 / sizeof(Real);
+using Packet = typename VectorOf<Real, N>::Type;
+constexpr int NARROWEST_PACKET = 16 / sizeof(Real);
 
 // Reads N numbers from any address, as Reals.
 template <int N, class Stored>
-MMLR_INLINE Block<N> load(const Stored* source) {
+MMLR_INLINE Packet<N> load(const Stored* source) {
     typename VectorOf<Stored, N>::Type stored;
     std::memcpy(&stored, source, sizeof stored);
     // GCC widens a whole register in two halves unless it is shown the instruction.
@@ -22,18 +22,18 @@ MMLR_INLINE Block<N> load(const Stored* source) {
 #if MMLR_VECTOR_BYTES >= 32
     if constexpr (WIDENS && N == 4) return _mm256_cvtps_pd(stored);
 #endif
-    return __builtin_convertvector(stored, Block<N>);
+    return __builtin_convertvector(stored, Packet<N>);
 }
 
-template <class AnyBlock>
-MMLR_INLINE void store(Real* target, AnyBlock block) {
-    std::memcpy(target, &block, sizeof block);
+template <class AnyPacket>
+MMLR_INLINE void store(Real* target, AnyPacket packet) {
+    std::memcpy(target, &packet, sizeof packet);
 }
 
 template <int N>
-MMLR_INLINE bool is_zero(Block<N> block) {
+MMLR_INLINE bool is_zero(Packet<N> packet) {
     Vector wide{};
-    std::memcpy(&wide, &block, sizeof block);
+    std::memcpy(&wide, &packet, sizeof packet);
     return !any_less(0.0, magnitude(wide));
 }
 
@@ -49,11 +49,11 @@ MMLR_INLINE void with_constant(int count, Use use) {
     use(Constant<LIMIT>{});
 }
 
-// Calls use(constant) with the size of the largest block that `width` columns fill.
+// Calls use(constant) with the size of the largest packet that `width` columns fill.
 template <int N = LANE_COUNT, class Use>
-MMLR_INLINE void with_block_size(Size width, Use use) {
-    if constexpr (N > NARROWEST_BLOCK) {
-        if (width < N) return with_block_size<N / 2>(width, use);
+MMLR_INLINE void with_packet_size(Size width, Use use) {
+    if constexpr (N > NARROWEST_PACKET) {
+        if (width < N) return with_packet_size<N / 2>(width, use);
     }
     use(Constant<N>{});
 }

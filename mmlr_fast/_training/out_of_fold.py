@@ -111,11 +111,11 @@ class Groups(NamedTuple):
         return LogLoss(loss, self.weights * (probabilities - aims), curvatures)
 
 
-Evidence = Sample | Groups
+OutOfFoldScores = Sample | Groups
 
 
 def most_bytes(n_rows: int, n_classes: int, is_multilabel: bool) -> int:
-    """Bound the size of one fold's evidence."""
+    """Bound the size of one fold's out-of-fold scores."""
     if is_multilabel or n_classes == 1:
         return 4 * 4 * _N_GROUPS * n_classes
     return 4 * min(n_rows * n_classes, 2 * _SCORES_PER_FOLD + n_classes**2)
@@ -123,8 +123,8 @@ def most_bytes(n_rows: int, n_classes: int, is_multilabel: bool) -> int:
 
 def gather(
     held_out: HeldOut, moments: Moments, targets: Targets, weights: Floats, live: Array, seed: int
-) -> Evidence:
-    """Reduce a fold's rows, all of weight above zero, to evidence on the `live` classes."""
+) -> OutOfFoldScores:
+    """Reduce a fold's rows, all of weight above zero, to their scores on the `live` classes."""
     model = held_out.fitted.weights
     if targets.is_multilabel or model.n_columns == 1:
         return _groups(held_out, moments, targets, weights, live)

@@ -59,14 +59,14 @@ MMLR_INLINE void for_each_panel(const Matrix& matrix, Batch batch, Way way, Use 
 }
 
 // sums[i] += left[i * I_STRIDE + k * K_STRIDE] * right[k], over k < depth, for each i < height.
-// `sums` and `right` have rows of `width` columns, of which the last block may overlap another.
+// `sums` and `right` have rows of `width` columns, of which the last packet may overlap another.
 template <int I_STRIDE, int K_STRIDE, class Stored>
 inline void multiply(const Real* left, const Stored* right, Size height, Size depth, Size width,
                      Real* sums) {
-    constexpr int TALL = MMLR_VECTOR_BYTES == 64 ? 8 : 4;  // by three blocks: all the registers
-    with_block_size(width, [&](auto size) {
+    constexpr int TALL = MMLR_VECTOR_BYTES == 64 ? 8 : 4;  // by three packets: all the registers
+    with_packet_size(width, [&](auto size) {
         constexpr int N = size, GROUP = N < LANE_COUNT ? 2 : 3;
-        // From the last block down, so that overlapping ones are in one group.
+        // From the last packet down, so that overlapping ones are in one group.
         for (int stop = (width + N - 1) / N; stop > 0; stop -= GROUP)
             with_constant<GROUP>(stop, [&](auto group) {
                 constexpr int WIDE = group;
@@ -74,7 +74,7 @@ inline void multiply(const Real* left, const Stored* right, Size height, Size de
                 for (int b = 0; b < WIDE; ++b)
                     offset[b] = std::min<Size>((stop - WIDE + b) * N, width - N);
                 for (Size top = 0; top < height; top += TALL) {
-                    Block<N> tile[TALL][WIDE];
+                    Packet<N> tile[TALL][WIDE];
                     const auto for_tile = [&](auto use) MMLR_INLINE_LAMBDA {
                         MMLR_UNROLL
                         for (int i = 0; i < TALL; ++i) {
@@ -127,10 +127,10 @@ inline void add_panels(const Matrix& matrix, Batch batch, const Real* amounts,
 template <class Way>
 inline void add_panel_steps(const Matrix& matrix, Batch batch, const Real* amounts,
                             Weights<Real> weights, Way& way) {
-    with_block_size(weights.width, [&, width = weights.width](auto size) {
+    with_packet_size(weights.width, [&, width = weights.width](auto size) {
         constexpr int N = size;
         // Half the growth of the weights' squared length, less each step's own part in that.
-        Block<N> growth[2] = {};
+        Packet<N> growth[2] = {};
         for_each_panel(matrix, batch, Plain{}, [&](const Panel& panel, int row, Size first) {
             Real* const sums = way.spare;
             std::fill_n(sums, panel.n_features * width, 0);
@@ -140,8 +140,8 @@ inline void add_panel_steps(const Matrix& matrix, Batch batch, const Real* amoun
                 const Real scale = way.entry(first + feature, 1);
                 Real* const columns = weights.of(first + feature);
                 for (Size at = 0; at < width; at += N) {
-                    const Block<N> sum = load<N>(sums + feature * width + at);
-                    const Block<N> old = load<N>(columns + at), gain = sum * scale;
+                    const Packet<N> sum = load<N>(sums + feature * width + at);
+                    const Packet<N> old = load<N>(columns + at), gain = sum * scale;
                     store(columns + at, old + gain);
                     growth[0] += sum * (old + Real(0.5) * gain);
                     std::swap(growth[0], growth[1]);
@@ -150,8 +150,8 @@ inline void add_panel_steps(const Matrix& matrix, Batch batch, const Real* amoun
         });
         for (int row = 0; row < batch.count; ++row)
             for (Size at = 0; at < width; at += N) {
-                const Block<N> amount = load<N>(amounts + row * width + at);
-                const Block<N> old = load<N>(weights.intercepts + at);
+                const Packet<N> amount = load<N>(amounts + row * width + at);
+                const Packet<N> old = load<N>(weights.intercepts + at);
                 store(weights.intercepts + at, old + amount * load<N>(way.intercept_scales + at));
                 growth[0] += amount * (old - Real(0.5 * way.norms[batch.rows[row]]) * amount);
             }

@@ -26,14 +26,14 @@ _TINY = 1e-150
 # The parts of the draws that go by curvature and by the duals. The latter finds the rows of a rare
 # class before they have curvature, and rows far on the wrong side, which a rare feature may need.
 _MIXTURE = np.array([[0.6], [0.4]])
-# What a factor may take beside the matrix. A two-class fit of a large one promises to add little.
+# What a sample may take beside the matrix. A two-class fit of a large one promises to add little.
 _BYTES_PER_WORK, _ENOUGH_BYTES = 64, 1 << 30
 _LARGE_MATRIX, _SHARE_OF_LARGE = 1 << 28, 0.035
 _FEWEST_BYTES = 1 << 22
 
 
-def factor_bytes(stored: Stored, n_columns: int) -> int:
-    """Give the most memory that a factor should take."""
+def sample_bytes(stored: Stored, n_columns: int) -> int:
+    """Give the most memory that a sample should take."""
     size = stored.data.nbytes + (stored.indices.nbytes if isinstance(stored, Csr) else 0)
     if n_columns == 1 and size > _LARGE_MATRIX:
         return int(_SHARE_OF_LARGE * size)
@@ -41,7 +41,7 @@ def factor_bytes(stored: Stored, n_columns: int) -> int:
     return max(min(wanted, _ENOUGH_BYTES), _FEWEST_BYTES)
 
 
-class FactorPlan(NamedTuple):
+class SamplingPlan(NamedTuple):
     working_set: WorkingSet
     radii: Floats  # by column: how far scores may move, over which the curvature is averaged
     n_draws: Floats  # by column. A row that would get several is just taken whole
@@ -59,7 +59,7 @@ class RowState(NamedTuple):
     sums: Floats
 
 
-class Sample(NamedTuple):
+class DrawnRows(NamedTuple):
     """As `draw_rows` gives it."""
 
     starts: Array
@@ -68,10 +68,10 @@ class Sample(NamedTuple):
     couplings: Floats | None
 
 
-class Factor(NamedTuple):
+class HessianSample(NamedTuple):
     """The drawn rows, each times the root of its curvature, in a run for each coordinate."""
 
-    sample: Sample
+    drawn: DrawnRows
     starts: Array
     entries: Array
     unit: float  # of the entries' values, which are float32
@@ -96,8 +96,8 @@ class Quadratic(NamedTuple):
     seed: int
 
 
-class Factoriser:
-    """Keeps its memory, and what it learns of a sample's size, from one factor to the next."""
+class HessianSampler:
+    """Keeps its memory, and what it learns of a sample's size, from one sample to the next."""
 
     def __init__(self, summary: Summary) -> None:
         self._summary = summary
@@ -105,8 +105,8 @@ class Factoriser:
         self._entries, self._most_entries = np.empty(0, np.int64), 0
         self._bytes_per_draw = _BYTES_PER_DRAWN_ROW + summary.work / summary.n_rows
 
-    def factor(self, plan: FactorPlan, state: RowState) -> Factor:
-        """The factor is valid until the next."""
+    def draw(self, plan: SamplingPlan, state: RowState) -> HessianSample:
+        """The sample is valid until the next."""
         chosen, summary, kernels = plan.working_set, self._summary, plan.working_set.layout.kernels
         examples, scores, duals, by_row, sums = state
         most_bytes, n_draws = min(plan.most_bytes, _MOST_BYTES), float(plan.n_draws.sum())
@@ -118,11 +118,11 @@ class Factoriser:
                 examples, scores, duals, plan.radii, self._typical_norm, by_row, diagonals
             )[:, : len(plan.n_draws)]
             rates = _MIXTURE * share * plan.n_draws / np.maximum(totals, _TINY)
-            sample = Sample(
+            sample = DrawnRows(
                 *kernels.draw_rows(examples, by_row, duals, rates, self._typical_norm, plan.seed)
             )
             unit = float(sample.roots.max(initial=_TINY)) * longest
-            # The back half holds notes, unless memory is so short that the entries will need it.
+            # Entries are staged in the back half, unless a thin sample will need all of it.
             n_kept = len(self._entries) // 2 if share == 1 else len(self._entries)
             transposition = kernels.Transposition(
                 examples, chosen, sample, unit, spare=self._entries[n_kept:]
@@ -134,7 +134,7 @@ class Factoriser:
                 break
             self._bytes_per_draw *= n_bytes / most_bytes  # since heavy rows stay as draws fall
         if n_entries > n_kept:
-            transposition.forget_notes()
+            transposition.forget_staged()
         if n_entries > len(self._entries):
             room = min(_ROOM_TO_GROW * n_entries, int(most_bytes) // _BYTES_PER_ENTRY)
             del self._entries
@@ -143,7 +143,7 @@ class Factoriser:
         check_fits("the sampled rows", _BYTES_PER_ENTRY * n_fresh, FEWER_WEIGHTS)
         self._most_entries += n_fresh
         transposition.fill(self._entries)
-        return Factor(
+        return HessianSample(
             sample,
             transposition.starts,
             self._entries,

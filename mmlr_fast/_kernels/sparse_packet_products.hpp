@@ -35,23 +35,23 @@ MMLR_INLINE Ahead<Index> ahead_of(const Matrix& matrix, const Index* features, S
     return {features + distance, count};
 }
 
-// The width need not be a whole number of blocks: a last, partial one overlaps the one before it.
+// The width need not be a whole number of packets: a last, partial one overlaps the one before it.
 template <int N, class Stored, class Row, class Index>
-MMLR_INLINE void score_row_blocks(Row row, Ahead<Index> ahead, Weights<Stored> weights,
+MMLR_INLINE void score_row_packets(Row row, Ahead<Index> ahead, Weights<Stored> weights,
                                   Real* scores) {
-    constexpr int GROUP = N < LANE_COUNT ? 2 : 8;  // blocks whose sums stay in registers together
-    constexpr int BLOCKS_IN_LINE = CACHE_LINE / (N * sizeof(Stored));
-    const int n_blocks = (weights.width + N - 1) / N;
-    for (int first = 0; first < n_blocks; first += GROUP)
-        with_constant<GROUP>(n_blocks - first, [&](auto group) {
+    constexpr int GROUP = N < LANE_COUNT ? 2 : 8;  // packets whose sums stay in registers together
+    constexpr int PACKETS_IN_LINE = CACHE_LINE / (N * sizeof(Stored));
+    const int n_packets = (weights.width + N - 1) / N;
+    for (int first = 0; first < n_packets; first += GROUP)
+        with_constant<GROUP>(n_packets - first, [&](auto group) {
             constexpr int LAST = group - 1;
             const Size last = std::min<Size>((first + LAST) * N, weights.width - N);
             const auto offset = [&](int b) { return b < LAST ? (first + b) * N : last; };
-            Block<N> sums[LAST + 1] = {};
+            Packet<N> sums[LAST + 1] = {};
             for (Size k = 0; k < row.count; ++k) {
                 if (k < ahead.count) {
                     MMLR_UNROLL
-                    for (int b = 0; b <= LAST; b += BLOCKS_IN_LINE)
+                    for (int b = 0; b <= LAST; b += PACKETS_IN_LINE)
                         prefetch(weights.features.data, ahead[k] * weights.width + offset(b));
                 }
                 const Stored* feature = weights.of(row.features[k]);
@@ -68,7 +68,8 @@ MMLR_INLINE void score_row_blocks(Row row, Ahead<Index> ahead, Weights<Stored> w
 }
 
 template <class Stored>
-inline void score_blocks(const Matrix& matrix, Batch batch, Weights<Stored> weights, Real* scores) {
+inline void score_packets(const Matrix& matrix, Batch batch, Weights<Stored> weights,
+                          Real* scores) {
     const Size distance = entries_ahead(weights);
     matrix.with_entries([&](auto entries_of) {
         if (matrix.start(*batch.rows) == 0) {  // no earlier entries have loaded these
@@ -77,10 +78,10 @@ inline void score_blocks(const Matrix& matrix, Batch batch, Weights<Stored> weig
                 for (Size at = 0; at < weights.width; at += CACHE_LINE / sizeof(Stored))
                     prefetch(weights.features.data, first[k] * weights.width + at);
         }
-        with_block_size(weights.width, [&](auto size) {
+        with_packet_size(weights.width, [&](auto size) {
             for (int at = 0; at < batch.count; ++at) {
                 const auto row = entries_of(batch.rows[at]);
-                score_row_blocks<decltype(size)::value>(
+                score_row_packets<decltype(size)::value>(
                     row, ahead_of(matrix, row.features, distance, weights), weights,
                     scores + at * weights.width);
             }
@@ -88,11 +89,12 @@ inline void score_blocks(const Matrix& matrix, Batch batch, Weights<Stored> weig
     });
 }
 
-// Adds a row in SIZE blocks, which start at the columns `chosen`.
+// Adds a row in SIZE packets, which start at the columns `chosen`.
 template <int N, int SIZE, class Row, class Index, class Way>
-MMLR_INLINE void add_row_blocks(Row row, Ahead<Index> ahead, const int* chosen, const Real* amounts,
-                                Weights<Real> weights, const Way& way, Block<N>& by_scores) {
-    Block<N> amount[SIZE], scores[SIZE] = {}, squares[SIZE] = {};
+MMLR_INLINE void add_row_packets(Row row, Ahead<Index> ahead, const int* chosen,
+                                 const Real* amounts, Weights<Real> weights, const Way& way,
+                                 Packet<N>& by_scores) {
+    Packet<N> amount[SIZE], scores[SIZE] = {}, squares[SIZE] = {};
     Real* columns[SIZE];
     for (int b = 0; b < SIZE; ++b) {
         amount[b] = load<N>(amounts + chosen[b]);
@@ -106,15 +108,15 @@ MMLR_INLINE void add_row_blocks(Row row, Ahead<Index> ahead, const int* chosen, 
         const Real value = row.values[k], entry = way.entry(row.features[k], value);
         MMLR_UNROLL
         for (int b = 0; b < SIZE; ++b) {
-            const Block<N> old = load<N>(columns[b] + at), sum = old + amount[b] * entry;
+            const Packet<N> old = load<N>(columns[b] + at), sum = old + amount[b] * entry;
             store(columns[b] + at, sum);
             scores[b] += value * old, squares[b] += sum * sum;
         }
     }
     for (int b = 0; b < SIZE; ++b) {
         if (weights.intercepts) {
-            const Block<N> old = load<N>(weights.intercepts + chosen[b]);
-            Block<N> gain = amount[b];
+            const Packet<N> old = load<N>(weights.intercepts + chosen[b]);
+            Packet<N> gain = amount[b];
             if constexpr (Way::IS_STEP) gain *= load<N>(way.intercept_scales + chosen[b]);
             store(weights.intercepts + chosen[b], old + gain);
             scores[b] += old;
@@ -127,14 +129,14 @@ MMLR_INLINE void add_row_blocks(Row row, Ahead<Index> ahead, const int* chosen, 
     }
 }
 
-// The width is a whole number of blocks. Those whose amounts are all zero are not touched.
+// The width is a whole number of packets. Those whose amounts are all zero are not touched.
 template <class Way>
-inline void add_blocks(const Matrix& matrix, Batch batch, const Real* all_amounts,
+inline void add_packets(const Matrix& matrix, Batch batch, const Real* all_amounts,
                        Weights<Real> weights, Way& way) {
-    with_block_size(weights.width, [&](auto size) {
+    with_packet_size(weights.width, [&](auto size) {
         constexpr int N = size, GROUP = N < LANE_COUNT ? 1 : 4;
         const Size distance = entries_ahead(weights);
-        Block<N> by_scores{};
+        Packet<N> by_scores{};
         matrix.with_entries([&, way](auto entries_of) {
             for (int at = 0; at < batch.count; ++at) {
                 const auto row = entries_of(batch.rows[at]);
@@ -147,7 +149,7 @@ inline void add_blocks(const Matrix& matrix, Batch batch, const Real* all_amount
                     }
                     if (n_chosen == 0) break;
                     with_constant<GROUP>(n_chosen, [&](auto group) {
-                        add_row_blocks<N, decltype(group)::value>(
+                        add_row_packets<N, decltype(group)::value>(
                             row, ahead_of(matrix, row.features, distance, weights),
                             chosen, amounts, weights, way, by_scores);
                     });
