@@ -4,6 +4,7 @@ SUITE ?= race
 VENV := .venv
 BIN := $(VENV)/bin
 SOURCES := setup.py $(wildcard $(foreach kind,pyx pxd pxi hpp,mmlr_fast/*/*.$(kind)))
+IN_PARALLEL := -n logical --maxprocesses 4 --dist worksteal
 CHECKED := build/checked
 SANITIZED_TESTS := tests/kernels tests/solvers/l1/test_optimality.py tests/solvers/test_random_options.py tests/checks \
 	tests/test_objective.py tests/prediction/test_pruning.py tests/formats/test_libsvm_*.py \
@@ -15,10 +16,12 @@ demo: $(VENV)/built
 	$(BIN)/mmlr demo $(TSV)
 
 test: $(VENV)/has-test $(VENV)/built
-	$(BIN)/python -m pytest -q -n logical --dist worksteal -m "not slow"
+	$(BIN)/python -m pytest -q $(IN_PARALLEL) -m "not slow"
 
+# The tests of Ctrl-C run alone, since they measure a delay.
 test-slow: $(VENV)/has-test $(VENV)/built
-	$(BIN)/python -m pytest -q -m slow
+	$(BIN)/python -m pytest -q $(IN_PARALLEL) -m slow --ignore tests/machine
+	$(BIN)/python -m pytest -q -m slow tests/machine
 
 lint: $(VENV)/has-lint $(VENV)/has-test
 	$(BIN)/ruff check .
@@ -37,7 +40,7 @@ sanitize: $(VENV)/has-test $(VENV)/has-sanitize
 	MMLR_FAST_CHECKED=1 $(BIN)/python setup.py -q build --build-base $(CHECKED) --build-lib $(CHECKED)/lib
 	LD_PRELOAD="$$($(CXX) -print-file-name=libasan.so) $$($(CXX) -print-file-name=libstdc++.so)" \
 	ASAN_OPTIONS=detect_leaks=0 UBSAN_OPTIONS=print_stacktrace=1 PYTHONPATH=$(CURDIR)/$(CHECKED)/lib \
-	$(BIN)/pytest -q --capture=sys --checked-build $(SANITIZED_TESTS)
+	$(BIN)/pytest -q $(IN_PARALLEL) --capture=sys --checked-build $(SANITIZED_TESTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)

@@ -93,8 +93,7 @@ if sys.platform == "darwin":
 setup(
     ext_modules=[
         *kernel_builds(),
-        translate(KERNELS / "machine.pyx"),
-        translate(KERNELS / "grouping.pyx"),
+        *(translate(source) for source in sorted(KERNELS.glob("*.pyx")) if source.stem != "core"),
         translate(Path("mmlr_fast/formats/_libsvm_text.pyx")),
         translate(Path("mmlr_fast/_terms/kernels.pyx")),
     ],

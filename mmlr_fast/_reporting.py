@@ -11,7 +11,7 @@ from ._training.out_of_fold import OutOfFoldScores
 from ._training.sequence import train
 from ._training.trainer import Trainer
 from ._wording import Message, brief, option
-from .model import Model
+from .model import Model, fitted_of
 
 
 class ConvergenceWarning(UserWarning):
@@ -27,7 +27,7 @@ def train_models(
     category: type[Warning] = ConvergenceWarning,
 ) -> list[Model]:
     """Run `train` for a public function, to whose caller any warning points."""
-    fits = train_with_progress(trainer, settings, fitted_of(init), out_of_fold)
+    fits = train_with_progress(trainer, settings, checked_init(init), out_of_fold)
     warn_about(fits, category, stacklevel=4)
     return list(map(Model, fits))
 
@@ -45,10 +45,10 @@ def train_with_progress(
         return train(trainer, settings, init, out_of_fold)
 
 
-def fitted_of(init: object) -> Fitted | None:
+def checked_init(init: object) -> Fitted | None:
     if not (init is None or isinstance(init, Model)):
         raise ValueError(f"init must be a Model or None, not a {type(init).__name__}")
-    return None if init is None else init._fitted
+    return None if init is None else fitted_of(init)
 
 
 def warn_about(

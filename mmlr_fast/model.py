@@ -282,3 +282,8 @@ class Model:
 def check_k(k: int, most: float, things: str) -> None:
     if not isinstance(k, int | np.integer) or not 1 <= k <= most:
         raise ValueError(f"k is {k!r}, but must be a whole number from 1 to the number of {things}")
+
+
+def fitted_of(model: Model) -> Fitted:
+    """Give the rest of the package the plain data that a model shows."""
+    return model._fitted

@@ -19,7 +19,7 @@ from ._prediction.calibration import Calibration
 from ._prediction.rule import Rule
 from ._prediction.weights import Weights
 from ._types import Array
-from .model import Model
+from .model import Model, fitted_of
 from .sklearn import MMLRClassifier, MMLRClassifierCV, TextVectorizer
 from .text.model import TextModel
 from .text.vectorizer import Vectorizer
@@ -129,7 +129,10 @@ def _parse(scope: Any, model: Any, inputs: Any, custom_parsers: Any = None) -> A
 def _set_shapes(operator: Any) -> None:
     calculate_linear_classifier_output_shapes(operator)
     estimator, scope, (label, values) = operator.raw_operator, operator.scope_inst, operator.outputs
-    rule, raw_scores = estimator.model_._fitted.rule, scope.get_options(estimator).get("raw_scores")
+    rule, raw_scores = (
+        fitted_of(estimator.model_).rule,
+        scope.get_options(estimator).get("raw_scores"),
+    )
     zipmap = (scope.options or {}).get(id(estimator), {}).get("zipmap")  # None in an ensemble
     if rule.is_multilabel:
         label.set_type(Int64TensorType(list(values.type.shape)))
@@ -148,7 +151,7 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
     if container.target_opset < _OLDEST_OPSET:
         raise ValueError(f"mmlr_fast's estimators need a target_opset of {_OLDEST_OPSET} or more")
     estimator, node, (X,) = operator.raw_operator, _Graph(scope, container), operator.inputs
-    weights, rule = estimator.model_._fitted.weights, estimator.model_._fitted.rule
+    weights, rule = fitted_of(estimator.model_).weights, fitted_of(estimator.model_).rule
     dtype = np.float64 if guess_numpy_type(X.type) == np.float64 else np.float32
     decisions = scores = _scores(node, X.full_name, weights, dtype)
     if rule.calibration is not None:

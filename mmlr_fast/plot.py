@@ -11,7 +11,7 @@ from ._prediction.sparse_weights import pruned
 from ._problem.options import Options
 from ._types import Array, Matrix
 from ._wording import brief
-from .model import Model, check_k
+from .model import Model, check_k, fitted_of
 
 with needs_extra("plot"):
     from matplotlib import pyplot
@@ -124,9 +124,9 @@ def path(
     """
     fits = sorted(map(_model_of, models), key=lambda model: model.options.C)
     Cs = [model.options.C for model in fits]
-    if len(set(Cs)) < 2 or len({model._fitted.weights.shape for model in fits}) > 1:
+    if len(set(Cs)) < 2 or len({fitted_of(model).weights.shape for model in fits}) > 1:
         raise ValueError("models must be fits of one X and y at 2 or more Cs, as fit_path gives")
-    coefs = [pruned(model._fitted.weights).coef for model in fits]
+    coefs = [pruned(fitted_of(model).weights).coef for model in fits]
     if count:
         ax = _axes(ax)
         ax.plot(Cs, [coef.nnz for coef in coefs], ".-")

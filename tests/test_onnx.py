@@ -29,6 +29,8 @@ from mmlr_fast._prediction.calibration import Calibration
 from mmlr_fast._problem.options import Options
 from mmlr_fast.sklearn import MMLRClassifier, MMLRClassifierCV, TextVectorizer
 
+pytestmark = pytest.mark.slow
+
 TOLERANCES = {np.float32: 1e-5, np.float64: 1e-10}
 either_precision = pytest.mark.parametrize("dtype", TOLERANCES)
 two_or_more = pytest.mark.parametrize("n_classes", [2, 4])

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._kernels.grouping import take_strings
+from .._kernels.batching import take_strings
 from .._sparse import is_sparse
 from .._wording import brief
 from .tables import only_column

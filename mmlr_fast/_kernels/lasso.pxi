@@ -5,7 +5,6 @@
 
 cdef enum:
     COORDINATE_WORK = 16
-    LONGEST_REST = 8  # rounds for which a weight that is firmly zero is left alone
     MOST_STALE_ROUNDS = 20  # after which only rounding can be left
 
 cdef double MISSED_ROWS = 0.2  # just under the bar, that a feature with drawn rows is taken to have
@@ -24,7 +23,7 @@ cdef struct Coordinate:
     double start, weight, earlier
     double overshoot  # past zero, by momentum: still in the changes, but not in the weight
     double gain       # of its last step, doubled
-    int rest, column
+    int column
 
 
 cdef struct Column:
@@ -47,7 +46,7 @@ cdef inline void move(Coordinate* one, double weight, Column* column) noexcept n
 
 
 cdef struct Round:
-    double gain, largest_slope, work
+    double gain, work
 
 
 cdef struct Progress:
@@ -88,7 +87,7 @@ cdef class Lasso(Job):
     cdef void make_round(self, Py_ssize_t problem) noexcept nogil:
         cdef Progress progress = self.progress[problem]  # a copy shares no cache line
         cdef Py_ssize_t k, first = problem * self.problem_size, stop = first + self.problem_size
-        progress.present = Round(0, 0, 0)
+        progress.present = Round(0, 0)
         for k in range(first, stop):
             if progress.n_rounds == 0:
                 self.measure_column(k)
@@ -167,28 +166,23 @@ cdef class Lasso(Job):
             column.intercept_curvature = intercept.curvature
             progress.present.gain += intercept.curvature * column.shift * column.shift
         shuffle(order, &progress.state)
-        cdef Round turn = self.step_each(order, &column, progress)
+        cdef Round turn = self.step_each(order, &column)
         if intercept != NULL:
             move(intercept, intercept.weight + column.shift, &column)
         self.couple(k, 1)
         progress.present.gain += turn.gain
-        progress.present.largest_slope = max(progress.present.largest_slope, turn.largest_slope)
         progress.present.work += turn.work + column.changes.size + order.size + COORDINATE_WORK
 
-    cdef inline Round step_each(self, Span[int64_t] order, Column* column,
-                                Progress* progress) noexcept nogil:
-        cdef Round turn = Round(0, 0, 0)
+    cdef inline Round step_each(self, Span[int64_t] order, Column* column) noexcept nogil:
+        cdef Round turn = Round(0, 0)
         cdef Coordinate* one
         cdef Py_ssize_t at
-        cdef double slope, weight, step, slack
+        cdef double slope, weight, step
         for at in range(order.size):
             prefetch_bytes(&self.coordinates[order[min(at + 4, order.size - 1)]], 2 * 64)
             prefetch_bytes(self.coordinates[order[min(at + 2, order.size - 1)]].run.data, 3 * 64)
             one = &self.coordinates[order[at]]
             one.gain = 0
-            if one.rest:
-                one.rest -= 1
-                continue
             turn.work += one.run.size + COORDINATE_WORK
             slope = slope_of(one, column)
             weight = proximal_step(one.penalty, one.weight, slope, one.curvature)
@@ -197,10 +191,6 @@ cdef class Lasso(Job):
                 move(one, weight, column)
                 one.gain = one.curvature * step * step
                 turn.gain += one.gain
-                turn.largest_slope = max(turn.largest_slope, one.curvature * fabs(step))
-            elif weight == 0 and progress.n_rounds:
-                slack = (one.penalty.l1 - fabs(slope)) / (2 * progress.last.largest_slope)
-                one.rest = <int>slack if 0 <= slack < LONGEST_REST else LONGEST_REST
         return turn
 
     cdef void step_hot(self, Py_ssize_t first, Py_ssize_t stop, Round last) noexcept nogil:

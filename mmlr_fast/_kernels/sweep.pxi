@@ -69,7 +69,6 @@ cdef class Sweep(Job):
         cdef double work = 0
         cdef Py_ssize_t longest_row = 0
         for part in range(parts):
-            self.queues[part].total_work *= plan.share
             work += self.queues[part].total_work
             longest_row = max(longest_row, self.queues[part].longest_row)
         examples.scratch.cleared()

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._checks.matrix import as_csr, check_rows
-from .._kernels.grouping import large_entries, scatter_entries
 from .._kernels.machine import Team
 from .._kernels.memory import aligned_empty
+from .._kernels.sparse_entries import large_entries, scatter_entries
 from .._machine.memory import check_weights_fit
 from .._machine.pages import lazy_zeros
 from .._rows.data import numbers_in_runs

@@ -53,7 +53,6 @@ class SweepPlan(NamedTuple):
     is_cautious: bool  # damp the replicas enough for ascent to be certain
     most_replicas: int | None
     oversteps: bool  # as successive over-relaxation does
-    share: float = 1.0  # of the rows that are due, after which the pass ends
     n_workers: int = 1  # sets of rows swept side by side, whose weights the caller averages
 
     @classmethod

@@ -1,4 +1,4 @@
-"""Between the solvers' weights, for some columns and the used features, and a model's."""
+"""From the solvers' weights, for some columns and the used features, to a model's."""
 
 import numpy as np
 
@@ -7,23 +7,11 @@ from .._prediction.sparse_weights import SparseWeights, densified, pruned
 from .._prediction.weights import DenseWeights, Weights, as_slice
 from .._types import Array, Floats
 from .._wording import Message, option
-from .columns import CERTAIN, Columns
+from .columns import Columns
 from .features import UsedFeatures
 
 _BYTES_PER_KEPT_WEIGHT = 12  # to join the blocks
 _PRUNE_MORE = Message(t"Give {option('prune')} a larger value")
-
-
-def solved_table(weights: Weights, columns: Columns, features: UsedFeatures, some: Array) -> Floats:
-    """Give these solved columns of a model, which may have left out other classes, as a start."""
-    signs = columns.pair_signs
-    in_model = columns.live_model_columns[some if signs is None else [1]]
-    chosen = weights.of_columns(as_slice(in_model))
-    table = np.vstack([chosen.of_features(features.all_listed()), chosen.intercept], dtype=float)
-    if not np.isfinite(table).all():
-        raise ValueError("init has weights that are NaN or infinite")
-    table[-1, np.abs(table[-1]) == CERTAIN] = 0
-    return table if signs is None else table / signs[1]
 
 
 class Assembly:

@@ -15,7 +15,9 @@ from .._rows.schedule import accumulators_that_pay, replicas_that_pay
 from .._solvers.dual.cd import FLOAT32_GAP
 from .._solvers.primal import gd, newton
 from .._wording import Message, option
+from .columns import Columns
 
+_MANY_CLASSES = 100
 _BYTES_PER_ROW = 48  # costs, labels, shrinking, norms and a sweep's order
 _BYTES_PER_THREAD_AND_CLASS = 5600  # the kernels' tallies and tiles, and a batch of rows
 _PRUNING_SHARE = 0.5  # of the dense weights: a guess at those that are kept
@@ -80,6 +82,15 @@ class Footprint(NamedTuple):
     @property
     def _is_dual(self) -> bool:
         return self.options.solver in ("auto", "cd") and not self.options.l1_ratio
+
+
+def remedy_for(columns: Columns, options: Options) -> str:
+    if columns.n_solved < _MANY_CLASSES:
+        return SMALLER_PROBLEM
+    pruning = t"{option(prune=0.1)} (for rows of length 1), so that memory follows what is kept"
+    if columns.is_joint:
+        return Message(t"Pass {option(multi_class='ovr')} and {pruning}")
+    return SMALLER_PROBLEM if options.prune else Message("Pass ", pruning)
 
 
 def most_at_once(wanted: int, bytes_of_each: int, reserved: int = 0) -> int:

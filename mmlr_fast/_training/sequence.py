@@ -9,6 +9,7 @@ from .calibration import Calibrator
 from .out_of_fold import OutOfFoldScores
 from .search import choose_C
 from .trainer import Trainer
+from .warm_start import check_init
 
 
 def train(
@@ -22,7 +23,7 @@ def train(
     A search that has already gathered each setting's `out_of_fold` spares calibration its folds.
     """
     if init is not None:
-        trainer.check_init(init)
+        check_init(init, trainer.data, trainer.columns)
     if settings and settings[0].chooses_C:
         settings, out_of_fold = zip(
             *(choose_C(trainer, setting) for setting in settings), strict=True

@@ -7,30 +7,26 @@ from contextlib import closing
 
 import numpy as np
 
-from .._machine.memory import SMALLER_PROBLEM, check_weights_fit
-from .._prediction.fitted import Duals, Fitted, Report
+from .._machine.memory import check_weights_fit
+from .._prediction.fitted import Fitted, Report
 from .._prediction.rule import Rule
 from .._prediction.sparse_weights import pruned
 from .._prediction.weights import DenseWeights
 from .._problem.options import Options
 from .._rows.interface import Rows
 from .._solvers.l1.path import PathState
-from .._solvers.problem import ABSENT, FREE, Problem, Start
+from .._solvers.problem import ABSENT, FREE, Start
 from .._solvers.solve import solve
-from .._wording import Message, brief, option
-from .assembly import Assembly, solved_table
+from .assembly import Assembly
 from .columns import Columns
 from .features import UsedFeatures
-from .footprint import Footprint
+from .footprint import Footprint, remedy_for
 from .label_blocks import LabelBlocks, block_width, joined_report
 from .origin import Origin
 from .task import Solved, Task
 from .training_set import TrainingSet
+from .warm_start import solved_table, start_from, with_duals
 from .watching import Count, Watcher
-
-# A model keeps its duals, for a later `init`, if they are no larger than this or than it.
-_KEPT_DUAL_BYTES = 1 << 24
-_MANY_CLASSES = 100
 
 
 class Trainer[Data: TrainingSet]:
@@ -72,7 +68,7 @@ class Trainer[Data: TrainingSet]:
         options.check_thresholds(len(data.classes), data.is_multilabel)
         n_features, n_columns = data.n_features, self.columns.n_model_columns
         if not options.prune:
-            check_weights_fit(n_features, n_columns, self._remedy)
+            check_weights_fit(n_features, n_columns, remedy_for(self.columns, options))
         self._origin = data.move_origin() if self._intercept_penalty == FREE else Origin()
         self._features = UsedFeatures.choose(
             n_features, data.n_values, n_columns, data.find_used_features
@@ -95,20 +91,7 @@ class Trainer[Data: TrainingSet]:
         n_copies = 0 if options.prune else n_models - is_solvers_own
         n_bytes = n_copies * features.unpacked_bytes(columns.n_model_columns)
         is_path = is_path and self.width == columns.n_solved
-        return Footprint(options, n_bytes, has_init, is_path, self._remedy)
-
-    def check_init(self, init: Fitted) -> None:
-        had, needed = init.rule.classes.tolist(), self.columns.classes.tolist()
-        if had != needed:
-            lacking = sorted(set(needed) - set(had))
-            difference = f"lacks {brief(lacking)}" if lacking else f"has {brief(had)}"
-            raise ValueError(
-                f"init must have this fit's {len(needed):,} classes, but it {difference}"
-            )
-        found, shape = init.weights.shape, (self.columns.n_model_columns, self.data.n_features)
-        if found != shape:
-            raise ValueError(f"init has weights of shape {found}, but this fit needs {shape}")
-        init.check_feature_names(self.data.feature_names)
+        return Footprint(options, n_bytes, has_init, is_path, remedy_for(columns, options))
 
     def fit(self, options: Options, footprint: Footprint, init: Fitted | None = None) -> Fitted:
         """Solve, from `init` or else from the last fit. `options` may change C, gamma or tol."""
@@ -140,12 +123,9 @@ class Trainer[Data: TrainingSet]:
 
     def with_duals(self, last: Fitted) -> Fitted:
         """Let the last fit's model resume at once when it is given as `init`."""
-        needs_none = last.options.prune or last.options.l1_ratio  # it resumes from the weights
-        duals = None if needs_none or self._rows is None else self._rows.export_duals()
-        most_bytes = max(_KEPT_DUAL_BYTES, last.weights.stored_values.nbytes)
-        if duals is None or self._last is None or duals.values.nbytes > most_bytes:
+        if self._rows is None or self._last is None:
             return last
-        return last._replace(duals=Duals(duals, self._last.dual_C))
+        return with_duals(last, self._rows, self._last.dual_C)
 
     def release(self) -> None:
         """Free the solver's state. The next fit starts afresh."""
@@ -159,15 +139,6 @@ class Trainer[Data: TrainingSet]:
         loss = self.options.loss_function(columns.is_joint)
         self.width = block_width(columns.n_solved, data.n_values, data.n_features, loss)
         self.release()
-
-    @property
-    def _remedy(self) -> str:
-        if self.columns.n_solved < _MANY_CLASSES:
-            return SMALLER_PROBLEM
-        pruning = t"{option(prune=0.1)} (for rows of length 1), so that memory follows what is kept"
-        if self.columns.is_joint:
-            return Message(t"Pass {option(multi_class='ovr')} and {pruning}")
-        return SMALLER_PROBLEM if self.options.prune else Message("Pass ", pruning)
 
     def _solve_blocks(
         self, task: Task, footprint: Footprint, init: Fitted | None, assembly: Assembly
@@ -195,20 +166,12 @@ class Trainer[Data: TrainingSet]:
         else:
             self._rows.set_objective(task.loss, task.finite_C)
         problem = task.problem(self._rows)
-        start = self._last if init is None else self._start_from(init, problem)
+        start = self._last
+        if init is not None:
+            start = start_from(init, problem, self.columns, self._features, self._origin)
         may_borrow = task.may_borrow and not footprint.is_path
         solution = solve(problem, task.options, start, self.watcher, may_borrow, self._l1_path)
         self._last, self._l1_path = Start(solution.weights, solution.dual_C), solution.l1_path
         if may_borrow:
             self.release()
         return task.finish(problem, solution, may_borrow)
-
-    def _start_from(self, init: Fitted, problem: Problem[Rows]) -> Start:
-        every_column = np.arange(self.columns.n_solved)
-        table = solved_table(init.weights, self.columns, self._features, every_column)
-        weights, rows = self._origin.to_solved(table), problem.rows
-        old_loss = init.options.loss_function(init.rule.is_joint and self.columns.n_solved > 1)
-        is_same_loss = old_loss.with_gamma(problem.loss.gamma) == problem.loss
-        if init.duals is not None and is_same_loss and rows.adopt_duals(init.duals.of_rows):
-            return Start(weights, init.duals.C)
-        return Start(weights, None)

@@ -8,7 +8,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from .._prediction.fitted import Fitted
-from .._reporting import fitted_of, train_with_progress, warn_about
+from .._reporting import checked_init, train_with_progress, warn_about
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats
@@ -73,7 +73,7 @@ class _OnMatrix:
         options = trainer.options
         setting = options if options.chooses_C else recipe.options_at(float(options.C), trainer)
         verbose = shows_progress(arguments.quiet)
-        (fitted,) = train_with_progress(trainer, [setting], fitted_of(init), verbose=verbose)
+        (fitted,) = train_with_progress(trainer, [setting], checked_init(init), verbose=verbose)
         return recipe.described(fitted, trainer)._replace(zero_based=is_zero_based)
 
     def summary(self, fitted: Fitted) -> str:

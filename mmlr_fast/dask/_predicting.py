@@ -7,7 +7,7 @@ import scipy.sparse
 from dask.delayed import delayed
 
 from .._types import Matrix
-from ..model import Model
+from ..model import Model, fitted_of
 from ._blocks import check_row_blocks
 
 _METHODS = ("predict", "decision_function", "predict_proba")
@@ -30,7 +30,7 @@ def predict(model: Model, X: Any, *, method: str = "predict") -> Any:
         raise ValueError(f"method is {method!r}, but must be one of {_METHODS}")
     check_row_blocks(X)
     # An empty batch shows the answer's form, and any error that every block would give.
-    width = X.shape[1] if X.shape[1] >= 0 else model._fitted.weights.n_features  # NaN if unknown
+    width = X.shape[1] if X.shape[1] >= 0 else fitted_of(model).weights.n_features  # NaN if unknown
     empty = _apply(scipy.sparse.csr_array((0, width)), model, method)
     return da.map_blocks(
         _apply,

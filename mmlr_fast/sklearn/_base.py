@@ -20,7 +20,7 @@ from .._sparse import is_sparse
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Array, Floats, Matrix
-from ..model import Model
+from ..model import Model, fitted_of
 
 
 class ConvergenceWarning(_reporting.ConvergenceWarning, exceptions.ConvergenceWarning):
@@ -141,7 +141,7 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
 
     def _adopt(self, model: Model) -> None:
         self.model_ = model
-        self.n_features_in_ = model._fitted.weights.n_features
+        self.n_features_in_ = fitted_of(model).weights.n_features
         if model.feature_names_in_ is not None:
             self.feature_names_in_ = model.feature_names_in_
         elif hasattr(self, "feature_names_in_"):

@@ -9,7 +9,7 @@ import numpy as np
 from .._checks.targets import check_sample_weight, check_targets, class_factors
 from .._prediction.fitted import FileLayout, Fitted, TextPart
 from .._problem.options import Options, is_whole
-from .._reporting import fitted_of, train_with_progress
+from .._reporting import checked_init, train_with_progress
 from .._terms.corpus import Corpus
 from .._terms.options import TextOptions
 from .._terms.vocabulary import Vocabulary
@@ -125,7 +125,7 @@ class TextJob:
     def _train(self, trainer: Trainer[LocalSet], vocabulary: Vocabulary) -> Fitted:
         init = self._init.model if self._init and vocabulary is self._vocabulary else None
         (fitted,) = train_with_progress(
-            trainer, [trainer.options], fitted_of(init), verbose=self.verbose
+            trainer, [trainer.options], checked_init(init), verbose=self.verbose
         )
         return fitted._replace(text=TextPart(vocabulary, self.layout))
 

@@ -12,6 +12,8 @@ import pytest
 
 import mmlr_fast
 
+pytestmark = pytest.mark.slow
+
 
 def test_version_and_help(spawn):
     assert spawn("--version").communicate() == (f"mmlr {mmlr_fast.__version__}\n".encode(), b"")

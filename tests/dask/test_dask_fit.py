@@ -9,6 +9,8 @@ from scipy import sparse
 import mmlr_fast
 import mmlr_fast.dask
 
+pytestmark = pytest.mark.slow
+
 TOL = 1e-4
 
 

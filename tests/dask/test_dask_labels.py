@@ -8,6 +8,8 @@ from problems import assert_honest, assert_optimal, documents, problem_of, tagge
 import mmlr_fast
 from mmlr_fast._training import label_blocks
 
+pytestmark = pytest.mark.slow
+
 mmlr_dask = pytest.importorskip("mmlr_fast.dask")
 X, Y = tagged(120, 14, 7)
 

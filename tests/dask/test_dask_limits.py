@@ -10,6 +10,8 @@ from scipy import sparse
 
 import mmlr_fast.dask
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.filterwarnings("ignore:Sending large graph")
 def test_a_worker_refuses_work_past_its_memory_limit(local_client, in_blocks):

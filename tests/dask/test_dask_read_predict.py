@@ -5,6 +5,8 @@ from scipy import sparse
 import mmlr_fast
 import mmlr_fast.dask
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["cluster", "threads"])
 def maybe_client(request, client):

@@ -21,6 +21,8 @@ from mmlr_fast.dask._blocks import delayed_partitions
 from mmlr_fast.dask._cluster_set import ClusterSet
 from mmlr_fast.dask._messages import combined
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize(("solver", "victim"), [("cd", 0), ("newton", 1)])
 def test_a_killed_worker_changes_no_bit(

@@ -20,6 +20,8 @@ from problems import (
 
 import mmlr_fast
 
+pytestmark = pytest.mark.slow
+
 LAYOUTS = {
     "C": lambda X: X,
     "Fortran": np.asfortranarray,

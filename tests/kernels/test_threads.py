@@ -23,6 +23,8 @@ from mmlr_fast._checks.matrix import as_csr
 from mmlr_fast._rows.data import CheckedMatrix, TrainingData
 from mmlr_fast._rows.schedule import Schedule, threads_that_pay
 
+pytestmark = pytest.mark.slow
+
 
 @functools.cache
 def many_rows(n_classes):

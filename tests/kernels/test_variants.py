@@ -54,6 +54,7 @@ def solved(loss, n_classes, multi_class="auto", n_features=2):
         ("squared_hinge", "ovr"),
     ],
 )
+@pytest.mark.slow
 def test_fits_at_each_width(variant, n_classes, loss, multi_class):
     X, y, options, problem, optimum = solved(loss, n_classes, multi_class)
     for tol in 1e-3, 1e-5:  # swept in float32, and in float64

@@ -13,6 +13,8 @@ from problems import assert_same_bits, documents
 
 import mmlr_fast
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def run_script(child_environment):

@@ -88,6 +88,7 @@ def test_by_default_rows_get_a_label_only_if_all_that_count_had_one():
 @pytest.mark.parametrize("calibrate", [False, True])
 @pytest.mark.parametrize("average", ["micro", "macro"])
 @pytest.mark.parametrize("rates", [[0.04], [0.3, 0.05, 0.02, 0.01]], ids=["two classes", "labels"])
+@pytest.mark.slow
 def test_thresholds_come_near_the_best_in_hindsight(rates, average, calibrate, tmp_path):
     X, X_test, Y, Y_test = rare_labels(rates)
     options = {"loss": "squared_hinge", "class_weight": "balanced", "calibrate": calibrate}

@@ -22,6 +22,7 @@ def script_of(page):
 
 
 @pytest.mark.parametrize("page", [*filter(script_of, PAGES)], ids=lambda page: page.name)
+@pytest.mark.slow
 def test_examples_run(page, tmp_path, child_environment):
     strict = (
         "import mmlr_fast, warnings; warnings.simplefilter('error', mmlr_fast.ConvergenceWarning)"

@@ -47,6 +47,7 @@ def test_pipeline_of_texts():
         pipeline[-1].predict(["nice"])
 
 
+@pytest.mark.slow
 def test_grid_search_workers_share_the_cpus():
     def threads(estimator, X, y):
         return thread_count(estimator.model_.options.n_jobs, useful=1000)

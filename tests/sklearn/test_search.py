@@ -206,6 +206,7 @@ def test_bad_options(options, message):
 
 
 @pytest.mark.parametrize("group_size", [1, 20])
+@pytest.mark.slow
 def test_a_calibrated_fold_does_not_know_its_own_labels(group_size, monkeypatch):
     monkeypatch.setattr("mmlr_fast._training.calibration._PILOT_ROWS", 30)
     groups = np.arange(60 * group_size) // group_size

@@ -43,6 +43,7 @@ def test_ascent_finishes_what_newton_cannot(loss, n_classes, multi_class, monkey
     assert methods_of(model)[:3] == ["cd", "newton", "cd"]
 
 
+@pytest.mark.slow
 def test_an_objective_that_falls_from_far_above_is_progress():
     rng = np.random.default_rng(0)
     y = np.arange(120) % 17

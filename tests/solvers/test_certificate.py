@@ -31,6 +31,7 @@ import mmlr_fast
 @every_solver
 @either_intercept
 @pytest.mark.parametrize("is_weighted", [False, True], ids=["even", "weighted"])
+@pytest.mark.slow
 def test_the_gap_bounds_the_error(loss, n_classes, multi_class, solver, fit_intercept, is_weighted):
     fit, problem, optimum = solved(loss, n_classes, multi_class, fit_intercept, is_weighted)
     for tol in 1e-2, 1e-4, 1e-6:
@@ -143,6 +144,7 @@ def training_sets(draw):
 
 @unshrunk
 @given(training_sets())
+@pytest.mark.slow
 def test_any_small_problem_is_solved(training_set):
     X, y, options = training_set
     fit_and_verify(X, y, **options)
@@ -150,6 +152,7 @@ def test_any_small_problem_is_solved(training_set):
 
 @unshrunk
 @given(training_sets(), st.sampled_from(SOLVERS), st.sampled_from([1, 3, 10, 40]))
+@pytest.mark.slow
 def test_any_solver_stopped_anywhere_is_honest(training_set, solver, max_iter):
     X, y, options = training_set
     model = fit_quietly(X, y, solver=solver, max_iter=max_iter, **options)
@@ -171,6 +174,7 @@ def dense_sets(draw):
 
 @settings(unshrunk, max_examples=20)
 @given(dense_sets(), st.sampled_from(["mmlr", "logistic", "squared_hinge"]), st.booleans())
+@pytest.mark.slow
 def test_newton_solves_independent_problems_of_many_features(dense_set, loss, fit_intercept):
     fit_and_verify(
         *dense_set, loss=loss, multi_class="ovr", solver="newton", fit_intercept=fit_intercept

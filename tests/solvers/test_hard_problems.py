@@ -27,6 +27,8 @@ from sklearn.datasets import load_breast_cancer, load_digits
 import mmlr_fast
 from mmlr_fast._problem.options import Options
 
+pytestmark = pytest.mark.slow
+
 
 @every_loss
 @pytest.mark.parametrize("fit_intercept", [True, False])

@@ -12,6 +12,8 @@ from problems import LOSSES, assert_honest, documents, problem_of, stored_as, un
 
 import mmlr_fast
 
+pytestmark = pytest.mark.slow
+
 
 def draw_options(rng, n_rows, n_classes):
     loss = rng.choice(LOSSES)

@@ -35,6 +35,7 @@ def test_a_refit_from_its_own_answer_stops_at_once(loss, n_classes, solver):
 
 @every_form
 @every_solver
+@pytest.mark.slow
 def test_a_start_from_another_problem_reaches_this_optimum(loss, n_classes, multi_class, solver):
     X, y = documents(n_classes=n_classes)
     options = {"loss": loss, "multi_class": multi_class}
@@ -98,6 +99,7 @@ def test_an_unfit_init_is_refused():
 
 @every_form
 @every_solver
+@pytest.mark.slow
 def test_each_model_of_a_path_is_optimal(loss, n_classes, multi_class, solver):
     X, y = documents(n_classes=n_classes)
     options = {"loss": loss, "multi_class": multi_class, "sample_weight": uneven_weights(len(y))}

@@ -14,6 +14,8 @@ from text_reference import assert_rows, rows_of
 from mmlr_fast import Vectorizer
 from mmlr_fast._terms.tokenizers import TOKENIZERS
 
+pytestmark = pytest.mark.slow
+
 # Characters whose folding or splitting depends on their neighbours.
 TRICKY = "aAiIzZ0_ \n\0.'<>sİıßẞΣσςǅﬁ①½ｶﾞ각ᄀ가ᅡᆨㅏกำ่हिक़ো漢ーﷺ"  # noqa: RUF001
 TRICKY += "\u0301\u0323\u0307\u0338\u0345\u00ad\u200b\u200d\ufe0f😀\ud800\udc00"

@@ -165,6 +165,7 @@ def test_max_bytes_is_kept_and_used(kind, max_bytes, tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"l1_ratio": 1, "C": 10}, {"tol": 1e-6}, {"prune": 0}])
+@pytest.mark.slow
 def test_any_share_of_the_full_size_is_used(options):
     texts, labels = topical(600, 150)
 

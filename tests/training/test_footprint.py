@@ -17,7 +17,10 @@ from mmlr_fast._machine import memory
 from mmlr_fast._solvers.dual.cd import CoordinateAscent
 from mmlr_fast._training import footprint
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="it reads the peak from /proc"),
+]
 
 WIDE, TALL = (8_000, 100_000, 60), (150_000, 2_000, 5)  # rows, features, values in a row
 HASHED = (300, 1 << 21, 10)

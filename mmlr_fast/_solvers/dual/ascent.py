@@ -33,11 +33,6 @@ _FASTEST_RATE = 0.1  # the factor on the gap that one pass is believed to achiev
 _RATE_POWER_OF_MANY_COLUMNS = 0.75  # they achieve a little less than the last pass did
 _LAGGING_SHARE = 0.3  # of the rows' gap
 
-# The last pass stops early, once the rows that it has met should have closed the gap.
-_LAST_AIM = 0.8  # of the goal
-_LAST_SHARES = (0.2, 0.85)
-_FEWEST_STEADY_ROWS = 50  # of a class; with fewer, too much hangs on which of them are met
-
 
 class Ascent:
     """Sweeps from the rows' duals, with `centres` for the proximal terms, or else from zero.
@@ -83,7 +78,6 @@ class Ascent:
         self._reach = math.inf
         self._row_gap: Floats | None = None
         self.forecast: Floats
-        self._rates: Floats = np.ones(1)  # each gap's expected factor in a whole pass
         self._n_rises, self._last_share = 0, 1.0
         self.has_correlated_rows = False
         self._is_intercept_lagging: Array = np.zeros(1, np.bool_)
@@ -140,30 +134,15 @@ class Ascent:
             is_cautious=is_cautious,
             most_replicas=self._most_replicas(),
             oversteps=self._is_creeping and not is_cautious,
-            share=self._share_needed(),
         )
         weights, report = self._rows.sweep(self._weights, plan)
         self._n_sweeps += 1
         self._drift.add(report)
         self._absorb(weights, report)
         share = report.work / self._rows.summary.work
-        if plan.share == 1:
-            self._learn_from(report, share)
-        else:
-            self.forecast = self.forecast * (1 - plan.share * (1 - self._rates))
-            self._rates = np.ones(1)  # if that was not enough, whole passes follow
+        self._learn_from(report, share)
         self._monitor.count_iteration(float((self.forecast / self.objective).max()))
         return share
-
-    def _share_needed(self) -> float:
-        summary = self._rows.summary
-        n_fewest = summary.own_costs.min() / summary.total_cost * summary.n_rows
-        is_steady = self._features is None and n_fewest >= _FEWEST_STEADY_ROWS
-        if not is_steady or summary.n_workers > 1 or self._rates.max() == 1:
-            return 1.0
-        excess = 1 - _LAST_AIM * self._monitor.goal(self.objective) / self.forecast
-        share, (least, most) = float((excess / (1 - self._rates)).max()), _LAST_SHARES
-        return max(share, least) if 0 < share <= most else 1.0
 
     def _most_replicas(self) -> int | None:
         """Replicas cost passes where rows interact strongly, and their noise spoils the centres."""
@@ -206,12 +185,12 @@ class Ascent:
         self._n_rises += bool(rates.min() > 1 and share < 2 * self._last_share)
         self._last_share = share
         power = 1 if layout.n_columns == 1 else _RATE_POWER_OF_MANY_COLUMNS
-        self._rates = np.minimum(np.maximum(rates, _FASTEST_RATE), 1) ** power
+        rates = np.minimum(np.maximum(rates, _FASTEST_RATE), 1) ** power
         imbalance = layout.by_problem(np.abs(self._intercept.imbalance))
         repair_gap = loss.repair_cost * imbalance
         gap_that_matters = np.maximum(gap, _LAGGING_SHARE * self._monitor.goal(self.objective))
         self._is_intercept_lagging = repair_gap > _LAGGING_SHARE * gap_that_matters
-        self.forecast = gap * self._rates + self.proximal_gap + repair_gap
+        self.forecast = gap * rates + self.proximal_gap + repair_gap
 
         mean_movement = float(report.movement.sum() / np.maximum(report.n_moved.sum(), 1))
         self._reach = _REACH * mean_movement + _LEAST_REACH

@@ -1,8 +1,8 @@
 """Fits with an L1 penalty, and what each leaves for the next on a path of Cs.
 
-A later fit starts where the last two were heading, and runs on a screen: a copy of the features
-that may come into play, which serves for a few Cs. Its proof reads the whole matrix, and if that
-fails the fit goes on there. For a first fit the copy would cost as much as it saves.
+A later fit starts from the last, and runs on a screen: a copy of the features that may come into
+play, which serves for a few Cs. Its proof reads the whole matrix, and if that fails the fit goes on
+there. For a first fit the copy would cost as much as it saves.
 """
 
 import dataclasses
@@ -13,7 +13,6 @@ import numpy as np
 from ..._rows.data import Csr
 from ..._rows.hessian_sample import HessianSampler, sample_bytes
 from ..._rows.narrowing import Narrower
-from ..._rows.path import path_stride
 from ..._rows.shard import Shard
 from ..._rows.working_set import WorkingSet
 from ..._types import Array, Floats
@@ -35,20 +34,11 @@ class Screen(NamedTuple):
     largest_C: float
 
 
-class Earlier(NamedTuple):
-    """The weights that were not zero."""
-
-    places: Array
-    weights: Floats
-    C: float
-
-
 class PathState:
     def __init__(self, rows: Shard) -> None:
         self._rows, self._sampler = rows, HessianSampler(rows.summary)
         self._narrower: Narrower | None = None
         self._screen: Screen | None = None
-        self._earlier: Earlier | None = None
         self._last_C: float | None = None
 
     def solve(
@@ -60,7 +50,7 @@ class PathState:
         if (last_C := self._last_C) is None or start is None:
             table, is_warm = _first_weights(problem, start)
         else:
-            table, is_warm = self._extrapolated(start, last_C, problem.C), True
+            table, is_warm = self._rows.layout.copy_of(start), True
         steps = SparseSteps(self._rows.layout.n_problems, self._sampler, seed, is_warm)
         self._last_C = problem.C
         if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen():
@@ -72,19 +62,6 @@ class PathState:
         if not monitor.is_done:
             self._screen = None
             ProximalNewton(monitor, problem, table, steps).run()
-
-    def _extrapolated(self, start: Floats, last_C: float, C: float) -> Floats:
-        layout, earlier = self._rows.layout, self._earlier
-        table = layout.copy_of(start)
-        places = np.flatnonzero(table != 0)
-        last = self._earlier = Earlier(places, table.take(places), last_C)
-        if earlier is not None and (stride := path_stride(earlier.C, last_C, C)):
-            table.put(earlier.places, table.take(earlier.places) - earlier.weights)
-            ahead = last.weights + stride * table.take(places)
-            is_kept = (ahead * last.weights > 0) | (places >= table.size - layout.width)
-            table.put(earlier.places, 0)
-            table.put(places, ahead * is_kept)
-        return table
 
     def _may_screen(self) -> bool:
         rows, stored = self._rows, self._rows.data.matrix.stored

@@ -7,6 +7,8 @@ from problems import documents, every_form
 import mmlr_fast
 from mmlr_fast._solvers.dual.ascent import Ascent
 
+pytestmark = pytest.mark.slow
+
 
 def row_multiples(shard):
     data, n_columns = shard.data, shard.data.n_columns

@@ -28,7 +28,7 @@ from problems import (
 import mmlr_fast
 from mmlr_fast._problem.options import Options
 from mmlr_fast._problem.penalty import Penalty
-from mmlr_fast._rows import factor
+from mmlr_fast._rows import hessian_sample
 from mmlr_fast._solvers import certificate
 from mmlr_fast._solvers.l1 import path as l1_path
 from mmlr_fast._solvers.l1 import small_lasso, sparse_point, sparse_steps
@@ -185,6 +185,7 @@ def test_pruning_keeps_the_proof(n_classes):
 
 
 @pytest.mark.parametrize(("n_classes", "multi_class"), [(2, "auto"), (5, "auto"), (5, "ovr")])
+@pytest.mark.slow
 def test_threads_and_thin_samples_reach_the_same_optimum(n_classes, multi_class, monkeypatch):
     X, y = documents(8000, 1500, n_classes, length=60)
     fit = functools.partial(mmlr_fast.fit, X, y, l1_ratio=1, multi_class=multi_class, C=0.5)
@@ -198,12 +199,13 @@ def test_threads_and_thin_samples_reach_the_same_optimum(n_classes, multi_class,
 
 @pytest.mark.parametrize("n_jobs", [1, 3])
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_a_factor_is_the_same_whether_its_staged_entries_fit_or_not(n_classes, n_jobs, monkeypatch):
+@pytest.mark.slow
+def test_a_sample_is_the_same_whether_its_staged_entries_fit_or_not(n_classes, n_jobs, monkeypatch):
     X, y = documents(8000, 1500, n_classes, length=60)
     fit = functools.partial(mmlr_fast.fit, X, y, l1_ratio=1, n_jobs=n_jobs)
     noted = fit()
     for room in 1, 2, 3, 5:
-        monkeypatch.setattr(factor, "_ROOM_TO_GROW", room)
+        monkeypatch.setattr(hessian_sample, "_ROOM_TO_GROW", room)
         assert_same_bits(fit(), noted)
 
 

@@ -1,0 +1,6 @@
+from .._types import Array, Floats
+
+def large_entries(table: Floats, least: Floats) -> tuple[Array, Array, Floats]: ...
+def scatter_entries(
+    rows: Array, starts: Array, counts: Array, columns: Array, values: Floats, table: Floats
+) -> None: ...
