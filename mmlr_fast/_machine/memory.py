@@ -21,13 +21,12 @@ _USED = re.compile(r"\n(VmSize|VmData|RssAnon):\s*(\d+) kB")
 
 def available_memory() -> int:
     """Return the bytes left under the machine's size and every limit on the process."""
-    status = _STATUS.read_text(errors="replace") if _STATUS.exists() else ""
-    used = {name: 1024 * int(size) for name, size in _USED.findall(status)}
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
-    left = [min(physical, cgroups.memory_limit()) - used.get("RssAnon", 0)]
-    left += _left_to_dask_worker()
-    left += [limit - used.get(name, 0) for name, limit in _ulimits().items()]
-    return max(0, int(min(left)))
+    return max(0, int(min(limit - used for limit, used in _limits_and_uses())))
+
+
+def total_memory() -> int:
+    """Return the least of those limits, which does not change as the process works."""
+    return int(min(limit for limit, _ in _limits_and_uses()))
 
 
 def has_ulimit() -> bool:
@@ -63,7 +62,15 @@ def _refusal(found: str, remedy: str) -> MemoryError:
     return MemoryError(Message(t"{found}. {remedy}, or allow it more memory"))
 
 
-def _left_to_dask_worker() -> list[int]:
+def _limits_and_uses() -> list[tuple[float, int]]:
+    status = _STATUS.read_text(errors="replace") if _STATUS.exists() else ""
+    used = {name: 1024 * int(size) for name, size in _USED.findall(status)}
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    limits = {"RssAnon": min(physical, cgroups.memory_limit())} | _ulimits()
+    return [(limit, used.get(name, 0)) for name, limit in limits.items()] + _of_dask_worker()
+
+
+def _of_dask_worker() -> list[tuple[float, int]]:
     """Within a task, stay below the share of ``memory_limit`` at which the worker would pause."""
     if (distributed := sys.modules.get("distributed")) is None:
         return []
@@ -73,7 +80,7 @@ def _left_to_dask_worker() -> list[int]:
         return []
     manager = worker.memory_manager
     limit = (manager.memory_limit or 0) * (manager.memory_pause_fraction or 1)
-    return [int(limit) - worker.monitor.get_process_memory()] if limit else []
+    return [(limit, worker.monitor.get_process_memory())] if limit else []
 
 
 def _ulimits() -> dict[str, int]:

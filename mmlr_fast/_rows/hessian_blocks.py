@@ -4,18 +4,30 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._machine.memory import check_fits
 from .._types import Array, Floats
 from .data import Dense, Stored, numbers_in_runs
 from .interface import BlockPlan, Blocks
 from .layout import Layout
 
 _VALUES_PER_PIECE = 1 << 19
+_BLOCKS_IN_MAKING = 4  # of one column's size, beside those that are kept
+_PIECE_BYTES, _BYTES_PER_ROW = 1 << 24, 64  # in drawing a sample
+
+
+def check_blocks_fit(plan: BlockPlan, layout: Layout, n_rows: int = 0, n_copies: int = 1) -> None:
+    """Refuse blocks that could not be sampled from `n_rows`, held and then factorised."""
+    size = len(plan.features) + 1
+    n_bytes = (n_copies + 0.2) * plan.blocks.n_bytes(size, layout.n_columns)
+    n_bytes += 8 * _BLOCKS_IN_MAKING * size**2 + _PIECE_BYTES + _BYTES_PER_ROW * n_rows
+    check_fits("the blocks of the Hessian", int(n_bytes), "Rescale the features or lower C")
 
 
 def sampled_blocks(
     stored: Stored, layout: Layout, plan: BlockPlan, row_hessians: Callable[[int | None], Floats]
 ) -> Floats:
     """`row_hessians` gives a column of each row's Hessian, or its diagonal, as (columns, rows)."""
+    check_blocks_fit(plan, layout, stored.shape[0])
     rarities, _ = layout.kernels.squared_norms(layout.team, stored, plan.inverse_diagonal[:-1])
     rarities += plan.inverse_diagonal[-1]
     n_columns, size = layout.n_columns, len(plan.features) + 1

@@ -115,6 +115,10 @@ class Blocks(enum.IntEnum):
     BY_COLUMN = 2
     WHOLE = 3  # one block for all columns of a joint loss, column after column
 
+    def n_bytes(self, size: int, n_columns: int) -> int:
+        """Count the blocks' memory, where each column has `size` weights."""
+        return 8 * (1, n_columns, n_columns**2)[self - 1] * size**2
+
 
 class BlockPlan(NamedTuple):
     """A column's part of a block runs over the `features`, and then the intercept."""

@@ -73,9 +73,9 @@ def cross_validate[Result](
     n_threads = thread_count(trainer.options.n_jobs, useful)
     n_wanted, n_fits = min(n_threads, len(folds)), len(folds) * len(settings)
     n_scored, n_each = max(len(fold.test) for fold in folds), n_threads // n_wanted
-    out_of_fold = n_fits * most_bytes(n_scored, trainer.columns.n_solved, data.is_multilabel)
+    kept_bytes = n_fits * most_bytes(n_scored, trainer.columns.n_solved, data.is_multilabel)
     n_bytes = fold_bytes(trainer, trainer.footprint(is_path=is_path), n_scored, n_each)
-    n_at_once = most_at_once(n_wanted, n_bytes, out_of_fold * trainer.options.needs_folds)
+    n_at_once = most_at_once(n_wanted, n_bytes, kept_bytes * trainer.options.needs_folds)
     n_done, lock = itertools.count(1), threading.Lock()
 
     def run(fold: Fold, cancellation: Cancellation) -> list[Result]:

@@ -1,7 +1,7 @@
 """L-BFGS for calibration's few unknowns.
 
 SciPy's would take as long to import as a small fit, and wake a BLAS whose threads spin against
-ours and whose buffers no memory plan counts.
+ours and whose buffers no estimate counts.
 """
 
 from collections import deque

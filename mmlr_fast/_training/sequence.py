@@ -20,7 +20,7 @@ def train(
 ) -> list[Fitted]:
     """Fit the settings in turn, each from the last, and do what else the options ask.
 
-    A search that has already gathered each setting's `out_of_fold` spares calibration its folds.
+    With each setting's `out_of_fold` scores, as a search gathers them, calibration fits no folds.
     """
     if init is not None:
         check_init(init, trainer.data, trainer.columns)

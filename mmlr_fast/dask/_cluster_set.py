@@ -23,8 +23,8 @@ from ._rows import ClusterRows, Traffic
 from ._tasks import (
     fields_of_block,
     first_step,
+    memory_beside,
     order_of_labels,
-    room_beside,
     solve_block,
     training_fields,
 )
@@ -82,8 +82,8 @@ class ClusterSet:
         n_bytes = _COPIES_TO_JOIN * (
             _BYTES_PER_VALUE * self.n_values + _BYTES_PER_ROW * self._n_rows
         )
-        rooms = workers.client.gather(self._map("room", room_beside, self._partitions))
-        if n_bytes <= min(rooms):
+        limits = workers.client.gather(self._map("memory", memory_beside, self._partitions))
+        if n_bytes <= min(limits):
             self._partitions = [workers.submit(0, "join", join, *self._partitions)]
             yield from self._solve_as_tasks(self._training_fields(columns)[0], blocks, footprint)
             return
@@ -92,6 +92,7 @@ class ClusterSet:
             own = self._map("block", partial(fields_of_block, block=block), data)
             rows = self._open(own, len(block), blocks.task, footprint)
             yield block, blocks.task_for(block).run(rows)
+            footprint = footprint._replace(result_bytes=0)  # the model has its memory by now
 
     def log_traffic(self) -> None:
         if self._traffic or self._n_label_tasks:

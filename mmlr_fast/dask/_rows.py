@@ -8,6 +8,7 @@ from typing import Any
 import dask
 
 from .._problem.losses import Loss
+from .._rows.hessian_blocks import check_blocks_fit
 from .._rows.interface import (
     BlockPlan,
     Measures,
@@ -129,6 +130,7 @@ class ClusterRows:
         return diagonal
 
     def hessian_blocks(self, plan: BlockPlan) -> Floats:
+        check_blocks_fit(plan, self.layout, n_copies=1 + min(_FAN_IN, len(self._workers)))
         blocks: Floats = self._ask("hessian_blocks", plan)
         return blocks
 

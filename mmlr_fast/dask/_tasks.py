@@ -11,7 +11,7 @@ import numpy as np
 from .._checks.targets import Targets
 from .._kernels.machine import Team
 from .._machine.cpus import thread_count
-from .._machine.memory import available_memory
+from .._machine.memory import total_memory
 from .._problem.losses import Loss
 from .._rows.data import TrainingData
 from .._rows.schedule import threads_that_pay
@@ -51,9 +51,9 @@ def order_of_labels(fields: dict[str, Any], loss: Loss, width: int) -> Array:
     return related_first(TrainingData(**fields), loss, width)
 
 
-def room_beside(_: Partition) -> int:
-    """Give the bytes that the partition's worker may still take."""
-    return available_memory()
+def memory_beside(_: Partition) -> int:
+    """Give the limit of the partition's worker. What is free would change from run to run."""
+    return total_memory()
 
 
 def solve_block(fields: dict[str, Any], block: Array, task: Task, footprint: Footprint) -> Solved:

@@ -139,7 +139,7 @@ def read_chunks(
     )
     with closing(_read_pieces(source)) as pieces:
         texts = whole_lines(pieces)
-        header, first_text = _split_header(next(texts), source, multilabel)
+        header, first_text = _split_header(next(texts), source, multilabel, for_prediction)
         n_rows = 0
         with closing(map_in_order(parse, chain([first_text], texts), n_jobs)) as chunks:
             for chunk in _without_faults(chunks, source):
@@ -205,18 +205,22 @@ def _read_pieces(source: Source) -> Generator[bytes]:
     yield from read_pieces(source, _CHUNK_BYTES)
 
 
-def _split_header(text: bytes, source: Source, multilabel: bool) -> tuple[_Header | None, bytes]:
+def _split_header(
+    text: bytes, source: Source, multilabel: bool, for_prediction: bool
+) -> tuple[_Header | None, bytes]:
     """Leave a comment in the header's place, so that lines keep their numbers."""
     found = _HEADER.match(text)
     header = _Header(*map(int, found.groups())) if found else None
     if not (found and header) or max(header.n_features, header.n_labels) > MAX_WIDTH:
         return None, text
     if not multilabel:
+        fault = f"{_name_of(source)}, line 1 is three numbers with no index:value pair"
+        if for_prediction:
+            raise ValueError(f"{fault}, but the model takes one label for each row")
         raise ValueError(
             Message(
-                t"{_name_of(source)}, line 1 is three numbers with no index:value pair; if they "
-                t"count the rows, features and labels, it needs {option(multilabel=True)} and "
-                t"{option(zero_based=True)}"
+                t"{fault}; if they count the rows, features and labels, it needs "
+                t"{option(multilabel=True)} and {option(zero_based=True)}"
             )
         )
     return header, b"#" + text[found.end() :]

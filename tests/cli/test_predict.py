@@ -136,6 +136,7 @@ def test_rows_whose_labels_are_unknown_are_predicted_but_not_counted(mmlr, label
         ("1:1\n\n2:1\n", "line 2 is blank"),
         ("Title\n1:1\n", "line 1"),
         ("5,1,0\n", "model takes one label"),
+        ("2 3 2\n0,1 1:1\n1 2:1\n", "pair, but the model takes one label"),
     ],
 )
 def test_a_line_that_may_or_may_not_be_a_row_is_refused(mmlr, text, message):

@@ -12,7 +12,7 @@ from problems import documents
 import mmlr_fast
 from mmlr_fast._kernels.machine import Team
 from mmlr_fast._machine import cgroups, cpus
-from mmlr_fast._machine.memory import available_memory
+from mmlr_fast._machine.memory import available_memory, total_memory
 from mmlr_fast.sklearn import MMLRClassifier
 
 
@@ -81,7 +81,7 @@ def test_thread_counts_respect_the_limits(files, limit, n_jobs, expected, machin
 def test_any_group_above_the_process_limits_its_memory(machine, name):
     machine({"v2/memory.max": "max", name: "12345678"})
     assert cgroups.memory_limit() == 12345678
-    assert available_memory() <= 12345678
+    assert available_memory() < total_memory() == 12345678
 
 
 @pytest.mark.parametrize("kind", [resource.RLIMIT_AS, resource.RLIMIT_DATA])

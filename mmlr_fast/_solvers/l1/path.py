@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._machine.memory import FEWER_WEIGHTS, check_fits
 from ..._rows.data import Csr
 from ..._rows.hessian_sample import HessianSampler, sample_bytes
 from ..._rows.narrowing import Narrower
@@ -78,7 +79,9 @@ class PathState:
         chosen = WorkingSet.choose(layout, table, dual_table, least, quotas, ABSENT)
         features = np.unique(chosen.features)
         if 0 < len(features) <= most:
-            self._narrower = self._narrower or Narrower(self._rows)
+            if self._narrower is None:
+                check_fits("the features in play", _copy_bytes(self._rows), FEWER_WEIGHTS)
+                self._narrower = Narrower(self._rows)
             self._screen = Screen(features, self._narrower.rows_with(features), _REACH * problem.C)
 
 

@@ -1,6 +1,6 @@
 """The solver for an L1 penalty: Newton steps on a working set, each found by coordinate descent.
 
-A step takes the exact gradient from a pass over the rows, factorises a sample of the Hessian on
+A step takes the exact gradient from a pass over the rows, draws a sample of the Hessian on
 the weights that are in play, and minimises that quadratic model plus the penalty.
 """
 

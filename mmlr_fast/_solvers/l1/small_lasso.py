@@ -9,12 +9,14 @@ import itertools
 
 import numpy as np
 
+from ..._machine.memory import FEWER_WEIGHTS, check_fits
 from ..._rows.hessian_sample import ENTRY, HessianSample, Quadratic
 from ..._rows.working_set import WorkingSet
 from ..._types import Array, Floats
 from ..problem import TINY
 
 _MOST_COORDINATES = 2000  # for which one factorisation does not hold up Ctrl-C
+_HESSIAN_COPIES = 4
 _CHUNK_VALUES = 1 << 19
 _MOST_STEPS, _NARROWING, _TO_BOUNDARY = 60, 0.1, 0.995
 _ROUNDING = 1e-14  # of a unit diagonal
@@ -47,6 +49,8 @@ def minimise_exactly(
         range(chosen.layout.n_columns) if chosen.layout.is_joint else range(problem, problem + 1)
     )
     own = slice(chosen.starts[columns.start], chosen.starts[columns.stop])
+    n_bytes = 8 * _HESSIAN_COPIES * int(own.stop - own.start) ** 2
+    check_fits("the copies of the Hessian", n_bytes, FEWER_WEIGHTS)
     hessian = _hessian(chosen, hessian_sample, columns)
     hessian.flat[:: len(hessian) + 1] += damping[own] + model.l2[own]
     if chosen.layout.is_joint and chosen.scales[-1] == 0:  # only the intercepts' differences count

@@ -9,7 +9,6 @@ import math
 
 import numpy as np
 
-from ..._machine.memory import check_fits
 from ..._rows.interface import BlockPlan, Blocks, PrimalRows
 from ..._types import Floats
 from ..problem import ABSENT, FREE, Problem
@@ -17,8 +16,6 @@ from .cholesky import Cholesky
 
 _MOST_BYTES = 1 << 29
 _MOST_FEATURES = 4000  # beyond which one product of rows would keep Ctrl-C waiting
-_BLOCKS_IN_MAKING = 4  # of one column's size, beside those that are kept
-_PIECE_BYTES, _BYTES_PER_ROW = 1 << 24, 64  # in drawing a sample
 _ROWS_PER_FEATURE = 8
 _FEWEST_ROWS = 2000
 _LEAST_DIAGONAL_SHARE = 0.5  # of the true diagonal: a rare feature may be missing from a sample
@@ -33,29 +30,20 @@ _SOLVE_COST = 0.5  # of an entry of a factorised block
 _SURE_PASSES = 10  # that even an easy problem takes
 
 
-def _block_bytes(blocks: Blocks, n_rows: int, n_features: int, n_columns: int) -> float:
-    """Bound the memory of a form, which is infinite for one that is never built."""
-    size, n_blocks = n_features + 1, n_columns ** (blocks - 1)
-    kept = 8 * n_blocks * size**2
-    if size > _MOST_FEATURES or kept > _MOST_BYTES:
-        return math.inf
-    return 1.2 * kept + 8 * _BLOCKS_IN_MAKING * size**2 + _PIECE_BYTES + _BYTES_PER_ROW * n_rows
-
-
 def cost_in_passes(problem: Problem[PrimalRows], blocks: Blocks) -> float:
     """Estimate what building a form takes, which is infinite for one that is never built."""
     layout, summary = problem.rows.layout, problem.rows.summary
     size, n_columns = layout.n_features + 1, layout.n_columns
-    n_bytes = _block_bytes(blocks, summary.n_rows, layout.n_features, n_columns)
-    if n_bytes == math.inf or (blocks == Blocks.WHOLE and not layout.is_joint):
+    n_bytes = blocks.n_bytes(size, n_columns)
+    is_too_large = size > _MOST_FEATURES or n_bytes > _MOST_BYTES
+    if is_too_large or (blocks == Blocks.WHOLE and not layout.is_joint):
         return math.inf
     n_rows = min(summary.n_rows, _sample_size(blocks, size, n_columns))
     gram = n_rows * size * (1 + _PRODUCT_COST * size / 2) + summary.n_rows + _CALL_COST
     n_grams = (1, n_columns, math.comb(n_columns, 2))[blocks - 1]
     n_factors = (1, n_columns, n_columns**3)[blocks - 1]
     cost = n_grams * gram + n_factors * _PRODUCT_COST * size**3 / 6
-    sent_bytes = 8 * n_columns ** (blocks - 1) * size**2 * (summary.n_workers > 1)
-    return (cost + sent_bytes) / _pass_cost(problem)
+    return (cost + n_bytes * (summary.n_workers > 1)) / _pass_cost(problem)
 
 
 def _pass_cost(problem: Problem[PrimalRows]) -> float:
@@ -148,8 +136,6 @@ class Preconditioner:
         penalties[:, :-1] = self._penalties[: len(exact), None]
         penalties[:, -1] = intercept_penalties[: len(exact)]
         plan = BlockPlan(blocks, features, 1 / (1 + mean), _sample_size(blocks, size, n_columns))
-        n_bytes = _block_bytes(blocks, self._rows.summary.n_rows, len(features), n_columns)
-        check_fits("the blocks of the Hessian", int(n_bytes), "Rescale the features or lower C")
         matrices = self._rows.hessian_blocks(plan)
         if self._problem.intercept_penalty == ABSENT:
             matrices[:, size - 1 :: size] = matrices[:, :, size - 1 :: size] = 0

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 from problems import counts, every_form, every_loss, stored_as, trainer_of
 
 import mmlr_fast
+from mmlr_fast._machine import memory
 from mmlr_fast._problem.options import Options
 from mmlr_fast._rows.interface import BlockPlan, Blocks
 from mmlr_fast._solvers.primal.cholesky import Cholesky
@@ -47,6 +48,14 @@ def test_blocks_are_those_of_the_products(loss, n_classes, multi_class, storage)
     for blocks, matrices in expected.items():
         found = rows.hessian_blocks(BlockPlan(blocks, np.arange(5), np.ones(6), len(y)))
         assert_allclose(found, matrices, atol=1e-9 * np.abs(matrices).max())
+
+
+def test_whoever_holds_the_rows_refuses_blocks_that_do_not_fit(monkeypatch):
+    trainer = trainer_of(*counts(60, 5, 2), Options(solver="newton"))
+    trainer.fit(trainer.options, trainer.footprint())
+    monkeypatch.setattr(memory, "available_memory", lambda: 0)
+    with pytest.raises(MemoryError, match="blocks of the Hessian"):
+        trainer._rows.hessian_blocks(BlockPlan(Blocks.SHARED, np.arange(5), np.ones(6), 60))
 
 
 @every_loss
