@@ -3,7 +3,7 @@ PYTHON ?= python3
 SUITE ?= race
 VENV := .venv
 BIN := $(VENV)/bin
-SOURCES := setup.py $(wildcard $(foreach kind,pyx pxd pxi hpp,mmlr_fast/*/*.$(kind)))
+SOURCES := setup.py $(wildcard $(foreach kind,pyx pxd pxi hpp,mmlr_fast/*/*.$(kind) mmlr_fast/*/*/*.$(kind)))
 IN_PARALLEL := -n logical --maxprocesses 4 --dist worksteal
 CHECKED := build/checked
 SANITIZED_TESTS := tests/kernels tests/solvers/l1/test_optimality.py tests/solvers/test_random_options.py tests/checks \
@@ -56,4 +56,4 @@ $(VENV)/has-%: pyproject.toml | $(VENV)/built
 	touch $@
 
 clean:
-	rm -rf build dist $(VENV) mmlr_fast/*/*.so
+	rm -rf build dist $(VENV) mmlr_fast/*/*.so mmlr_fast/*/*/*.so

@@ -94,6 +94,7 @@ setup(
     ext_modules=[
         *kernel_builds(),
         *(translate(source) for source in sorted(KERNELS.glob("*.pyx")) if source.stem != "core"),
+        *map(translate, sorted(Path("mmlr_fast/_solvers").rglob("*.pyx"))),
         translate(Path("mmlr_fast/formats/_libsvm_text.pyx")),
         translate(Path("mmlr_fast/_terms/kernels.pyx")),
     ],

@@ -1,5 +1,6 @@
 """Turns any feature matrix into arrays that the kernels read, and checks every row of it."""
 
+import math
 from itertools import pairwise
 from typing import Any, NoReturn
 
@@ -7,6 +8,7 @@ import numpy as np
 
 from .._kernels import load_kernels
 from .._kernels.machine import Team
+from .._kernels.sparse_entries import large_entries
 from .._rows.data import CheckedMatrix, Csr, Dense, Stored
 from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats, Matrix
@@ -16,6 +18,7 @@ from .tables import as_array, as_floats, from_sparse_columns, has_sparse_columns
 _VALUE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _INDEX_TYPES = (np.dtype(np.int64), np.dtype(np.int32))
 _VALUES_PER_PIECE = 1 << 22
+_CACHED_VALUES = 1 << 17
 _LEAST_DENSITY = 0.15  # of an array that is faster to train on as it is than as CSR
 _DENSITY_SAMPLE = 1 << 14
 
@@ -41,7 +44,7 @@ def for_many_passes(stored: Stored) -> Stored:
     if isinstance(stored, Dense):
         sample = stored.data[:: 1 + min(stored.n_values // _DENSITY_SAMPLE, stored.shape[0] // 8)]
         if np.count_nonzero(sample) < _LEAST_DENSITY * sample.size:
-            return as_csr(stored.data)
+            return _without_zeros(stored.data)
     return with_adjacent_rows(stored)
 
 
@@ -97,6 +100,13 @@ def refuse_rows(stored: Stored, team: Team) -> NoReturn:
     """Say why a guarded kernel could not score every row."""
     check_rows(with_adjacent_rows(stored), team)
     raise ValueError("the scores are not finite: the weights hold NaN or infinity, or overflow")
+
+
+def _without_zeros(array: Floats) -> Csr:
+    least, n_rows = np.full(array.shape[1], math.ulp(0)), 1 + _CACHED_VALUES // array.shape[1]
+    pieces = (large_entries(array[at : at + n_rows], least) for at in range(0, len(array), n_rows))
+    lengths, indices, values = map(np.concatenate, zip(*pieces, strict=True))
+    return Csr(values, indices, np.append(0, np.cumsum(lengths)), array.shape)
 
 
 def _inspect_in_pieces(team: Team, csr: Csr) -> tuple[Floats, bool]:

@@ -234,8 +234,10 @@ def _single_targets(y: Array, rows: Array | None = None) -> Targets:
         if len(bad := np.flatnonzero(distinct != np.round(distinct))):
             found = f"is continuous, with {distinct[bad[0]]} in row {first_rows[bad[0]]}"
             raise ValueError(_unknown_type(found))
-    classes, ranks = np.unique(distinct, return_inverse=True)
-    return Targets(classes, ranks.astype(np.int32).take(codes))
+    classes = np.sort(distinct)
+    if distinct.dtype.kind not in "iu":  # other values may be equal in different bytes
+        classes = classes[np.concatenate([[True], classes[1:] != classes[:-1]])[: len(classes)]]
+    return Targets(classes, classes.searchsorted(distinct).astype(np.int32).take(codes))
 
 
 def _of_one_type(labels: list[Any], rows: Array) -> Array:

@@ -64,7 +64,7 @@ cdef class Stepper:
         self.amounts = ByPart(1, <Py_ssize_t>self.most_rows * width)
         self.by_column = ByPart(
             self.most_owners, (2 + PANEL_FEATURES * self.examples.matrix.is_dense()) * width
-        ).cleared()
+        )
         self.totals = float64s_of(totals)
         self.arrays = [np.empty(self.most_owners * sizeof(Owner), np.uint8)]
         self.owners = memory_of(self.arrays[0], UNSIGNED, 1).view[Owner]()

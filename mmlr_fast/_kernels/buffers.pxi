@@ -15,8 +15,13 @@ cdef const char* SIGNED = "ilq"
 cdef const char* UNSIGNED = "BH?"
 
 
+cdef struct Shape:
+    # Of a table, or of each in a stack of them. A vector is one row.
+    Py_ssize_t n_rows, width
+
+
 cdef Bytes memory_of(array, const char* letters, Py_ssize_t item_size,
-                     int layout=PyBUF_C_CONTIGUOUS) except *:
+                     int layout=PyBUF_C_CONTIGUOUS, Shape* shape=NULL) except *:
     cdef Bytes memory
     cdef Py_buffer view
     memset(&memory, 0, sizeof(memory))
@@ -24,6 +29,9 @@ cdef Bytes memory_of(array, const char* letters, Py_ssize_t item_size,
         return memory
     PyObject_GetBuffer(array, &view, layout | PyBUF_FORMAT)
     memory.data, memory.size, memory.item_size = view.buf, view.len, view.itemsize
+    if shape != NULL:
+        shape.n_rows = view.shape[view.ndim - 2] if view.ndim > 1 else 1
+        shape.width = view.shape[view.ndim - 1] if view.ndim else 0
     cdef const char* letter = view.format
     letter += letter[0] == c"=" or letter[0] == (c"<" if PY_LITTLE_ENDIAN else c">")
     cdef bint is_right = strlen(letter) == 1 and strchr(letters, letter[0]) != NULL
@@ -45,23 +53,19 @@ cdef Span[uint8_t] uint8s_of(array) except *:
     return memory_of(array, UNSIGNED, 1).view[uint8_t]()
 
 
-cdef struct Shape:
-    # Of a table, or of each in a stack of them. A vector is one row.
-    Py_ssize_t n_rows, width
-
-
 cdef Shape shape_of(array) except *:
-    shape = array.shape
-    cdef Py_ssize_t n_axes = len(shape)
-    return Shape(shape[n_axes - 2] if n_axes > 1 else 1, shape[n_axes - 1])
+    cdef Shape shape = Shape(0, 0)
+    memory_of(array, FLOATS, FOUR_OR_EIGHT, PyBUF_STRIDES, &shape)
+    return shape
 
 
 cdef Bytes table_of(array, Shape needed, Py_ssize_t item_size=sizeof(Real)) except *:
-    cdef Shape found = needed if array is None else shape_of(array)
+    cdef Shape found = needed
+    cdef Bytes memory = memory_of(array, FLOATS, item_size, PyBUF_C_CONTIGUOUS, &found)
     if found.n_rows != needed.n_rows or found.width != needed.width:
         raise TypeError(f"a kernel was given the shape {array.shape} in place of "
                         f"{needed.n_rows, needed.width}")
-    return memory_of(array, FLOATS, item_size)
+    return memory
 
 
 cdef Span[Real] reals_of(array, Shape needed) except *:
@@ -82,6 +86,7 @@ cdef Matrix matrix_of(source) except *:
     matrix.n_rows, matrix.n_features = source.shape
     matrix.offsets = matrix.indices = memory_of(None, SIGNED, 0)
     matrix.row_stride = matrix.feature_stride = 1
+    matrix.has_short_rows = False
     if hasattr(source, "indptr"):
         matrix.offsets = memory_of(source.indptr, SIGNED, FOUR_OR_EIGHT)
         matrix.indices = memory_of(source.indices, SIGNED, FOUR_OR_EIGHT)

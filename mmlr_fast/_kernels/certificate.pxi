@@ -12,14 +12,14 @@ cdef class Balance(ExamplePass):
     cdef Bytes duals
 
     cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
-        cdef int k, width = tile.width
+        cdef int k
         cdef Lanes mass
         read_rows(tile, self.duals, tile.duals)
         self.examples.loss.make_feasible(tile)
         for k in range(tile.n_columns):
             mass = magnitude(signed_cost_of(tile, k) * tile.duals[k])
-            tallies[POSITIVE_MASS * width + k] += mass * tile.own[k]
-            tallies[NEGATIVE_MASS * width + k] += mass * (1 - tile.own[k])
+            tally(tile, tallies, POSITIVE_MASS, k, mass * tile.own[k])
+            tally(tile, tallies, NEGATIVE_MASS, k, mass * (1 - tile.own[k]))
 
 
 def mass_by_sign(Examples examples, duals):
@@ -37,37 +37,39 @@ cdef class Certify(ExamplePass):
 
     cdef inline void repair(self, Tile* tile) noexcept nogil:
         """Scale down the duals on each column's heavier side, so that its signed mass is zero."""
-        cdef int k
+        cdef int k, column
         cdef Lanes removed = 0
         self.examples.loss.make_feasible(tile)
         for k in range(tile.n_columns):
-            removed += (1 - tile.own[k]) * (1 - self.keep_down[k]) * tile.duals[k]
+            column = column_of(tile, k)
+            removed += (1 - tile.own[k]) * (1 - self.keep_down[column]) * tile.duals[k]
             tile.duals[k] = tile.duals[k] * if_less(
-                0, tile.own[k], self.keep_up[k], self.keep_down[k])
+                0, tile.own[k], self.keep_up[column], self.keep_down[column])
         if self.examples.loss.is_joint:
             for k in range(tile.n_columns):
                 tile.duals[k] += removed * self.shares[k]
             close_duals(tile, tile.duals)
         for k in range(tile.n_columns):
-            tile.duals[k] = tile.duals[k] * self.scales[k]
+            tile.duals[k] = tile.duals[k] * self.scales[column_of(tile, k)]
 
     cdef inline Lanes rounding_at_corner(self, Tile* tile, int problem) noexcept nogil:
         """At a hinge's corner a score's last bits count C times over, however small the dual."""
         cdef int k
         cdef Lanes doubt, total = 0
         for k in range(problem, problem + tile.problem_size):
-            doubt = 2 * ROUNDING * (1 + magnitude(tile.scores[k])) + self.doubt[k]
+            doubt = 2 * ROUNDING * (1 + magnitude(tile.scores[k])) + self.doubt[column_of(tile, k)]
             if self.examples.loss.is_joint:
                 doubt = doubt * (1 - tile.own[k])
             total += if_less(magnitude(tile.violations[k]), 1e-9 + 1e3 * doubt, doubt, 0)
         return total
 
     cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
-        cdef int k, lane, problem, width = tile.width
-        cdef Lanes cost, gap, length = square_root(gather(self.examples.norms, tile.rows, 1))
+        cdef int k, problem
+        cdef Lanes cost, gap, length = 0
+        cdef Lanes* worst = tallies + WORST_VIOLATION * tile.width
         cdef Lanes* unrepaired = tile.fresh
         cdef Lanes* dual_values = tile.other_spare
-        cdef unsigned matters = 0
+        cdef unsigned matters
         self.examples.find_violations(tile)
         self.examples.loss.evaluate(tile)
         read_rows(tile, self.duals, tile.duals)
@@ -82,18 +84,19 @@ cdef class Certify(ExamplePass):
         for problem in range(tile.n_problems):
             cost = magnitude(tile.signed_costs[problem])
             gap = cost * (tile.terms[problem] - dual_values[problem])
-            matters |= lanes_less(self.negligible_gaps[problem], gap)
-            tallies[LOSS * width + problem] += cost * tile.terms[problem]
-            tallies[ROW_GAP * width + problem] += gap
+            if column_of(tile, problem) == 0:  # the first of these rows
+                length = square_root(
+                    gather(self.examples.norms, tile.rows, group_of(tile, problem), 1))
+            tally(tile, tallies, LOSS, problem, cost * tile.terms[problem])
+            tally(tile, tallies, ROW_GAP, problem, gap)
             for k in range(problem, problem + tile.problem_size):
                 tile.scores[k] = tile.signed_costs[problem] * tile.duals[k]
-                tallies[SIGNED_MASS * width + k] += tile.scores[k]
-                tallies[REPAIR_LENGTH * width + k] += length * cost * magnitude(
-                    tile.duals[k] - unrepaired[k])
-                tallies[WORST_VIOLATION * width + k] = greater(
-                    tallies[WORST_VIOLATION * width + k], tile.violations[k])
-        for lane in range(tile.n_rows):
-            self.shrunk_for[tile.rows[lane]] *= ~matters >> lane & 1
+                tally(tile, tallies, SIGNED_MASS, k, tile.scores[k])
+                tally(tile, tallies, REPAIR_LENGTH, k,
+                      length * cost * magnitude(tile.duals[k] - unrepaired[k]))
+                worst[column_of(tile, k)] = greater(worst[column_of(tile, k)], tile.violations[k])
+            matters = lanes_less(self.negligible_gaps[column_of(tile, problem)], gap)
+            clear_flags(matters, tile.rows, group_of(tile, problem), self.shrunk_for)
 
 
 def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligible_gaps, doubt):
@@ -104,7 +107,7 @@ def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligi
     go to sums[0]. Returns the summed tallies, and each column's worst violation.
     """
     cdef Certify job = Certify()
-    cdef Py_ssize_t size = examples.width * LANE_COUNT
+    cdef Py_ssize_t part, at, size = examples.width * LANE_COUNT
     job.keep_up, job.keep_down = examples.by_column(repair[0]), examples.by_column(repair[1])
     job.shares, job.scales = examples.by_column(repair[2]), examples.by_column(repair[3])
     job.negligible_gaps = examples.by_column(negligible_gaps)
@@ -112,8 +115,13 @@ def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligi
     job.duals = reals_or_float32s_of(duals, examples.by_row)
     job.shrunk_for, job.doubt = uint8s_of(shrunk_for), examples.by_column(doubt)
     totals = job.traverse(examples, sums, WORST_VIOLATION)
-    worst = examples.scratch.array[:, WORST_VIOLATION * size:(WORST_VIOLATION + 1) * size]
-    return totals, worst.reshape(-1, examples.width, LANE_COUNT).max(axis=(0, 2))
+    worst = np.zeros(examples.width)
+    cdef Span[double] by_column = float64s_of(worst)
+    for part in range(job.parts):
+        for at in range(size):
+            by_column[at // LANE_COUNT] = max(
+                by_column[at // LANE_COUNT], examples.scratch.of(part)[WORST_VIOLATION * size + at])
+    return totals, worst
 
 
 @cython.final
@@ -123,7 +131,8 @@ cdef class Evaluate(ExamplePass):
         self.examples.find_violations(tile)
         self.examples.loss.evaluate(tile)
         for problem in range(tile.n_problems):
-            tallies[problem] += magnitude(tile.signed_costs[problem]) * tile.terms[problem]
+            tally(tile, tallies, 0, problem,
+                  magnitude(tile.signed_costs[problem]) * tile.terms[problem])
 
 
 def loss_at(Examples examples, weights):

@@ -20,6 +20,7 @@ from .machine cimport ROW_WORK, Task, Team
 from .primitives cimport *
 
 import numpy as np
+from numpy import zeros
 
 from .memory import aligned_empty
 
@@ -44,6 +45,8 @@ include "sweep.pxi"
 include "restart.pxi"
 include "certificate.pxi"
 include "primal.pxi"
+include "hessian.pxi"
+include "cholesky.pxi"
 include "working_set.pxi"
 include "sampling.pxi"
 include "chosen.pxi"

@@ -58,11 +58,12 @@ MMLR_INLINE void for_each_panel(const Matrix& matrix, Batch batch, Way way, Use 
         }
 }
 
-// sums[i] += left[i * I_STRIDE + k * K_STRIDE] * right[k], over k < depth, for each i < height.
-// `sums` and `right` have rows of `width` columns, of which the last packet may overlap another.
-template <int I_STRIDE, int K_STRIDE, class Stored>
-inline void multiply(const Real* left, const Stored* right, Size height, Size depth, Size width,
-                     Real* sums) {
+// sums[i] += SIGN * left[i * I_STRIDE + k * k_stride] * right[k], over k < depth, for i < height.
+// `sums` and `right` have rows of `width` columns, `stride` apart, of which the last packet may
+// overlap another.
+template <int I_STRIDE, int SIGN = 1, class Stored>
+inline void multiply(const Real* left, Size k_stride, const Stored* right, Size height, Size depth,
+                     Size width, Size stride, Real* sums) {
     constexpr int TALL = MMLR_VECTOR_BYTES == 64 ? 8 : 4;  // by three packets: all the registers
     with_packet_size(width, [&](auto size) {
         constexpr int N = size, GROUP = N < LANE_COUNT ? 2 : 3;
@@ -83,13 +84,13 @@ inline void multiply(const Real* left, const Stored* right, Size height, Size de
                         }
                     };
                     const auto sum_at = [&](int i, int b) {
-                        return sums + std::min(top + i, height - 1) * width + offset[b];
+                        return sums + std::min(top + i, height - 1) * stride + offset[b];
                     };
                     for_tile([&](int i, int b) { tile[i][b] = load<N>(sum_at(i, b)); });
                     for (Size k = 0; k < depth; ++k)
                         for_tile([&](int i, int b) {
-                            tile[i][b] += left[(top + i) * I_STRIDE + k * K_STRIDE] *
-                                          load<N>(right + k * width + offset[b]);
+                            tile[i][b] += left[(top + i) * I_STRIDE + k * k_stride] *
+                                          (Real(SIGN) * load<N>(right + k * stride + offset[b]));
                         });
                     for_tile([&](int i, int b) {
                         if (top + i < height) store(sum_at(i, b), tile[i][b]);
@@ -105,8 +106,8 @@ inline void score_panels(const Matrix& matrix, Batch batch, Weights<Stored> weig
     for (int at = 0; at < batch.count; ++at)
         std::copy_n(weights.intercepts, width, scores + at * width);
     for_each_panel(matrix, batch, Plain{}, [&](const Panel& panel, int row, Size feature) {
-        multiply<Panel::FEATURES, 1>(panel.values[0], weights.of(feature), panel.n_rows,
-                                     panel.n_features, width, scores + row * width);
+        multiply<Panel::FEATURES>(panel.values[0], 1, weights.of(feature), panel.n_rows,
+                                  panel.n_features, width, width, scores + row * width);
     });
 }
 
@@ -115,8 +116,8 @@ inline void add_panels(const Matrix& matrix, Batch batch, const Real* amounts,
                        Weights<Real> weights, Way way) {
     const Size width = weights.width;
     for_each_panel(matrix, batch, way, [&](const Panel& panel, int row, Size feature) {
-        multiply<1, Panel::FEATURES>(panel.values[0], amounts + row * width, panel.n_features,
-                                     panel.n_rows, width, weights.of(feature));
+        multiply<1>(panel.values[0], Panel::FEATURES, amounts + row * width, panel.n_features,
+                    panel.n_rows, width, width, weights.of(feature));
     });
     for (int at = 0; at < batch.count; ++at)
         for (Size column = 0; column < width; ++column)
@@ -134,8 +135,8 @@ inline void add_panel_steps(const Matrix& matrix, Batch batch, const Real* amoun
         for_each_panel(matrix, batch, Plain{}, [&](const Panel& panel, int row, Size first) {
             Real* const sums = way.spare;
             std::fill_n(sums, panel.n_features * width, 0);
-            multiply<1, Panel::FEATURES>(panel.values[0], amounts + row * width, panel.n_features,
-                                         panel.n_rows, width, sums);
+            multiply<1>(panel.values[0], Panel::FEATURES, amounts + row * width, panel.n_features,
+                        panel.n_rows, width, width, sums);
             for (Size feature = 0; feature < panel.n_features; ++feature) {
                 const Real scale = way.entry(first + feature, 1);
                 Real* const columns = weights.of(first + feature);

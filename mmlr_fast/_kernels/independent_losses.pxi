@@ -96,7 +96,8 @@ cdef class SquaredHinge(Loss):
     cdef void blur(self, Tile* tile, Span[double] radii, Lanes* weights) noexcept nogil:
         cdef int k
         for k in range(tile.n_columns):
-            weights[k] = lesser(greater(1 + tile.violations[k] * (0.5 / radii[k]), 0), 2)
+            weights[k] = lesser(
+                greater(1 + tile.violations[k] * (0.5 / radii[column_of(tile, k)]), 0), 2)
 
 
 cdef inline Lanes solve_lower_half(Lanes target, Lanes stiffness, Lanes* log_odds,
@@ -182,10 +183,11 @@ cdef class Softplus(UnitIntervalLoss):
 
     cdef void blur(self, Tile* tile, Span[double] radii, Lanes* weights) noexcept nogil:
         cdef int k
-        cdef double gamma
+        cdef double gamma, radius
         cdef Lanes tail
         for k in range(tile.n_columns):
-            gamma = blurred_gamma(self.gamma, radii[k])
+            radius = radii[column_of(tile, k)]
+            gamma = blurred_gamma(self.gamma, radius)
             tail = exponential(-gamma * magnitude(tile.violations[k]))
             weights[k] = greater(gamma * tail / ((1 + tail) * (1 + tail)),
-                                 blurred_slope(gamma, radii[k], tile.violations[k]))
+                                 blurred_slope(gamma, radius, tile.violations[k]))

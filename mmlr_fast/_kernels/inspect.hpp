@@ -58,6 +58,26 @@ inline bool rows_are_in_range(const Matrix& matrix, Size first_row, Size stop_ro
                                          : are_features(matrix.indices.view<std::int64_t>());
 }
 
+// Finds the norms of short rows, if they are all in range and increasing; says whether they are.
+inline bool inspect_short_rows(const Matrix& matrix, Size first_row, Size stop_row,
+                               Span<double> norms) {
+    if (!rows_are_in_range(matrix, first_row, stop_row)) return false;
+    Size n_descents = 0;  // within rows
+    matrix.with_arrays([&](auto offsets, auto features, auto values) MMLR_INLINE_LAMBDA {
+        const Size first = offsets[first_row], stop = offsets[stop_row];
+        for (Size k = first + 1; k < stop; ++k) n_descents += features[k] <= features[k - 1];
+        for (Size row = first_row; row < stop_row; ++row) {
+            Size k = offsets[row];
+            const Size end = offsets[row + 1];
+            if (first < k && k < end) n_descents -= features[k] <= features[k - 1];
+            double total = 0;
+            for (; k < end; ++k) total += double(values[k]) * values[k];
+            norms[row] = total;
+        }
+    });
+    return n_descents == 0;
+}
+
 // False only if no feature occurs twice. `stamps` has a power-of-two size and is never cleared:
 // a stale or colliding stamp merely sends the row to merged_squared_norm.
 inline bool may_repeat_features(const Matrix& matrix, Size row, Span<std::uint16_t> stamps) {

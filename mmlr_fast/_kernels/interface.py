@@ -16,6 +16,10 @@ class RowScorer(Protocol):
     def __call__(self, values: Floats, features: Array) -> Floats | None: ...
 
 
+class Cholesky(Protocol):
+    def solve(self, vector: Floats, target: Floats, n_columns: int) -> None: ...
+
+
 class Transposition(Protocol):
     starts: Array
 
@@ -27,7 +31,7 @@ class Kernels(Protocol):
     dtype: np.dtype[np.floating[Any]]
 
     def Examples(
-        self, team: Team, data: object, loss: object, C: float, width: int
+        self, team: Team, data: object, loss: object, C: float, width: int, thinning: int = 1
     ) -> Examples: ...
     def width_for(self, n_columns: int) -> int: ...
     def clear(self, team: Team, array: Floats) -> None: ...
@@ -97,8 +101,10 @@ class Kernels(Protocol):
         steps: Floats | None = None,
         multipliers: Floats | None = None,
         duals: Floats | None = None,
+        is_flat: Array | None = None,
         sums: Floats | None = None,
     ) -> Floats: ...
+    def aim(self, examples: object, direction: Floats, scores: Floats) -> None: ...
     def loss_and_dual_weights(
         self, examples: object, weights: Floats, sums: Floats
     ) -> Floats | None: ...
@@ -106,11 +112,27 @@ class Kernels(Protocol):
         self, examples: object, duals: Floats, is_flat: Array, direction: Floats, sums: Floats
     ) -> None: ...
     def hessian_diagonal(
-        self, examples: object, duals: Floats, is_flat: Array, sums: Floats | None
+        self, examples: object, duals: Floats, is_flat: Array, sums: Floats
     ) -> None: ...
-    def row_hessians(
-        self, examples: object, duals: Floats, is_flat: Array, column: int | None, by_row: Floats
+    def hessian_grams(
+        self,
+        examples: object,
+        duals: Floats,
+        is_flat: Array,
+        plan: object,
+        rarities: Floats | None,
+        parts: int,
+    ) -> Floats: ...
+    def add_penalty(
+        self,
+        squares: Floats,
+        damping: Floats,
+        intercept_damping: Floats,
+        intercept_penalty: float,
+        share: float,
     ) -> None: ...
+    def couple_classes(self, pairs: Floats, n_classes: int) -> Floats: ...
+    def Cholesky(self, team: Team, squares: Floats) -> Cholesky: ...
     def choose_features(
         self,
         team: Team,

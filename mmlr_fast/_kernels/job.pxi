@@ -3,7 +3,9 @@
 cdef enum:
     # Work is counted in packets of weights touched.
     SLICE_WORK = 1 << 22
-    BATCH_ROWS = 32  # that a pass in order takes through each of its stages together
+    BATCH_ROWS = 32  # that are scored together
+    PASS_ROWS = 64  # that a pass in order takes through each of its stages together
+    SHORT_ROW = 32  # stored values
     SPACING = 128  # bytes between what two threads write, so that they share no cache line
 
 
@@ -21,24 +23,21 @@ cdef inline int packets_in(Py_ssize_t width) noexcept nogil:
 
 @cython.final
 cdef class ByPart:
-    """Aligned scratch space: so many Reals for each part."""
+    """Aligned scratch space: so many zeros for each part."""
 
-    cdef object array
+    cdef vector[Real] memory
     cdef Span[Real] all
     cdef Py_ssize_t stride
 
     def __init__(self, int parts, Py_ssize_t size):
         cdef Py_ssize_t spacing = SPACING // sizeof(Real)
         self.stride = (size // spacing + 1) * spacing
-        self.array = aligned_empty((parts, self.stride), dtype)
-        self.all = reals_of(self.array, Shape(parts, self.stride))
+        self.all.size = parts * self.stride
+        self.memory.resize(self.all.size + spacing)
+        self.all.data = self.memory.data() + -<size_t>self.memory.data() % SPACING // sizeof(Real)
 
     cdef inline Span[Real] of(self, int part) noexcept nogil:
         return self.all.slice(part * self.stride, self.stride)
-
-    cdef ByPart cleared(self):
-        memset(self.all.data, 0, self.all.size * sizeof(Real))
-        return self
 
 
 cdef int heed_interruption(Team team) except -1:
@@ -88,6 +87,10 @@ cdef void run_part(void* job, int part) noexcept nogil:
 cdef inline double work_of(Matrix& matrix) noexcept nogil:
     cdef double n_values = matrix.start(matrix.n_rows) if matrix.is_dense() else matrix.n_indices()
     return n_values + <double>ROW_WORK * matrix.n_rows
+
+
+cdef inline bint has_short_rows(Matrix& matrix) noexcept nogil:
+    return not matrix.is_dense() and matrix.n_indices() < SHORT_ROW * matrix.n_rows
 
 
 cdef class RowJob(Job):

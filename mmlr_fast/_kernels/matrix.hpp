@@ -21,6 +21,7 @@ struct Matrix {
     // Of a dense matrix. Only `score_rows` takes a feature stride other than 1.
     Size row_stride, feature_stride;
     Span<float> origin;  // is subtracted from every row
+    bool has_short_rows;  // which a pass in order multiplies in the plainest way
 
     MMLR_INLINE bool is_dense() const { return !offsets.data; }
     // The entries before this row.
@@ -32,24 +33,40 @@ struct Matrix {
     MMLR_INLINE Size n_indices() const { return indices.size >> (indices.item_size == 4 ? 2 : 3); }
 
     template <class Use>
+    static MMLR_INLINE auto with_integers(Bytes array, Use use) {
+        if (array.item_size == 4) return use(array.view<const std::int32_t>());
+        return use(array.view<const std::int64_t>());
+    }
+
+    template <class Use>
     MMLR_INLINE auto with_values(Use use) const {
         if (values.item_size == 8) return use(values.view<const double>());
         return use(values.view<const float>());
     }
 
+    // Calls use(offsets, indices, values), each in its own type.
+    template <class Use>
+    MMLR_INLINE void with_arrays(Use use) const {
+        with_integers(offsets, [&](auto starts) MMLR_INLINE_LAMBDA {
+            with_integers(indices, [&](auto features) MMLR_INLINE_LAMBDA {
+                with_values([&](auto numbers) MMLR_INLINE_LAMBDA {
+                    use(starts, features, numbers);
+                });
+            });
+        });
+    }
+
     // Calls use(entries_of), where entries_of(row) has a sparse matrix's own types.
     template <class Use>
     MMLR_INLINE auto with_entries(Use use) const {
-        const auto with_indices = [&](auto features) MMLR_INLINE_LAMBDA {
+        return with_integers(indices, [&](auto features) MMLR_INLINE_LAMBDA {
             return with_values([&](auto numbers) MMLR_INLINE_LAMBDA {
                 return use([&, features, numbers](Size row) MMLR_INLINE_LAMBDA {
                     const Size first = start(row), count = start(row + 1) - first;
                     return entries(features.slice(first, count), numbers.slice(first, count));
                 });
             });
-        };
-        if (indices.item_size == 4) return with_indices(indices.view<const std::int32_t>());
-        return with_indices(indices.view<const std::int64_t>());
+        });
     }
 
   private:

@@ -15,7 +15,7 @@ MMLR_INLINE Packet<N> load(const Stored* source) {
     typename VectorOf<Stored, N>::Type stored;
     std::memcpy(&stored, source, sizeof stored);
     // GCC widens a whole register in two halves unless it is shown the instruction.
-    [[maybe_unused]] constexpr bool WIDENS = sizeof(Stored) < sizeof(Real);
+    [[maybe_unused]] constexpr bool WIDENS = std::is_same_v<Stored, float> && !IS_FLOAT32;
 #if MMLR_VECTOR_BYTES >= 64
     if constexpr (WIDENS && N == 8) return _mm512_maskz_cvtps_pd(0xFF, stored);
 #endif

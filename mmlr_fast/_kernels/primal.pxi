@@ -1,7 +1,9 @@
-# The passes of the primal solvers: the loss with its gradient, and its second derivative.
+# The pass of the primal solvers: the loss with its gradient.
 
 cdef enum:
-    VALUE, SLOPE, SMOOTHING_GAP
+    VALUE, SLOPE, SMOOTHING_GAP, CURVATURE, SQUARED_CURVATURE, N_RESPONSES
+
+cdef double FLAT = 1e-9  # of the penalty's curvature: a row with less is left out of the Hessian
 
 
 cdef class Respond(ExamplePass):
@@ -9,27 +11,30 @@ cdef class Respond(ExamplePass):
     cdef Bytes last_scores, direction, multipliers
     cdef Span[Real] duals
     cdef Span[double] steps
+    cdef Span[uint8_t] is_flat
 
     cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
-        cdef int k, problem, width = tile.width
+        cdef int k, problem
         cdef Lanes* direction = tile.other_spare
         if self.weights.data == NULL:
             read_rows(tile, self.last_scores, tile.scores)
             read_rows(tile, self.direction, direction)
             for k in range(tile.n_columns):
-                tile.scores[k] += self.steps[k] * direction[k]
+                tile.scores[k] += self.steps[column_of(tile, k)] * direction[k]
         self.examples.find_violations(tile)
         if self.multipliers.data != NULL:
             read_rows(tile, self.multipliers, tile.duals)
         self.examples.loss.respond(tile)
         for problem in range(tile.n_problems):
-            tallies[VALUE * width + problem] += (
-                magnitude(tile.signed_costs[problem]) * tile.terms[problem])
-            if self.weights.data == NULL:
-                tallies[SLOPE * width + problem] += (
-                    -tile.signed_costs[problem] * dot_in(tile, problem, tile.fresh, direction))
+            tally(tile, tallies, VALUE, problem,
+                  magnitude(tile.signed_costs[problem]) * tile.terms[problem])
         if self.duals.data != NULL:
             self.commit(tile, tallies)
+        elif self.weights.data == NULL:
+            for k in range(tile.n_columns):
+                tally(tile, tallies, SLOPE, k,
+                      -signed_cost_of(tile, k) * tile.fresh[k] * direction[k])
+            return
         for k in range(tile.n_columns):
             tile.scores[k] = signed_cost_of(tile, k) * tile.fresh[k]
 
@@ -40,18 +45,35 @@ cdef class Respond(ExamplePass):
         if self.multipliers.data != NULL:
             self.examples.loss.evaluate(tile)
             for problem in range(tile.n_problems):
-                tallies[SMOOTHING_GAP * tile.width + problem] += (
-                    magnitude(tile.signed_costs[problem])
-                    * (tile.terms[problem] - dot_in(tile, problem, tile.fresh, tile.violations)))
+                tally(tile, tallies, SMOOTHING_GAP, problem, magnitude(tile.signed_costs[problem])
+                      * (tile.terms[problem] - dot_in(tile, problem, tile.fresh, tile.violations)))
+        tile.duals, tile.fresh = tile.fresh, tile.duals
+        self.survey_curvature(tile, tallies)
+        tile.duals, tile.fresh = tile.fresh, tile.duals
+
+    cdef inline void survey_curvature(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        cdef int group, k
+        cdef Lanes most, curvature, cost
+        self.examples.loss.curvature(tile, tile.scores)
+        for group in range(tile.rows.n_groups):
+            most = 0
+            for k in range(group, group + self.examples.n_columns):
+                cost = magnitude(signed_cost_of(tile, k))
+                curvature = if_less(0, cost, tile.scores[k], 0)
+                tally(tile, tallies, CURVATURE, k, curvature)
+                tally(tile, tallies, SQUARED_CURVATURE, k, curvature * curvature)
+                most = greater(most, cost * curvature)
+            most = most * (gather(self.examples.norms, tile.rows, group, 1) + 1)
+            write_flags(lanes_less(most, FLAT), tile.rows, group, self.is_flat)
 
 
 def respond(Examples examples, *, weights=None, scores=None, direction=None,
-            steps=None, multipliers=None, duals=None, sums=None):
+            steps=None, multipliers=None, duals=None, is_flat=None, sums=None):
     """Evaluate the loss at the weights or at a point along a direction.
 
-    With `sums`, minus the loss's gradient goes to sums[0]. With `duals`, the derivatives go
-    there and the point's scores to `scores`. A hinge is smoothed around `multipliers`, or zero.
-    Returns the loss, its slope along the direction and the gap left by smoothing, as rows.
+    With `sums`, minus the loss's gradient goes to sums[0]. With `duals`, the derivatives go there,
+    the point's scores to `scores`, and `is_flat` marks the rows that have no curvature. A hinge is
+    smoothed around `multipliers`, or zero. Returns the fields of a `Response`, as rows.
     """
     cdef Respond job = Respond()
     job.weights = reals_or_float32s_of(weights, examples.by_feature)
@@ -59,7 +81,24 @@ def respond(Examples examples, *, weights=None, scores=None, direction=None,
     job.last_scores = table_of(scores, examples.by_row)
     job.direction = table_of(direction, examples.by_row)
     job.steps, job.duals = examples.by_column(steps), reals_of(duals, examples.by_row)
-    return job.traverse(examples, sums, 3)
+    job.is_flat = uint8s_of(is_flat)
+    return job.traverse(examples, sums, N_RESPONSES)
+
+
+@cython.final
+cdef class Aim(ExamplePass):
+    cdef Span[Real] by_row
+
+    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
+        write_rows(tile, tile.scores, every_row(tile), self.by_row)
+
+
+def aim(Examples examples, direction, scores):
+    """Write the direction's scores, of the rows that count."""
+    cdef Aim job = Aim()
+    job.weights = table_of(direction, examples.by_feature)
+    job.by_row = reals_of(scores, examples.by_row)
+    job.traverse(examples, None, 0)
 
 
 def loss_and_dual_weights(Examples examples, weights, sums):
@@ -76,86 +115,8 @@ def loss_and_dual_weights(Examples examples, weights, sums):
 @cython.final
 cdef class CheckedRespond(Respond):
     cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
-        if not isfinite(lane_sum(0 * tile.scores[0])):  # any NaN or infinity shows in every score
-            self.has_failed = True
+        cdef int group
+        for group in range(tile.rows.n_groups):  # any NaN or infinity shows in every score
+            if not isfinite(lane_sum(0 * tile.scores[group])):
+                self.has_failed = True
         Respond.visit(self, tile, tallies)
-
-
-@cython.final
-cdef class HessianProduct(ExamplePass):
-    cdef Bytes duals
-
-    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
-        cdef int k
-        read_rows(tile, self.duals, tile.duals)
-        self.examples.loss.curve(tile, tile.scores)
-        for k in range(tile.n_columns):
-            tile.scores[k] = tile.scores[k] * magnitude(signed_cost_of(tile, k))
-
-
-def hessian_product(Examples examples, duals, is_flat, direction, sums):
-    """Put the loss's Hessian at the duals, times the direction, in sums[0]."""
-    cdef HessianProduct job = HessianProduct()
-    job.weights = reals_or_float32s_of(direction, examples.by_feature)
-    job.duals, job.is_skipped = reals_or_float32s_of(duals, examples.by_row), uint8s_of(is_flat)
-    job.traverse(examples, sums, 0)
-
-
-@cython.final
-cdef class HessianDiagonal(ExamplePass):
-    cdef Bytes duals
-    cdef Span[uint8_t] is_flat
-
-    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
-        cdef int k, lane
-        cdef Lanes most = 0
-        read_rows(tile, self.duals, tile.duals)
-        self.examples.loss.curvature(tile, tile.scores)
-        for k in range(tile.n_columns):
-            tile.scores[k] = tile.scores[k] * magnitude(signed_cost_of(tile, k))
-            most = greater(most, tile.scores[k])
-        # A row whose curvature is nothing beside the penalty's is left out of the products.
-        most = most * (gather(self.examples.norms, tile.rows, 1) + 1)
-        for k in range(tile.n_columns):
-            tile.scores[k] = if_less(most, 1e-9, 0, tile.scores[k])
-        for lane in range(tile.n_rows):
-            self.is_flat[tile.rows[lane]] = numbers_in(&most)[lane] < 1e-9
-
-    cdef void add(self, Batch batch, Real* amounts, Weights[Real] sums) noexcept nogil:
-        add_squared_rows(self.matrix, batch, amounts, sums)
-
-
-def hessian_diagonal(Examples examples, duals, is_flat, sums):
-    """Mark the rows that products may skip. With `sums`, put the Hessian's diagonal in sums[0]."""
-    cdef HessianDiagonal job = HessianDiagonal()
-    job.duals, job.is_flat = reals_or_float32s_of(duals, examples.by_row), uint8s_of(is_flat)
-    job.traverse(examples, sums, 0)
-
-
-@cython.final
-cdef class RowHessians(ExamplePass):
-    cdef Bytes duals
-    cdef Span[Real] by_row
-    cdef int column
-
-    cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
-        cdef int k
-        read_rows(tile, self.duals, tile.duals)
-        if self.column < 0:
-            self.examples.loss.curvature(tile, tile.scores)
-        else:
-            for k in range(tile.n_columns):
-                tile.scores[k] = k == self.column
-            self.examples.loss.curve(tile, tile.scores)
-        for k in range(tile.n_columns):
-            tile.scores[k] = tile.scores[k] * magnitude(signed_cost_of(tile, k))
-        write_rows(tile, tile.scores, every_row(tile), self.by_row)
-
-
-def row_hessians(Examples examples, duals, is_flat, column, by_row):
-    """Write one column of each row's Hessian in its scores, or with None its diagonal."""
-    cdef RowHessians job = RowHessians()
-    clear(examples.team, by_row)
-    job.duals, job.is_skipped = reals_or_float32s_of(duals, examples.by_row), uint8s_of(is_flat)
-    job.by_row, job.column = reals_of(by_row, examples.by_row), -1 if column is None else column
-    job.traverse(examples, None, 0)

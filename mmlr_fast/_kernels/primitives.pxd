@@ -1,5 +1,5 @@
 # What the headers offer the kernels.
-from libc.stdint cimport int32_t, int64_t, uint16_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
 from libcpp cimport bool
 
 
@@ -36,6 +36,7 @@ cdef extern from "lanes.hpp" namespace "mmlr" nogil:
     Lanes magnitude(Lanes x)
     Lanes square_root(Lanes x)
     double lane_sum(Lanes x)
+    int lowest_bit "__builtin_ctz"(unsigned bits)
 
 
 cdef extern from "packets.hpp" namespace "mmlr" nogil:
@@ -46,11 +47,21 @@ cdef extern from "packets.hpp" namespace "mmlr" nogil:
 
 
 cdef extern from "transpose.hpp" namespace "mmlr" nogil:
-    Lanes gather[Stored](Span[Stored] array, const int64_t* rows, double factor)
-    void read_columns[Stored](
-        Span[Stored] array, const int64_t* rows, Py_ssize_t width, Lanes* columns)
+    cdef cppclass LaneRows:
+        int64_t operator[](int lane)
+        int n_groups
+        void take(const int64_t* rows, int count)
+        void take_run(int64_t first, int count)
+
+    Lanes gather[Stored](Span[Stored] array, LaneRows& rows, int group, double factor)
+    Lanes golden_fractions(LaneRows& rows)
+    int list_rows(Py_ssize_t first, Py_ssize_t stop, Span[double] costs, Span[uint8_t] flags,
+                  int64_t* rows)
+    void clear_flags(unsigned bits, LaneRows& rows, int group, Span[uint8_t] flags)
+    void write_flags(unsigned bits, LaneRows& rows, int group, Span[uint8_t] flags)
+    void read_columns[Stored](Span[Stored] array, LaneRows& rows, Py_ssize_t width, Lanes* columns)
     void write_columns(
-        const Lanes* columns, Py_ssize_t n_columns, const int64_t* rows, unsigned chosen,
+        const Lanes* columns, Py_ssize_t n_columns, LaneRows& rows, unsigned chosen,
         Py_ssize_t width, Span[Real] array)
 
 
@@ -66,6 +77,7 @@ cdef extern from "matrix.hpp" namespace "mmlr" nogil:
         Bytes offsets, indices, values
         Py_ssize_t n_rows, n_features, row_stride, feature_stride
         Span[float] origin
+        bint has_short_rows
         bint is_dense()
         Py_ssize_t start(Py_ssize_t row)
         Py_ssize_t length(Py_ssize_t row)
@@ -112,6 +124,28 @@ cdef extern from "products.hpp" namespace "mmlr" nogil:
         Matrix& matrix, Batch batch, const Real* amounts, Weights[Real] weights, Steps& steps)
 
 
+cdef extern from "gram.hpp" namespace "mmlr" nogil:
+    const int STRIP, DEPTH
+
+    cdef cppclass Square:
+        Span[Real] values
+        Py_ssize_t size, stride
+        Real* row(Py_ssize_t at)
+
+    cdef cppclass WeightedRows:
+        int64_t* rows
+        Real* roots
+        int count
+
+    void add_outer_panel(
+        Matrix& matrix, WeightedRows& some, Real constant, Span[Real] room, Square square)
+    void add_outer_entries(Matrix& matrix, WeightedRows& some, Real constant, Square square)
+    void fold(Square square)
+    void take_from_strip "mmlr::add_to_strip<-1>"(Span[Real] rows, Square square, Py_ssize_t top)
+    void factorise_rows(Square square, Py_ssize_t first, Span[Real] diagonal)
+    void solve_factorised(Square factor, Span[Real] x)
+
+
 cdef extern from "pruned_products.hpp" namespace "mmlr" nogil:
     cdef cppclass PrunedWeights:
         Span[int64_t] listed, starts
@@ -138,6 +172,8 @@ cdef extern from "inspect.hpp" namespace "mmlr" nogil:
     cdef enum RowOrder:
         INCREASING, UNORDERED, OUT_OF_RANGE
 
+    bint inspect_short_rows(
+        Matrix& matrix, Py_ssize_t first_row, Py_ssize_t stop_row, Span[double] norms)
     RowOrder row_order(Matrix& matrix, Py_ssize_t row)
     bint rows_are_in_range(Matrix& matrix, Py_ssize_t first_row, Py_ssize_t stop_row)
     bint may_repeat_features(Matrix& matrix, Py_ssize_t row, Span[uint16_t] stamps)

@@ -19,12 +19,9 @@ cdef class Blur(ExamplePass):
     cdef double typical_norm
 
     cdef void visit(self, Tile* tile, Lanes* tallies) noexcept nogil:
-        cdef int k, lane
-        cdef Lanes total, importance
+        cdef int k
+        cdef Lanes total, importance = 0
         cdef Lanes* weights = tile.scores
-        for lane in range(LANE_COUNT):
-            numbers_in(&importance)[lane] = importance_of(
-                self.examples.norms[tile.rows[lane]], self.typical_norm)
         read_rows(tile, self.last_scores, tile.scores)
         read_rows(tile, self.duals, tile.duals)
         self.examples.find_violations(tile)
@@ -37,8 +34,12 @@ cdef class Blur(ExamplePass):
             for k in range(tile.n_columns):
                 weights[k] = weights[k] * (total - weights[k]) / total
         for k in range(tile.n_columns):
-            tallies[k] += importance * weights[k]
-            tallies[tile.width + k] += importance * tile.costs * magnitude(tile.duals[k])
+            if column_of(tile, k) == 0:  # the first of these rows
+                importance = 0.5 + gather(
+                    self.examples.norms, tile.rows, group_of(tile, k), 0.5 / self.typical_norm)
+            tally(tile, tallies, 0, k, importance * weights[k])
+            tally(tile, tallies, 1, k,
+                  importance * tile.costs[group_of(tile, k)] * magnitude(tile.duals[k]))
 
     cdef void add(self, Batch batch, Real* amounts, Weights[Real] sums) noexcept nogil:
         add_squared_rows(self.matrix, batch, amounts, sums)

@@ -12,6 +12,14 @@ cdef class Inspect(RowJob):
     cdef Span[bool] repeated
 
     cdef void work(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+        cdef Py_ssize_t first, end
+        cdef bint is_plain = self.scales.data == NULL and has_short_rows(self.matrix)
+        for first from start <= first < stop by PASS_ROWS:
+            end = min(first + PASS_ROWS, stop)
+            if not (is_plain and inspect_short_rows(self.matrix, first, end, self.norms)):
+                self.inspect_each(part, first, end)
+
+    cdef void inspect_each(self, int part, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
         cdef Py_ssize_t row
         cdef Span[uint16_t] stamps = part_of(self.stamps, part, self.parts)
         cdef RowOrder order

@@ -53,9 +53,26 @@ MMLR_INLINE Real sparse_dot(Row row, Row coming_entries, Span<Stored> weights) {
     return total;
 }
 
+// Calls use(at, features, values, first, stop) for each row. Where rows are short and in order,
+// the hardware loads them in time, and anything but a plain loop costs more than it saves.
+template <class Use>
+MMLR_INLINE void for_rows(const Matrix& matrix, Batch batch, Use use) {
+    matrix.with_arrays([&](auto offsets, auto features, auto values) MMLR_INLINE_LAMBDA {
+        for (int at = 0; at < batch.count; ++at)
+            use(at, features, values, offsets[batch.rows[at]], offsets[batch.rows[at] + 1]);
+    });
+}
+
 template <class Stored>
 inline void score_column(const Matrix& matrix, Batch batch, Weights<Stored> weights, Real* scores) {
     const Real intercept = weights.intercepts ? *weights.intercepts : 0;
+    if (matrix.has_short_rows && !batch.is_shuffled)
+        return for_rows(matrix, batch, [=](int at, auto features, auto values, Size k,
+                                           Size stop) MMLR_INLINE_LAMBDA {
+            Real score = intercept;
+            for (; k < stop; ++k) score += Real(values[k]) * weights.features[features[k]];
+            scores[at] = score;
+        });
     // In order, what loads is about the next batch.
     const Size end = batch.is_shuffled ? 0 : matrix.start(batch.rows[batch.count - 1] + 1);
     const Size ahead = std::max<Size>(end - matrix.start(*batch.rows), 0);
@@ -77,6 +94,19 @@ template <class Way>
 inline void add_column(const Matrix& matrix, Batch batch, const Real* amounts,
                        Weights<Real> weights, Way& way) {
     Real intercept = weights.intercepts ? *weights.intercepts : 0;
+    if constexpr (!Way::IS_STEP) {
+        if (matrix.has_short_rows) {
+            for_rows(matrix, batch, [=, &intercept](int at, auto features, auto values, Size k,
+                                                    Size stop) MMLR_INLINE_LAMBDA {
+                const Real amount = amounts[at];
+                intercept += amount;
+                for (; k < stop && amount != 0; ++k)
+                    weights.features[features[k]] += amount * way.entry(features[k], values[k]);
+            });
+            *weights.intercepts = intercept;
+            return;
+        }
+    }
     Real intercept_scale = 1, all_squares = 0, amounts_by_scores = 0;
     if constexpr (Way::IS_STEP) intercept_scale = *way.intercept_scales;
     matrix.with_entries([&, way, column = weights.features](auto entries_of) {

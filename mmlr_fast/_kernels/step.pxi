@@ -55,7 +55,7 @@ cdef class Step:
 
         Returns how far that moves each row's scores, squared, over what counts as unsettled.
         """
-        cdef Lanes norms = gather(self.norms, tile.rows, 1), length = square_root(norms)
+        cdef Lanes norms = gather(self.norms, tile.rows, 0, 1), length = square_root(norms)
         cdef Lanes gap, excess_move = 0
         cdef unsigned has_moved = 0
         cdef int problem
@@ -127,7 +127,7 @@ cdef class Step:
             write_rows(tile, tile.duals, has_moved, self.duals)
         if has_moved == every_row(tile) or self.shrunk_for.data == NULL:
             return
-        slack = self.examples.loss.slack(tile, self.least_negligible_gap / tile.costs)
+        slack = self.examples.loss.slack(tile, self.least_negligible_gap / tile.costs[0])
         reach = self.reach * square_root(greater(norms / self.typical_norm, 1))
         n_sweeps = if_less(reach, slack, lesser(slack / reach, self.longest_shrink), 0)
         for lane in range(tile.n_rows):

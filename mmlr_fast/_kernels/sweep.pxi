@@ -71,7 +71,7 @@ cdef class Sweep(Job):
         for part in range(parts):
             work += self.queues[part].total_work
             longest_row = max(longest_row, self.queues[part].longest_row)
-        examples.scratch.cleared()
+        examples.clear_tallies()
         totals = np.zeros((parts, schedule.n_owners, N_REPORTED, examples.width))
         steppers = [Stepper(step, replicas[part], part, longest_row, plan, schedule, totals[part])
                     for part in range(parts)]

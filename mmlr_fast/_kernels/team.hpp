@@ -5,6 +5,7 @@
 #pragma once
 #include <pthread.h>
 #include <sched.h>
+#include <time.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -13,6 +14,7 @@
 #include <mutex>
 #include <system_error>
 #include <thread>
+#include <utility>
 #include <vector>
 
 namespace mmlr {
@@ -24,7 +26,7 @@ class ThreadTeam {
     explicit ThreadTeam(int size) : offers_(size) {
         try {
             for (int part = 1; part < size; ++part)
-                keep_off_this_cpu(threads_.emplace_back([=] { serve(part); }));
+                place(threads_.emplace_back([=] { serve(part); }), ELSEWHERE);
         } catch (const std::system_error&) {
             // The system has no more threads to give; the caller runs those parts.
         }
@@ -33,7 +35,10 @@ class ThreadTeam {
     ~ThreadTeam() {
         closing_ = true;
         wake_sleepers();
-        for (std::thread& thread : threads_) thread.join();
+        for (int part = 1; part <= int(threads_.size()); ++part) {
+            wait_for(part, LEFT);
+            threads_[part - 1].join();
+        }
     }
 
     // After a fork the threads exist in the parent only, and cannot be joined.
@@ -51,11 +56,12 @@ class ThreadTeam {
         task(context, 0);
         for (int part = 1; part < parts; ++part) take(part);
         for (int part = 1; part < parts; ++part)
-            for (int spins = 0; offers_[part].state != DONE; ++spins) relax(spins);
+            if (wait_for(part, DONE)) place(threads_[part - 1], ELSEWHERE);
     }
 
   private:
-    enum State { DONE, OPEN, TAKEN };
+    enum State { DONE, OPEN, TAKEN, LEFT };
+    enum Place { HERE, ELSEWHERE };
     // One cache line carries a part out and its completion back.
     struct alignas(128) Offer {
         std::atomic<State> state{DONE};
@@ -68,15 +74,46 @@ class ThreadTeam {
     static constexpr int SPINS_PER_YIELD = 1024;
 
     // When every CPU is busy, Linux would leave a new thread to take turns with its creator.
-    static void keep_off_this_cpu([[maybe_unused]] std::thread& thread) {
+    static void place([[maybe_unused]] std::thread& thread, [[maybe_unused]] Place where) {
 #ifdef __linux__
-        cpu_set_t others;
-        if (const int cpu = sched_getcpu();
-            cpu >= 0 && !sched_getaffinity(0, sizeof others, &others)) {
-            CPU_CLR(cpu, &others);
-            pthread_setaffinity_np(thread.native_handle(), sizeof others, &others);  // may fail
+        cpu_set_t cpus;
+        if (const int cpu = sched_getcpu(); cpu >= 0 && !sched_getaffinity(0, sizeof cpus, &cpus)) {
+            CPU_CLR(cpu, &cpus);
+            if (where == HERE) {
+                CPU_ZERO(&cpus);
+                CPU_SET(cpu, &cpus);
+            }
+            pthread_setaffinity_np(thread.native_handle(), sizeof cpus, &cpus);  // may fail
         }
 #endif
+    }
+
+    // The nanoseconds that a thread has run for, or -1.
+    static long long time_run([[maybe_unused]] std::thread& thread) {
+#ifdef __linux__
+        clockid_t clock;
+        timespec time;
+        if (!pthread_getcpuclockid(thread.native_handle(), &clock) && !clock_gettime(clock, &time))
+            return time.tv_sec * 1'000'000'000LL + time.tv_nsec;
+#endif
+        return -1;
+    }
+
+    // A thread that has lost its CPU to another program would be away for milliseconds, so it is
+    // lent this one. Returns whether it was.
+    bool wait_for(int part, State state) {
+        long long last_time = -1;
+        bool is_here = false;
+        for (int spins = 0; offers_[part].state != state; ++spins) {
+            if (is_here) {
+                std::this_thread::yield();
+            } else if (relax(spins)) {
+                const long long time = time_run(threads_[part - 1]);
+                is_here = time >= 0 && time == std::exchange(last_time, time);
+                if (is_here && offers_[part].state != state) place(threads_[part - 1], HERE);
+            }
+        }
+        return is_here;
     }
 
     // Returns whether it gave way to other threads.
@@ -112,6 +149,7 @@ class ThreadTeam {
             }
             take(part);
         }
+        offers_[part].state = LEFT;
     }
 
     void wake_sleepers() {

@@ -1,7 +1,11 @@
 # A tile: as many rows as there are lanes, on which the losses work together.
+#
+# With one column that is too little to pay for the calls. So a run of rows may fill several groups
+# of lanes, which the losses take for so many columns.
 
 cdef enum:
     MOST_LANES = 16
+    MOST_GROUPS = 8
     N_TILE_ARRAYS = 10
 
 
@@ -9,9 +13,11 @@ cdef struct Tile:
     # Lanes past the last row repeat it, at no cost.
     int n_rows, n_columns, width
     int n_problems, problem_size  # problem p has the columns from p up to p + problem_size
-    int64_t rows[MOST_LANES]
-    int64_t positions[MOST_LANES]  # 0, 1, 2...
-    Lanes costs
+    int part  # of the job, whose scratch space it has
+    LaneRows rows
+    LaneRows positions  # 0, 1, 2...
+    int column_mask  # none of the bits if the columns stand for groups, else all
+    Lanes costs[MOST_GROUPS]
     # By problem.
     Lanes* signed_costs  # the dual weights are the sum over rows of signed_costs * duals * x
     Lanes* stiffness     # how fast a violation falls as its dual rises
@@ -28,6 +34,19 @@ cdef struct Tile:
 
 cdef inline Real* numbers_in(Lanes* lanes) noexcept nogil:
     return <Real*>lanes
+
+
+cdef inline int column_of(Tile* tile, int k) noexcept nogil:
+    """Find the column of the weights that one of the tile's belongs to."""
+    return k & tile.column_mask
+
+
+cdef inline int group_of(Tile* tile, int k) noexcept nogil:
+    return k & ~tile.column_mask
+
+
+cdef inline void tally(Tile* tile, Lanes* tallies, int kind, int k, Lanes terms) noexcept nogil:
+    tallies[kind * tile.width + column_of(tile, k)] += terms
 
 
 cdef inline Lanes signed_cost_of(Tile* tile, int column) noexcept nogil:
@@ -53,7 +72,8 @@ cdef inline void write_rows(Tile* tile, Lanes* columns, unsigned chosen,
 
 cdef inline Span[Real] share_of(Tile* tile, Span[Real] of_batch, int first) noexcept nogil:
     """Find the tile's rows in a batch's scores or amounts."""
-    return of_batch.slice(<Py_ssize_t>first * tile.width, <Py_ssize_t>tile.n_rows * tile.width)
+    return of_batch.slice(<Py_ssize_t>first * tile.width,
+                          <Py_ssize_t>tile.n_rows * tile.rows.n_groups * tile.width)
 
 
 cdef inline void read_scores(Tile* tile, Span[Real] share) noexcept nogil:

@@ -144,7 +144,7 @@ def column_inner(Team team, left, right, bint of_difference=False):
     cdef Shape shape = shape_of(left)
     cdef Py_ssize_t width = shape.width, period = max(width, LANE_COUNT)
     job.left, job.right = reals_or_float32s_of(left, shape), reals_or_float32s_of(right, shape)
-    job.of_difference, job.sums = of_difference, ByPart(team.size, period).cleared()
+    job.of_difference, job.sums = of_difference, ByPart(team.size, period)
     job.run_over(team, left.size, period)
     return totals_by_column(job.sums, period, width)
 
@@ -168,10 +168,10 @@ def add_scaled(Team team, target, base, factors, direction):
     cdef AddScaled job = AddScaled()
     cdef Span[double] by_column = float64s_of(factors)
     cdef Py_ssize_t at, period = max(by_column.size, LANE_COUNT)
-    repeated = np.empty(period, dtype)
+    cdef ByPart repeated = ByPart(1, period)
     cdef Shape shape = Shape(len(target), by_column.size)
     job.target, job.base = reals_of(target, shape), reals_of(base, shape)
-    job.direction, job.factors = reals_of(direction, shape), reals_of(repeated, Shape(1, period))
+    job.direction, job.factors = reals_of(direction, shape), repeated.of(0)
     for at in range(period):
         job.factors[at] = by_column[at % by_column.size]
     job.run_over(team, job.target.size, period)
@@ -207,6 +207,6 @@ def recentre(Team team, weights, centres, scales):
     cdef Py_ssize_t width = weights.shape[1]
     cdef Shape shape = Shape(len(scales) + 1, width)
     job.weights, job.centres = reals_of(weights, shape), reals_of(centres, shape)
-    job.scales, job.sums = float64s_of(scales), ByPart(team.size, width).cleared()
+    job.scales, job.sums = float64s_of(scales), ByPart(team.size, width)
     job.run_over(team, len(scales) * width, width)
     return totals_by_column(job.sums, width, width)

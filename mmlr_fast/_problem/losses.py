@@ -1,8 +1,8 @@
 """The losses. Everything outside the kernels that depends on one asks it here."""
 
-import dataclasses
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,12 +27,12 @@ class Loss(ABC):
     is_joint: bool = False
 
     def with_gamma(self, gamma: float) -> Loss:
-        return dataclasses.replace(self, gamma=gamma)
+        return type(self)(self.margin, gamma, self.is_joint)
 
     @property
     def has_corner(self) -> bool:
         """Whether the derivative jumps. The proof and the primal solvers must then allow for it."""
-        return math.isinf(self.sharpness)
+        return self.sharpness == math.inf
 
     # Facts, on which answers depend.
 
@@ -76,6 +76,14 @@ class Loss(ABC):
     @abstractmethod
     def slope(self, violations: Floats) -> Floats:
         """Return the derivative in the violation; 0 at a corner."""
+
+    @abstractmethod
+    def total_at_zero(self, costs: Sequence[float]) -> float:
+        """Add up the loss where all scores are zero, given the total cost of each class."""
+
+    @abstractmethod
+    def least_constant_total(self, costs: Sequence[float]) -> float:
+        """Bound that total from below, for any scores that all rows share."""
 
     # Estimates, measured on text, on which only the solvers' speed depends.
 
@@ -131,6 +139,16 @@ class Softplus(Loss):
         sigmoid: Floats = np.exp(-np.logaddexp(0, -self.gamma * violations))
         return sigmoid
 
+    def total_at_zero(self, costs: Sequence[float]) -> float:
+        own = math.exp(-self.gamma * self.margin)
+        return sum(costs) * (self.margin + math.log(own + len(costs) - 1) / self.gamma)
+
+    def least_constant_total(self, costs: Sequence[float]) -> float:
+        """The loss is above both the hinge and the loss with no margin."""
+        total = sum(costs)
+        entropy = sum(cost * (math.log(total) - math.log(cost)) for cost in costs if cost > 0)
+        return max(Hinge(self.margin).least_constant_total(costs), entropy / self.gamma)
+
     @property
     def typical_curvature(self) -> float:
         return min(self.sharpness, 2.5)  # beyond that, few rows lie in the bend
@@ -170,6 +188,12 @@ class Hinge(Loss):
     def slope(self, violations: Floats) -> Floats:
         return np.heaviside(violations, 0)
 
+    def total_at_zero(self, costs: Sequence[float]) -> float:
+        return self.margin * sum(costs)
+
+    def least_constant_total(self, costs: Sequence[float]) -> float:
+        return self.margin * min(sum(costs), 2 * sum(sorted(costs)[:-1]))
+
     def objective_per_mass(self, n_classes: int) -> float:
         return 0.6
 
@@ -190,6 +214,13 @@ class SquaredHinge(Loss):
 
     def slope(self, violations: Floats) -> Floats:
         return 2 * np.maximum(violations, 0)
+
+    def total_at_zero(self, costs: Sequence[float]) -> float:
+        return self.margin**2 * sum(costs)
+
+    def least_constant_total(self, costs: Sequence[float]) -> float:
+        own, others = costs
+        return 4 * self.margin**2 * own * (others / (own + others)) if own and others else 0.0
 
     def objective_per_mass(self, n_classes: int) -> float:
         return 0.5  # exactly

@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import numbers
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -81,41 +81,14 @@ class Options:
     verbose: bool | None = _option(None, bool, "show a progress bar")
 
     def __post_init__(self) -> None:
-        for name in "loss", "multi_class", "solver":
-            choices = ", ".join(map(repr, OPTIONS[name].choices))
-            require(self, name, self._is_a_choice(name), f"one of {choices}")
-        is_known = self.tune_thresholds is None or self._is_a_choice("tune_thresholds")
-        require(self, "tune_thresholds", is_known, "None, 'f1_micro' or 'f1_macro'")
-        is_level = isinstance(self.verbose, numbers.Integral | np.bool_) and self.verbose >= 0
-        is_level = is_level or self.verbose is None
-        require(self, "verbose", is_level, "None, True, False or a level from 0 up")
-        for name in "fit_intercept", "calibrate":
-            value = getattr(self, name)
-            is_flag = isinstance(value, numbers.Integral | np.bool_) and value in (0, 1)
-            require(self, name, is_flag, "True or False")
-        is_positive = is_number(self.C) and float(self.C) > 0
-        require(self, "C", is_positive or self._is_a_choice("C"), "a number above 0, or 'auto'")
-        is_part = is_number(self.l1_ratio) and 0 <= self.l1_ratio <= 1
-        require(self, "l1_ratio", is_part, "a number from 0 to 1")
-        is_size = is_number(self.prune) and 0 <= float(self.prune) < math.inf
-        is_size = is_size or self._is_a_choice("prune")
-        require(self, "prune", is_size, "'auto' or a finite number, at least 0")
-        is_count = is_whole(self.min_labels) and int(self.min_labels) >= 0
-        is_count = is_count or self._is_a_choice("min_labels")
-        require(self, "min_labels", is_count, "'auto' or a whole number, at least 0")
-        require(self, "tol", is_number(self.tol) and 0 <= self.tol < 1, "at least 0 and below 1")
-        is_count = self.max_iter is None or (is_whole(self.max_iter) and self.max_iter > 0)
-        require(self, "max_iter", is_count, "None or a whole number above 0")
-        is_count = self.n_jobs is None or (is_whole(self.n_jobs) and self.n_jobs != 0)
-        require(self, "n_jobs", is_count, "None, a number of threads, or -1 for all")
-        is_seed = is_whole(self.random_state) and self.random_state >= 0
-        require(self, "random_state", is_seed, "a whole number, at least 0")
-        allowed = f"None, 'balanced', or a dict from labels to weights from 0 to {LARGEST_WEIGHT:g}"
-        require(self, "class_weight", _is_class_weight(self.class_weight), allowed)
+        changed = [name for name, value in vars(self).items() if value is not _DEFAULTS[name]]
+        for name in changed:
+            is_allowed, allowed = _RULES[name]
+            require(self, name, self._is_a_choice(name) or is_allowed(getattr(self, name)), allowed)
         self._check_pairings()
-        for name, about in OPTIONS.items():
+        for name in changed:
             if not isinstance(value := getattr(self, name), str | None):
-                object.__setattr__(self, name, about.plain_type(value))
+                object.__setattr__(self, name, OPTIONS[name].plain_type(value))
 
     @property
     def effective_gamma(self) -> float | None:
@@ -169,18 +142,18 @@ class Options:
             low, high = _GAMMA_RANGE
             is_in_range = is_number(self.gamma) and low <= self.gamma <= high
             require(self, "gamma", is_in_range, f"a number above 0, from {low:g} to {high:g}")
-        if not loss.has_hard_margin:
+        if self.C == math.inf:
             others = option(loss=Placeholder(_names_with("has_hard_margin", " or ")))
             allowed = t"finite, unless {others}"
-            require(self, "C", self.C != math.inf, allowed)
+            require(self, "C", loss.has_hard_margin, allowed)
         if self.l1_ratio:
             allowed = t"0 with {chosen}; use {option(loss='mmlr')}, which is a smooth hinge"
             require(self, "l1_ratio", not loss.has_corner, allowed)
             allowed = t"'auto', 'cd' or 'newton' with {option('l1_ratio')} above 0"
             require(self, "solver", self.solver != "gd", allowed)
-        if not loss.has_joint_form:
+        if self.multi_class == "crammer_singer":
             allowed = t"'auto' or 'ovr' with {chosen}, which has no joint form"
-            require(self, "multi_class", self.multi_class != "crammer_singer", allowed)
+            require(self, "multi_class", loss.has_joint_form, allowed)
 
     def _is_a_choice(self, name: str) -> bool:
         value = getattr(self, name)
@@ -190,6 +163,9 @@ class Options:
 OPTIONS: dict[str, About] = {
     field.name: field.metadata["about"] for field in dataclasses.fields(Options)
 }
+
+
+_DEFAULTS = {field.name: field.default for field in dataclasses.fields(Options)}
 
 
 def require(options: object, name: str, holds: object, allowed: object) -> None:
@@ -203,14 +179,59 @@ def _names_with(fact: str, conjunction: str) -> str:
 
 
 def is_number(value: object) -> bool:
-    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+    return isinstance(value, (float, int, numbers.Real)) and not isinstance(value, bool)
 
 
 def is_whole(value: object) -> bool:
-    return isinstance(value, numbers.Integral) and not isinstance(value, bool)
+    return isinstance(value, (int, numbers.Integral)) and not isinstance(value, bool)
 
 
 def _is_class_weight(value: object) -> bool:
-    if isinstance(value, Mapping):
-        return all(is_number(w) and 0 <= float(w) <= LARGEST_WEIGHT for w in value.values())
-    return value is None or (isinstance(value, str) and value == "balanced")
+    return isinstance(value, Mapping) and all(
+        is_number(weight) and 0 <= float(weight) <= LARGEST_WEIGHT for weight in value.values()
+    )
+
+
+def _is_flag(value: object) -> bool:
+    return isinstance(value, (int, np.bool_, numbers.Integral)) and value in (0, 1)
+
+
+def _only_choices(name: str) -> tuple[Callable[[Any], object], str]:
+    return lambda _: False, "one of " + ", ".join(map(repr, OPTIONS[name].choices))
+
+
+# What each option takes beside its choices, and how to say so. `_check_pairings` has the rest.
+_RULES: dict[str, tuple[Callable[[Any], object], str]] = {
+    "loss": _only_choices("loss"),
+    "C": (lambda C: is_number(C) and float(C) > 0, "a number above 0, or 'auto'"),
+    "l1_ratio": (lambda part: is_number(part) and 0 <= part <= 1, "a number from 0 to 1"),
+    "gamma": (lambda _: True, ""),
+    "multi_class": _only_choices("multi_class"),
+    "solver": _only_choices("solver"),
+    "fit_intercept": (_is_flag, "True or False"),
+    "class_weight": (
+        _is_class_weight,
+        f"None, 'balanced', or a dict from labels to weights from 0 to {LARGEST_WEIGHT:g}",
+    ),
+    "tol": (lambda tol: is_number(tol) and 0 <= tol < 1, "at least 0 and below 1"),
+    "max_iter": (lambda count: is_whole(count) and count > 0, "None or a whole number above 0"),
+    "calibrate": (_is_flag, "True or False"),
+    "prune": (
+        lambda size: is_number(size) and 0 <= float(size) < math.inf,
+        "'auto' or a finite number, at least 0",
+    ),
+    "min_labels": (
+        lambda count: is_whole(count) and int(count) >= 0,
+        "'auto' or a whole number, at least 0",
+    ),
+    "tune_thresholds": (lambda _: False, "None, 'f1_micro' or 'f1_macro'"),
+    "n_jobs": (
+        lambda count: is_whole(count) and count != 0,
+        "None, a number of threads, or -1 for all",
+    ),
+    "random_state": (lambda seed: is_whole(seed) and seed >= 0, "a whole number, at least 0"),
+    "verbose": (
+        lambda level: isinstance(level, numbers.Integral | np.bool_) and int(level) >= 0,
+        "None, True, False or a level from 0 up",
+    ),
+}

@@ -6,7 +6,7 @@ weight-shaped answer is valid until the next one.
 """
 
 import enum
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 import numpy as np
 
@@ -101,11 +101,22 @@ class Measures(NamedTuple):
 
 
 class Response(NamedTuple):
-    """The stage's loss at a point, by column."""
+    """The stage's loss at a point, with a row of columns for each of these.
 
-    value: Sum[Floats]
-    slope: Sum[Floats]  # along the direction given to `aim`
-    smoothing_gap: Sum[Floats]  # the rows' gap against the true loss
+    They are its value; its slope along the direction given to `aim`, which only `probe` finds; and
+    from all but `probe`, the rows' gap against the true loss, the sum of their second derivatives
+    without their costs, and the sum of the squares of those.
+    """
+
+    tallies: Sum[Floats]
+
+    @property
+    def value(self) -> Floats:
+        return cast(Floats, self.tallies[0])
+
+    @property
+    def slope(self) -> Floats:
+        return cast(Floats, self.tallies[1])
 
 
 class Blocks(enum.IntEnum):
@@ -115,18 +126,23 @@ class Blocks(enum.IntEnum):
     BY_COLUMN = 2
     WHOLE = 3  # one block for all columns of a joint loss, column after column
 
+    def n_grams(self, n_columns: int) -> int:
+        """Count the Gram matrices that make them: for the whole, one for each pair of classes."""
+        return (1, n_columns, n_columns * (n_columns - 1) // 2)[self - 1]
+
     def n_bytes(self, size: int, n_columns: int) -> int:
-        """Count the blocks' memory, where each column has `size` weights."""
-        return 8 * (1, n_columns, n_columns**2)[self - 1] * size**2
+        """Count the memory of those and of the blocks, where each column has `size` weights."""
+        n_coupled = (n_columns - 1) ** 2 * (self is Blocks.WHOLE)
+        return 8 * (self.n_grams(n_columns) + n_coupled) * size * (size + 7)
 
 
 class BlockPlan(NamedTuple):
-    """A column's part of a block runs over the `features`, and then the intercept."""
+    """A Gram matrix runs over the features, and then the intercept."""
 
     blocks: Blocks
-    features: Array
-    inverse_diagonal: Floats  # by feature: rows that are long by this measure are drawn more often
-    n_rows: int  # in each sample
+    has_intercept: bool
+    rates: Floats  # by problem: the chance of drawing a row, for each unit of its curvature
+    rarities: Floats | None  # by feature: if given, costly rows that are long by these count more
 
 
 class RowDuals(NamedTuple):
@@ -182,10 +198,13 @@ class DualRows(MeasuredRows, Protocol):
 class PrimalRows(MeasuredRows, Protocol):
     """For descent along directions, and its preconditioner."""
 
-    def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
+    def begin_stage(
+        self, weights: Floats, gamma: float, thinning: int = 1
+    ) -> tuple[Response, Floats]:
         """Move to these weights, with the loss at this gamma, as `advance` does.
 
-        A corner is smoothed with the present duals as its multipliers.
+        A corner is smoothed with the present duals as its multipliers. The stage takes one row in
+        `thinning`, which stands for them all.
         """
 
     def aim(self, direction: Floats) -> None:
@@ -204,10 +223,7 @@ class PrimalRows(MeasuredRows, Protocol):
         """Return the diagonal of the loss's Hessian at the duals."""
 
     def hessian_blocks(self, plan: BlockPlan) -> Floats:
-        """Estimate, from samples of rows, square blocks of the Hessian whose diagonal was taken."""
-
-    def mark_flat_rows(self) -> None:
-        """Prepare for products, as `hessian_diagonal` also does."""
+        """Return the upper triangles of the plan's Gram matrices, padded as the kernels need."""
 
 
 class Rows(DualRows, PrimalRows, Protocol):

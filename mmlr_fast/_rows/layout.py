@@ -9,13 +9,21 @@ from .._kernels.machine import Team
 from .._kernels.memory import aligned_empty
 from .._machine.memory import SMALLER_PROBLEM, check_fits, check_weights_fit
 from .._types import Floats
+from .._wording import Message, option
+
+_USE_CD = Message("Use ", option(solver="cd"))
+_LESS = f"{SMALLER_PROBLEM}, or a smaller C"
 
 
 def checked_empty(shape: tuple[int, ...], dtype: np.dtype[np.floating]) -> Floats:
     """A hard problem takes more arrays than a fit can foresee, so each may still be refused."""
     n_bytes = math.prod(shape) * dtype.itemsize
-    check_fits("the solver's next arrays", n_bytes, f"{SMALLER_PROBLEM}, or a smaller C")
+    check_fits("the solver's next arrays", n_bytes, _LESS)
     return aligned_empty(shape, dtype)
+
+
+def check_blocks_fit(n_bytes: int) -> None:
+    check_fits("the blocks of the Hessian", n_bytes, _USE_CD)
 
 
 class Layout:

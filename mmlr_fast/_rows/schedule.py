@@ -11,6 +11,7 @@ from .._types import Array
 from .data import Csr, Stored, TrainingData
 
 _WORK_PER_THREAD = 100_000  # about 100 microseconds a pass, which is what a thread costs to start
+_GRAM_BYTES_PER_WORK = 8
 
 # The order of rows.
 _FEW_ROWS = 1 << 14
@@ -60,6 +61,11 @@ def threads_that_pay(stored: Stored, n_columns: int = 1) -> int:
 def accumulators_that_pay(stored: Stored, n_threads: int) -> int:
     """Count the threads worth a weight-sized sum of their own, which must be cleared and merged."""
     return max(1, min(n_threads, work_of(stored) // (4 * (stored.shape[1] + 1))))
+
+
+def gram_parts(stored: Stored, n_threads: int, n_bytes: int) -> int:
+    """Count the threads worth Gram matrices of their own."""
+    return max(1, min(n_threads, _GRAM_BYTES_PER_WORK * work_of(stored) // n_bytes))
 
 
 def replicas_that_pay(stored: Stored, n_columns: int, n_threads: int) -> int:

@@ -1,7 +1,8 @@
-"""``solver="auto"``: coordinate ascent and, if that proves slow, Newton's method in turn with it.
+"""``solver="auto"``: Newton's method for few features, and otherwise coordinate ascent.
 
-Neither method's progress can be foretold on a hard problem. So both keep their state and take
-turns of doubling length, and a fit costs at most a few times what the better one alone would.
+Neither method's progress can be foretold on a hard problem. So if the first proves slow, both keep
+their state and take turns of doubling length, and a fit costs at most a few times what the better
+one alone would.
 """
 
 import math
@@ -10,12 +11,19 @@ from .._rows.interface import Blocks, Rows
 from .._types import Floats
 from .dual.cd import CoordinateAscent
 from .monitor import Monitor
+from .primal.costs import BlockCosts
 from .primal.descent import Descent
 from .primal.newton import Newton
-from .primal.preconditioner import cost_in_passes
 from .problem import Problem
 
-_USEFUL_GAP = 0.5  # from a larger one, ascent's state would only mislead Newton's method
+# Newton's method comes first if its Hessian costs at most so many passes, times the fourth root of
+# a row's cost and squared length. Both methods were timed on tables and embeddings.
+_HESSIAN_PASSES = 2.7
+_PASSES_FOR_COLUMNS = 2.7  # fewer if there are several, since ascent then has longer vectors
+_CORNER_FACTOR = 2.0  # on the cost, since a corner takes more steps
+_CURVED_SHARE = 1 / 3  # of the rows, for each root of the columns
+
+_USEFUL_GAP = 0.5  # from a larger one, one method's state would only mislead the other
 # By whether the loss has a corner, which takes Newton's method more steps.
 _NEWTON_STEPS = {False: 10, True: 40}
 _DISTRIBUTED_PASSES = {False: 8, True: 40}
@@ -30,46 +38,73 @@ _STALLED_SHARE = 0.25  # of a turn, for a method that has stopped making progres
 
 
 def solve_auto(problem: Problem[Rows], monitor: Monitor, seed: int, start: Floats | None) -> None:
-    rows = problem.rows
-    ascent = CoordinateAscent(problem, monitor, seed, start)
-    has_corner, blocks_cost = problem.loss.has_corner, cost_in_passes(problem, Blocks.BY_COLUMN)
-    if rows.summary.n_workers > 1:
-        # Ascent gains most in its first rounds. Then it crawls, since dual mass crosses between
-        # workers very slowly along the directions that all rows share. Conjugate gradients settle
-        # those first, in rounds whose number does not depend on the workers'.
-        is_newtons = problem.is_hard and blocks_cost < 1
-        n_passes, turn = 1 if is_newtons else _DISTRIBUTED_PASSES[has_corner], math.inf
-        is_ascending = ascent.run(n_passes=n_passes)
-    else:
-        expected = _newtons_passes(problem, blocks_cost)
-        is_ascending, turn = ascent.run(most_work_left=expected), _FIRST_TURN * expected
-    if monitor.is_done:
-        return
+    rows, costs, ascent = problem.rows, BlockCosts(problem), None
+    is_distributed, expected = rows.summary.n_workers > 1, _newtons_passes(problem, costs)
+    turn, favour, is_ascending = math.inf if is_distributed else _FIRST_TURN * expected, 1.0, True
+    if not _starts_with_newton(problem, costs):
+        ascent = CoordinateAscent(problem, monitor, seed, start)
+        # On a cluster ascent gains most in its first rounds. Then it crawls, since dual mass
+        # crosses between workers very slowly along the directions that all rows share. Conjugate
+        # gradients settle those first, in rounds whose number does not depend on the workers'.
+        is_ascending = (
+            ascent.run(n_passes=_DISTRIBUTED_PASSES[problem.loss.has_corner])
+            if is_distributed
+            else ascent.run(most_work_left=expected)
+        )
+        if monitor.is_done:
+            return
+        rows.set_precision(is_float32=False)
+        start = _hand_over(rows, monitor)
+        favour = _FAVOUR if start is None and Blocks.BY_COLUMN in costs.forms else 1
 
-    problem.rows.set_precision(is_float32=False)
-    rows.set_duals_aside()
-    is_useful = monitor.relative_gap <= _USEFUL_GAP
-    if not is_useful:
-        rows.forget_duals()
-    descent = Descent(problem, monitor, monitor.weights if is_useful else None, Newton)
-    is_descending, favour = True, _FAVOUR if not is_useful and math.isfinite(blocks_cost) else 1
+    descent, is_descending = Descent(problem, monitor, start, Newton), True
     while True:
         is_descending = descent.run((favour if is_descending else _STALLED_SHARE) * turn)
         # A stall after converging only means that rounding is all that is left.
         if monitor.is_done or not (is_descending or (is_ascending and not monitor.has_converged)):
             return
-        rows.swap_duals()
+        if ascent is None:
+            ascent = CoordinateAscent(problem, monitor, seed, _hand_over(rows, monitor))
+        else:
+            rows.swap_duals()
         is_ascending = ascent.run(turn if is_ascending else _STALLED_SHARE * turn)
         if monitor.is_done or not (is_ascending or is_descending):
             return
+        rows.set_precision(is_float32=False)
         rows.swap_duals()
         turn *= 2
 
 
-def _newtons_passes(problem: Problem[Rows], blocks_cost: float) -> float:
+def _starts_with_newton(problem: Problem[Rows], costs: BlockCosts) -> bool:
+    """Weigh the cost of the Hessian against the scale of the rows, which slows only ascent."""
+    if Blocks.BY_COLUMN not in costs.forms:
+        return False
+    summary, n_columns = problem.rows.summary, problem.rows.layout.n_columns
+    cost, _ = costs.of(costs.forms[-1], _CURVED_SHARE * summary.n_rows * n_columns**0.5)
+    if summary.n_workers > 1:  # where rounds are all that counts
+        return cost < 1
+    affordable: float = _HESSIAN_PASSES * (problem.mean_cost * problem.mean_squared_norm) ** 0.25
+    affordable -= _PASSES_FOR_COLUMNS * (n_columns > 1)
+    return cost * (_CORNER_FACTOR if problem.loss.has_corner else 1) <= affordable
+
+
+def _hand_over(rows: Rows, monitor: Monitor) -> Floats | None:
+    """Keep one method's duals for its next turn, and give the other a start if they are of use."""
+    rows.set_duals_aside()
+    if monitor.relative_gap <= _USEFUL_GAP:
+        return monitor.weights
+    rows.forget_duals()
+    return None
+
+
+def _newtons_passes(problem: Problem[Rows], costs: BlockCosts) -> float:
     layout, has_corner = problem.rows.layout, problem.loss.has_corner
     n_steps = _NEWTON_STEPS[has_corner]
-    n_products = min(layout.n_features + 1, _PRODUCTS_PER_NEWTON_STEP)
-    if has_corner and layout.is_joint and math.isfinite(blocks_cost):
-        n_steps = max(n_steps, layout.n_features * layout.n_columns // _UNKNOWNS_PER_CORNER_STEP)
-    return n_steps * min(n_products, _PRODUCTS_WITH_BLOCKS + blocks_cost)
+    n_products: float = min(layout.n_features + 1, _PRODUCTS_PER_NEWTON_STEP)
+    if Blocks.BY_COLUMN in costs.forms:
+        cost, _ = costs.of(Blocks.BY_COLUMN, problem.rows.summary.n_rows * layout.n_columns)
+        n_products = min(n_products, _PRODUCTS_WITH_BLOCKS + cost)
+        if has_corner and layout.is_joint:
+            n_unknowns = layout.n_features * layout.n_columns
+            n_steps = max(n_steps, n_unknowns // _UNKNOWNS_PER_CORNER_STEP)
+    return n_steps * n_products

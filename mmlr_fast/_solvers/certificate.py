@@ -29,13 +29,9 @@ class Certificate(NamedTuple):
 
     objective: Floats
     penalty: Floats
-    row_gap: Floats
-    penalty_gap: Floats
+    gap: Floats
+    penalty_gap: Floats  # its part of that
     worst_violation: Floats
-
-    @property
-    def gap(self) -> Floats:
-        return np.maximum(self.row_gap, 0) + self.penalty_gap + ROUNDING * self.objective
 
 
 class PenaltyTerms(NamedTuple):
@@ -66,10 +62,10 @@ def certify(
         At most 1: the part of the duals to take, if an L1 penalty is known to need no more.
     """
     rows, layout = problem.rows, problem.rows.layout
-    is_free = problem.intercept_penalty == FREE
-    up, down = rows.mass_by_sign() if is_free else np.zeros((2, layout.width))
-    repair = _balancing_repair(up, down, layout.is_joint)
-    repair = np.vstack([repair, layout.by_column(dual_scales)])
+    repair = np.empty((4, layout.width))
+    repair[:2], repair[2], repair[3] = 1, 0, layout.by_column(dual_scales)
+    if problem.intercept_penalty == FREE:
+        _plan_balancing(repair, rows.mass_by_sign(), layout.is_joint)
     doubt = _intercept_doubt(problem, weights)
     measures = rows.measure(weights, repair, negligible_gaps, doubt, accumulate=distance is None)
 
@@ -80,7 +76,7 @@ def certify(
         assert measures.dual_weights is not None
         terms = _sparse_terms(problem, weights, measures.dual_weights, loss)
     row_gap = layout.by_problem(measures.row_gap)
-    if not problem.loss.has_corner:  # at which the rows allow for the doubt themselves
+    if not problem.loss.has_corner and np.count_nonzero(doubt):  # rows allow for it at a corner
         summary, shift = rows.summary, doubt[: len(row_gap)]
         slope = np.minimum(problem.loss.sharpness * shift, _STEEPEST)
         row_gap = (
@@ -88,7 +84,9 @@ def certify(
         )
     worst = (measures.worst_violation + doubt)[: layout.n_columns]
     worst = worst.max(keepdims=True) if layout.is_joint else worst
-    return Certificate(terms.value + loss, terms.value, row_gap, terms.gap, worst)
+    objective = terms.value + loss
+    gap = np.maximum(row_gap, 0) + terms.gap + ROUNDING * objective
+    return Certificate(objective, terms.value, gap, terms.gap, worst)
 
 
 def penalty_terms(
@@ -157,19 +155,25 @@ def _quadratic_terms(
     return PenaltyTerms(0.5 * squares, 0.5 * squared_distance)
 
 
-def stretched(problem: Problem[MeasuredRows], found: Certificate) -> tuple[Floats, Certificate]:
+def stretched(
+    problem: Problem[MeasuredRows], found: Certificate
+) -> tuple[Floats, Certificate] | None:
     """Give each problem the factor on its weights that leaves no loss, where that pays; else 1.
 
     On separable rows the hinge charges C for each violation, however slight, while lengthening
     the weights past them all costs next to nothing. The gap's parts are not those of the result.
-    The hinge takes only the L2 penalty.
+    The hinge takes only the L2 penalty. If it pays for no problem, there is no answer.
     """
     loss, longest = problem.loss, problem.rows.summary.largest_squared_norm
+    if not (loss.has_corner and np.count_nonzero(found.worst_violation < loss.margin)):
+        return None
     largest_score = np.sqrt(2 * found.penalty * longest)
     lead = loss.margin - found.worst_violation - _SCORE_ROUNDING * (1 + largest_score)
     factors = loss.margin / np.maximum(lead, 0)
     penalty = factors**2 * found.penalty
-    pays = (penalty < found.objective) & loss.has_corner
+    pays = penalty < found.objective
+    if not pays.any():
+        return None
     return np.where(pays, factors, 1), found._replace(
         objective=np.where(pays, penalty, found.objective),
         penalty=np.where(pays, penalty, found.penalty),
@@ -187,23 +191,20 @@ def _intercept_doubt(problem: Problem[MeasuredRows], weights: Floats) -> Floats:
         size += np.einsum("j,jk->k", np.abs(problem.origin), np.abs(weights[:-1]))
     if problem.loss.is_joint:  # a violation is the difference of two scores
         size.fill(2 * size.max())
-    doubt: Floats = 2 * np.finfo(np.float64).eps * size
+    doubt: Floats = ROUNDING / 2 * size
     return doubt
 
 
-def _balancing_repair(up: Floats, down: Floats, is_joint: bool) -> Floats:
-    """Say how to scale down the duals so that each column's signed mass is zero.
+def _plan_balancing(repair: Floats, masses: Floats, is_joint: bool) -> None:
+    """Say, in a repair that does nothing yet, how to bring each column's signed mass to zero.
 
     A two-class column scales its heavier side down. Joint rows take mass from the classes that
     have too much of a negative sign, and share it among the rest, as in rounding a transport plan.
     """
-    repair = np.ones((3, len(up)))
-    keep_up, keep_down, shares = repair
-    np.divide(up, down, out=keep_down, where=down > up)
-    shares[:] = 0
+    up, down = masses[0], masses[1]
+    np.divide(up, down, out=repair[1], where=down > up)
     if is_joint:
         shortfall = np.maximum(up - down, 0)
-        np.divide(shortfall, shortfall.sum(), out=shares, where=shortfall > 0)
+        np.divide(shortfall, shortfall.sum(), out=repair[2], where=shortfall > 0)
     else:
-        np.divide(down, up, out=keep_up, where=up > down)
-    return repair
+        np.divide(down, up, out=repair[0], where=up > down)

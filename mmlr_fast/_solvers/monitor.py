@@ -9,10 +9,14 @@ import numpy as np
 from .._rows.interface import MeasuredRows
 from .._types import Array, Floats
 from .certificate import ROUNDING, Certificate, certify, stretched
-from .problem import Problem
+from .problem import Problem, largest
 
-# A gap of this part of an L2 penalty puts W within a tenth of its length of the optimum.
+# At a tiny C even W = 0 has a small gap, so the gap must also be this part of what the features
+# gain. That is then about the L2 penalty, which puts W within a tenth of its length of the optimum.
 _WEIGHT_TOLERANCE = 0.01
+# At a corner W = 0 may be optimal at any C. So the gain counts as at least this part of the
+# objective, unless C is tiny.
+_LEAST_GAIN = 0.01
 # Sums over many rows cannot resolve a smaller relative gap.
 _GAP_FLOOR = 1e-13
 # A bound outlives its weights, so the rounding in a huge gap must not leak into it.
@@ -58,20 +62,15 @@ class Monitor:
         self.n_iter = 0
         self._excess = np.inf
         self.history: list[Progress] = []
-        n_problems = problem.rows.layout.n_problems
         self.weights: Floats | None = None  # float64 with no padding, unless borrowed
-        self.objective: Floats = np.full(n_problems, np.inf)
-        self.gap: Floats = np.full(n_problems, np.inf)
-        self.last_gap: Floats = self.gap  # of the weights last checked, which may not be the best
-        self.is_unfinished: Array = np.ones(n_problems, np.bool_)
-        self.target: Floats = np.zeros(n_problems)  # for the gap; zero until first measured
-        self.bound: Floats = np.zeros(n_problems)  # no loss is negative
-        self.penalty: Floats = np.zeros(n_problems)
-        self.worst_violation: Floats = np.full(n_problems, np.inf)
-
-    @property
-    def relative_gap(self) -> float:
-        return float((self.gap / self.objective).max()) if self.weights is not None else 1.0
+        self.relative_gap = 1.0  # the largest
+        # By problem. These arrays are replaced, never written to.
+        zeros: Floats = np.zeros(problem.rows.layout.n_problems)
+        self.objective = self.gap = self.worst_violation = zeros + np.inf
+        self.last_gap = self.gap  # of the weights last checked, which may not be the best
+        self.is_unfinished: Array = zeros == 0
+        self.target = zeros  # for the gap; zero until first measured
+        self.bound = self.penalty = zeros  # no loss is negative
 
     @property
     def has_converged(self) -> bool:
@@ -79,7 +78,7 @@ class Monitor:
 
     @property
     def short_problems(self) -> list[int]:
-        return np.flatnonzero(self.gap / self.objective > max(self.tol, _GAP_FLOOR)).tolist()
+        return (self.gap / self.objective > max(self.tol, _GAP_FLOOR)).nonzero()[0].tolist()
 
     @property
     def excess(self) -> float:
@@ -100,13 +99,13 @@ class Monitor:
 
     def forget_weights(self, problem: Problem[MeasuredRows]) -> None:
         """Go on to a problem whose optimum is no lower, so that the bound still holds."""
-        self.problem, self.weights = problem, None
-        self.objective.fill(np.inf)
+        self.problem, self.weights, self.relative_gap = problem, None, 1.0
+        self.objective = self.objective + np.inf
 
     def replace_best(self, weights: Floats, objective: Floats) -> None:
         self.weights, self.objective = weights, objective
         self.gap = np.maximum(objective - self.bound, ROUNDING * objective)
-        self._record(self.relative_gap, is_proven=True)
+        self._record_proof()
 
     def goal(self, estimated_objective: Floats) -> Floats:
         """Give the gap to aim for, from an estimate if nothing has been measured yet."""
@@ -116,7 +115,11 @@ class Monitor:
 
     def target_at(self, objective: Floats, penalty: Floats) -> Floats:
         """Give the gap that would end the fit at weights with this objective and penalty."""
-        for_weights = np.maximum(_WEIGHT_TOLERANCE * penalty, _GAP_FLOOR * objective)
+        gain = np.maximum(penalty, self.problem.featureless_objective - objective)
+        least = _GAP_FLOOR
+        if self.problem.loss.has_corner:
+            least = max(least, _WEIGHT_TOLERANCE * _LEAST_GAIN * min(self.problem.conditioning, 1))
+        for_weights = np.maximum(_WEIGHT_TOLERANCE * gain, least * objective)
         return np.minimum(max(self.tol, 2 * ROUNDING) * objective, for_weights)
 
     def negligible_gaps(self, gap: Floats) -> Floats:
@@ -131,34 +134,46 @@ class Monitor:
         negligible_gaps = self.negligible_gaps(self.target)
         found = certify(self.problem, weights, negligible_gaps, distance, dual_scales)
         self.bound = np.fmax(self.bound, found.objective - found.gap * _GAP_ALLOWANCE)
-        factors, best = stretched(self.problem, found)
+        factors, best = stretched(self.problem, found) or (None, found)
         is_better = (best.objective <= self.objective) & np.isfinite(found.gap)
-        np.copyto(self.objective, best.objective, where=is_better)
-        np.copyto(self.penalty, best.penalty, where=is_better)
-        np.copyto(self.worst_violation, best.worst_violation, where=is_better)
+        n_better = np.count_nonzero(is_better)
+        if n_better < len(is_better):
+            best = best._replace(
+                objective=np.where(is_better, best.objective, self.objective),
+                penalty=np.where(is_better, best.penalty, self.penalty),
+                worst_violation=np.where(is_better, best.worst_violation, self.worst_violation),
+            )
+        self.objective, self.penalty = best.objective, best.penalty
+        self.worst_violation = best.worst_violation
         self.gap = np.maximum(self.objective - self.bound, ROUNDING * self.objective)
         self.target = self.target_at(self.objective, self.penalty)
         # A smooth fit ends on duals that prove it by themselves, so that a refit ends at once.
         gap = self.gap
         if not self.problem.loss.has_corner:
             gap = np.fmax(gap, found.gap - found.objective + self.objective)
-        self._excess = float((gap / self.target).max())
-        if is_better.any():
-            self._keep(weights, is_better, factors)
+        self._excess = largest(gap / self.target)
+        if n_better:
+            self._keep(weights, None if n_better == len(is_better) else is_better, factors)
         self.last_gap, self.is_unfinished = found.gap, gap > self.target
-        self._record(self.relative_gap, is_proven=True)
+        self._record_proof()
         return found
 
-    def _keep(self, weights: Floats, is_better: Array, factors: Floats) -> None:
+    def _keep(self, weights: Floats, is_better: Array | None, factors: Floats | None) -> None:
+        """`is_better` is needed only if some problems are not."""
         layout = self.problem.rows.layout
-        if self._may_borrow and self._excess <= 1 and is_better.all() and (factors == 1).all():
+        if self._may_borrow and self._excess <= 1 and is_better is None and factors is None:
             self.weights = weights
-        elif self.weights is None or is_better.all():
+        elif self.weights is None or is_better is None:
             self.weights = layout.exported(weights, self.weights)
         else:
             np.copyto(self.weights, weights[:, : layout.n_columns], where=is_better)
-        if (factors != 1).any():
-            self.weights *= np.where(is_better, factors, 1)
+        if factors is not None:
+            self.weights *= factors if is_better is None else np.where(is_better, factors, 1)
+
+    def _record_proof(self) -> None:
+        if self.weights is not None:
+            self.relative_gap = largest(self.gap / self.objective)
+        self._record(self.relative_gap, is_proven=True)
 
     def _record(self, gap: float, is_proven: bool) -> None:
         seconds = time.perf_counter() - self._started

@@ -1,5 +1,6 @@
 """The problem that a solver is given."""
 
+import functools
 import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -15,6 +16,11 @@ FREE = 0.0
 ABSENT = math.inf
 _HARD_CONDITIONING = 10.0
 TINY = 1e-300  # keeps a quotient or a logarithm finite
+
+
+def largest(by_problem: Floats) -> float:
+    """As `ndarray.max`, which on a few numbers takes three times as long."""
+    return float(by_problem[by_problem.argmax()])
 
 
 class Start(NamedTuple):
@@ -66,6 +72,17 @@ class Problem[Rows: MeasuredRows]:
     def is_hard(self) -> bool:
         """Otherwise a row's own curvature is enough to make its steps effective."""
         return self.conditioning >= _HARD_CONDITIONING
+
+    @functools.cached_property
+    def featureless_objective(self) -> Floats:
+        """Bound from below, by problem, the objective of any model whose weights are zero."""
+        summary, loss = self.rows.summary, self.loss
+        own, others = summary.own_costs.tolist(), summary.other_costs.tolist()
+        by_problem = [own] if loss.is_joint else zip(own, others, strict=True)
+        total = (
+            loss.total_at_zero if self.intercept_penalty == ABSENT else loss.least_constant_total
+        )
+        return np.array([self.C * total(costs) for costs in by_problem])
 
     def featureless_intercept(self) -> Floats:
         """Guess each column's intercept from the sizes of the classes alone."""

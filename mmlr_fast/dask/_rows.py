@@ -8,7 +8,6 @@ from typing import Any
 import dask
 
 from .._problem.losses import Loss
-from .._rows.hessian_blocks import check_blocks_fit
 from .._rows.interface import (
     BlockPlan,
     Measures,
@@ -18,7 +17,7 @@ from .._rows.interface import (
     SweepPlan,
     SweepReport,
 )
-from .._rows.layout import Layout
+from .._rows.layout import Layout, check_blocks_fit
 from .._types import Floats
 from ._messages import Call, combined, packed, size_of, unpacked_answer
 from ._tasks import changes_state, next_step
@@ -110,8 +109,10 @@ class ClusterRows:
         loss: Floats = self._ask("loss_at", weights)
         return loss
 
-    def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
-        response, dual_weights = self._ask("begin_stage", weights, gamma)
+    def begin_stage(
+        self, weights: Floats, gamma: float, thinning: int = 1
+    ) -> tuple[Response, Floats]:
+        response, dual_weights = self._ask("begin_stage", weights, gamma, thinning)
         return response, dual_weights
 
     def aim(self, direction: Floats) -> None:
@@ -130,12 +131,10 @@ class ClusterRows:
         return diagonal
 
     def hessian_blocks(self, plan: BlockPlan) -> Floats:
-        check_blocks_fit(plan, self.layout, n_copies=1 + min(_FAN_IN, len(self._workers)))
+        n_bytes = plan.blocks.n_bytes(self.layout.n_features + 1, self.layout.n_columns)
+        check_blocks_fit(n_bytes * (1 + min(_FAN_IN, len(self._workers))))
         blocks: Floats = self._ask("hessian_blocks", plan)
         return blocks
-
-    def mark_flat_rows(self) -> None:
-        self._tell("mark_flat_rows")
 
     def hessian_product(self, direction: Floats) -> Floats:
         product: Floats = self._ask("hessian_product", direction)

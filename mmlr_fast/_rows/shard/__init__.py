@@ -19,7 +19,8 @@ _BINDINGS = ("data", "layout", "_examples", "_float64_examples", "_stage")
 
 # The methods that leave the state as it is.
 READING_METHODS = frozenset(
-    {"feature_squares", "rebuild", "mass_by_sign", "loss_at", "probe", "hessian_product"}
+    {"feature_squares", "rebuild", "mass_by_sign", "loss_at", "probe"}
+    | {"hessian_product", "hessian_diagonal", "hessian_blocks"}
 )
 
 

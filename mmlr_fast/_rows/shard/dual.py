@@ -1,12 +1,11 @@
 """A shard's passes of coordinate ascent."""
 
+import functools
+
 import numpy as np
 
 from ..._kernels import load_kernels
-from ..._kernels.machine import Team
-from ..._problem.losses import Loss
 from ..._types import Floats
-from ..data import TrainingData
 from ..interface import SweepPlan, SweepReport
 from ..schedule import FIRST_BATCH_ROWS, Schedule, accumulators_that_pay, first_shrinking
 from .measured import MeasuredShard
@@ -14,12 +13,12 @@ from .measured import MeasuredShard
 
 class DualShard(MeasuredShard):
     _replicas: Floats | None = None
+    _scaled_norms: Floats | None = None
+    _batch_rows = FIRST_BATCH_ROWS
 
-    def __init__(self, team: Team, data: TrainingData, loss: Loss, C: float) -> None:
-        super().__init__(team, data, loss, C)
-        self._schedule = Schedule(data, team.size)
-        self._batch_rows = FIRST_BATCH_ROWS
-        self._scaled_norms = data.matrix.squared_norms
+    @functools.cached_property
+    def _schedule(self) -> Schedule:
+        return Schedule(self.data, self.layout.team.size)
 
     def feature_squares(self) -> Floats:
         stored = self.data.matrix.stored

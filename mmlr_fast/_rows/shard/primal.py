@@ -6,9 +6,10 @@ import numpy as np
 
 from ..._problem.losses import Loss
 from ..._types import Floats
-from ..hessian_blocks import sampled_blocks
 from ..hessian_sample import RowState
 from ..interface import BlockPlan, Response
+from ..layout import check_blocks_fit
+from ..schedule import gram_parts
 from .measured import MeasuredShard
 
 
@@ -18,15 +19,18 @@ class PrimalShard(MeasuredShard):
     _scores: Floats | None = None
     _direction: Floats | None = None
 
-    def begin_stage(self, weights: Floats, gamma: float) -> tuple[Response, Floats]:
-        layout = self.layout
-        self._stage_loss = self.loss.with_gamma(gamma)
-        self._bind()
-        self._multipliers = self._scores = self._direction = None  # freed first
+    def begin_stage(
+        self, weights: Floats, gamma: float, thinning: int = 1
+    ) -> tuple[Response, Floats]:
+        layout, duals = self.layout, self.duals
+        self._stage_loss, self._thinning = self.loss.with_gamma(gamma), thinning
+        self._bind_stage()
+        if self._scores is None:
+            self._scores, self._direction = layout.zeros((2, *duals.shape))
+            self._is_flat = np.zeros_like(self._shrunk_for)
+        self._multipliers = None  # freed first
         if self.loss.has_corner:
-            self._multipliers = layout.copy_of(self.duals)
-        self._scores, self._direction = layout.zeros((2, *self.duals.shape))
-        self._is_flat = np.zeros_like(self._shrunk_for)
+            self._multipliers = layout.copy_of(duals)
         self._shrunk_for.fill(0)
         return self._commit(weights=weights)
 
@@ -35,10 +39,8 @@ class PrimalShard(MeasuredShard):
         return self._commit(weights=weights)
 
     def aim(self, direction: Floats) -> None:
-        layout, stored = self.layout, self.data.matrix.stored
         assert self._direction is not None
-        weights, intercepts = direction[:-1], direction[-1]
-        layout.kernels.score(layout.team, stored, weights, intercepts, self._direction, True)
+        self.layout.kernels.aim(self._stage, direction, self._direction)
 
     def probe(self, steps: Floats) -> Response:
         tallies = self.layout.kernels.respond(
@@ -48,7 +50,7 @@ class PrimalShard(MeasuredShard):
             steps=steps,
             multipliers=self._multipliers,
         )
-        return Response(*tallies)
+        return Response(tallies)
 
     def advance(self, steps: Floats) -> tuple[Response, Floats]:
         return self._commit(direction=self._direction, steps=steps)
@@ -59,17 +61,17 @@ class PrimalShard(MeasuredShard):
         return cast(Floats, sums[0])
 
     def hessian_blocks(self, plan: BlockPlan) -> Floats:
-        layout, by_row = self.layout, self._direction  # which is spare between two moves
-        assert by_row is not None
-
-        def row_hessians(column: int | None) -> Floats:
-            layout.kernels.row_hessians(self._stage, self.duals, self._is_flat, column, by_row)
-            return by_row[:, : layout.n_columns].T
-
-        return sampled_blocks(self.data.matrix.stored, layout, plan, row_hessians)
-
-    def mark_flat_rows(self) -> None:
-        self.layout.kernels.hessian_diagonal(self._stage, self.duals, self._is_flat, None)
+        layout, stored = self.layout, self.data.matrix.stored
+        n_bytes = plan.blocks.n_bytes(layout.n_features + 1, layout.n_columns)
+        parts = gram_parts(stored, layout.team.size, n_bytes)
+        check_blocks_fit(n_bytes * (parts + (parts > 1)))
+        rarities = None
+        if plan.rarities is not None:
+            rarities, _ = layout.kernels.squared_norms(layout.team, stored, plan.rarities[:-1])
+            rarities += plan.rarities[-1] * plan.has_intercept
+        return layout.kernels.hessian_grams(
+            self._stage, self.duals, self._is_flat, plan, rarities, parts
+        )
 
     def hessian_product(self, direction: Floats) -> Floats:
         sums = self._sum_buffers()
@@ -83,10 +85,13 @@ class PrimalShard(MeasuredShard):
 
     def _bind(self) -> None:
         super()._bind()
+        self._bind_stage()
+
+    def _bind_stage(self) -> None:
         if (loss := self._stage_loss) is not None:
             layout = self.layout
             self._stage = layout.kernels.Examples(
-                layout.team, self.data, loss, self.C, layout.width
+                layout.team, self.data, loss, self.C, layout.width, self._thinning
             )
 
     def _commit(
@@ -104,6 +109,7 @@ class PrimalShard(MeasuredShard):
             steps=steps,
             multipliers=self._multipliers,
             duals=self.duals,
+            is_flat=self._is_flat,
             sums=sums,
         )
-        return Response(*tallies), sums[0]
+        return Response(tallies), sums[0]

@@ -72,5 +72,5 @@ class ProximalNewton:
         self._monitor.count_iteration(float((point.gap / point.value).max()))
         weakening = np.where(fall < _SETTLED_FALL * point.value, _WEAKENING, 1)
         point.set_strengths(np.maximum(point.strengths / weakening, 1))
-        if stages.move_on(fall, np.zeros_like(fall), point.value, goal):
+        if stages.move_on(fall, point.value):
             point.begin_stage(stages.gamma)

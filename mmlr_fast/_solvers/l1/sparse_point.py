@@ -82,7 +82,8 @@ class SparsePoint:
             direction * (self._slopes(target, -direction) - chosen.of(dual_table))
         )
         is_whole = (value - self.value < _ENOUGH_FALL * start_slope) | (slope <= 0)
-        is_whole |= (slope <= -_FLATNESS * start_slope) & has_fallen(value, slope, self.value)
+        is_lower = np.fromiter(map(has_fallen, value, slope, self.value, strict=True), np.bool_)
+        is_whole |= (slope <= -_FLATNESS * start_slope) & is_lower
         steps = np.ones(len(value))
         if not is_whole.all():
             searched = self._search(direction, start_slope * ~is_whole, dual_table)

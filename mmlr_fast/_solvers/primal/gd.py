@@ -11,52 +11,59 @@ import numpy as np
 from ..._rows.interface import Blocks
 from ..._types import Floats
 from ..lbfgs import Pair, apply_inverse_hessian
-from .descent import Point, ratio
+from .descent import ratio
+from .point import Point
+from .preconditioner import Preconditioner
 
 _MEMORY = 8
-N_WEIGHT_ARRAYS = 2 * (_MEMORY + 1) + 5  # the pairs, the point's three and two preconditioners
+N_WEIGHT_ARRAYS = (
+    2 * (_MEMORY + 1) + 5
+)  # the pairs, the point's two, one to work in and two preconditioners
 
 
 class QuasiNewton:
     name = "gd"
-    diagonal_share, most_blocks = 0.1, Blocks.SHARED
     check_interval = 25
     patience = 2000
     quick_stage = 30
 
     def __init__(self, point: Point) -> None:
         self._point, self._layout = point, point.layout
-        point.update_preconditioner()
-        self._n_iter, self._next_update = 0, 16
-        self._scale: Floats = np.ones_like(point.value)
-        self._pairs: deque[Pair] = deque()
+        self._preconditioner = Preconditioner(point, diagonal_share=0.1, most_blocks=Blocks.SHARED)
         self._spare = self._layout.empty(), self._layout.empty()
+        self._scratch = self._layout.zeros()
+        self.restart()
+
+    def restart(self) -> None:
+        self._n_iter, self._next_update = 0, 1
+        self._scale: Floats = np.ones(self._layout.n_problems)
+        self._pairs: deque[Pair] = deque()
 
     def iterate(self) -> None:
         point, layout = self._point, self._layout
         self._n_iter += 1
         if self._n_iter == self._next_update:
-            point.update_preconditioner()
-            self._next_update *= 4
+            self._preconditioner.update()
+            self._next_update = max(4 * self._next_update, 16)
         step, change = self._spare
         np.negative(point.gradient, out=step)
         apply_inverse_hessian(
             step, self._pairs, self._apply_first_guess, layout.inner, self._add_scaled
         )
         np.negative(point.gradient, out=change)
-        step *= layout.by_column(point.descend(step, flatness=0.7))
+        step *= point.descend(step, flatness=0.7)
         change += point.gradient
 
         curvature = layout.inner(step, change)
-        point.preconditioner.apply(change, point.scratch)
-        weighted = layout.inner(change, point.scratch)
+        self._preconditioner.apply(change, self._scratch)
+        weighted = layout.inner(change, self._scratch)
         self._scale = np.where(curvature > 0, ratio(curvature, weighted), self._scale)
         self._pairs.append(Pair(step, change, ratio(np.ones_like(curvature), curvature)))
         is_full = len(self._pairs) > _MEMORY
         self._spare = self._pairs.popleft()[:2] if is_full else (layout.empty(), layout.empty())
 
     def _apply_first_guess(self, vector: Floats) -> None:
-        self._point.preconditioner.apply(vector, vector)
+        self._preconditioner.apply(vector, vector)
         vector *= self._layout.by_column(self._scale)
 
     def _add_scaled(self, vector: Floats, factors: Floats, other: Floats) -> None:

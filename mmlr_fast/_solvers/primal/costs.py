@@ -1,0 +1,71 @@
+"""What blocks of the Hessian cost to build, in passes over the rows."""
+
+import math
+
+from ..._rows.interface import Blocks, MeasuredRows
+from ..problem import Problem
+
+_MOST_BYTES = 1 << 29
+_MOST_FEATURES = 4000
+# A sample is as large as these passes pay for, and has at least so many rows for each unknown.
+_SAMPLE_PASSES, _ROWS_PER_FEATURE = 8, 8
+_DIAGONAL_PASSES = 1.5  # with which a sample finds its rare features
+
+# Costs, in stored values of a sparse pass.
+_CALL_COST = 20_000
+_ROUND_COST = 20_000_000  # on a cluster, where a byte sent costs about one more
+_DENSE_VALUE_COST = 0.25
+_COLUMNS_PER_COST = 8
+_PRODUCT_COST = 0.03  # of a multiplication in a dense panel,
+_SCATTER_COST = 0.4  # and in a sparse row
+_ENTRY_COST = 0.5  # of clearing, moving or solving with an entry of a block
+
+
+class BlockCosts:
+    """`forms` lists those that may ever be built, and `complete` is the one that lacks nothing."""
+
+    def __init__(self, problem: Problem[MeasuredRows]) -> None:
+        layout, summary = problem.rows.layout, problem.rows.summary
+        size, n_columns = self._size, self._n_columns = layout.n_features + 1, layout.n_columns
+        self._is_distributed = summary.n_workers > 1
+        self.complete = Blocks.WHOLE if layout.is_joint else Blocks.BY_COLUMN
+        self.forms = [
+            form
+            for form in Blocks
+            if form <= self.complete
+            and size <= _MOST_FEATURES
+            and form.n_bytes(size, n_columns) <= _MOST_BYTES
+        ]
+        length = summary.work / summary.n_rows
+        row_cost = length + min(_PRODUCT_COST * size**2, _SCATTER_COST * length**2) / 2
+        self._pass_cost = summary.work * math.ceil(n_columns / _COLUMNS_PER_COST)
+        self._pass_cost *= _DENSE_VALUE_COST if summary.is_dense else 1
+        self._pass_cost += _ROUND_COST if self._is_distributed else _CALL_COST
+        self._row_cost = row_cost / self._pass_cost
+        self._terms: dict[Blocks, tuple[float, float]] = {}
+
+    def of(self, blocks: Blocks, n_curved: float) -> tuple[float, bool]:
+        """Give the cost if so many scores have curvature, and whether that takes a thin sample."""
+        n_wanted = n_curved / self._n_columns if blocks is Blocks.SHARED else n_curved
+        n_draws, fixed_cost = self._terms.get(blocks) or self._find_terms(blocks)
+        if n_wanted > n_draws:
+            return fixed_cost + n_draws * self._row_cost + _DIAGONAL_PASSES, True
+        return fixed_cost + n_wanted * self._row_cost, False
+
+    def of_solving(self, blocks: Blocks) -> float:
+        return _ENTRY_COST * self._n_entries(max(blocks, Blocks.BY_COLUMN)) / self._pass_cost
+
+    def n_draws(self, blocks: Blocks) -> float:
+        """Give the size of a sample, for all of a form's Gram matrices."""
+        n_unknowns = self._size * (1 if blocks is Blocks.SHARED else self._n_columns)
+        return max(_ROWS_PER_FEATURE * n_unknowns, _SAMPLE_PASSES / self._row_cost)
+
+    def _find_terms(self, blocks: Blocks) -> tuple[float, float]:
+        side = self._size * (self._n_columns - 1 if blocks is Blocks.WHOLE else 1)
+        entry_cost = _ENTRY_COST + _PRODUCT_COST * side / 6 + 8 * self._is_distributed
+        fixed_cost = (self._n_entries(blocks) * entry_cost + _CALL_COST) / self._pass_cost
+        self._terms[blocks] = self.n_draws(blocks), fixed_cost
+        return self._terms[blocks]
+
+    def _n_entries(self, blocks: Blocks) -> int:
+        return (1, self._n_columns, (self._n_columns - 1) ** 2)[blocks - 1] * self._size**2
