@@ -11,12 +11,12 @@ from scipy import sparse
 
 from bench import cache, synthetic
 from bench.cache import Labelled
-from mmlr_fast import read_text
+from mmlr_fast import read_libsvm, read_text
 
 HOW_TO_GET_DATA = """\
 The data is a folder of NAME.train.tsv and NAME.test.tsv (or .csv, and plain or compressed),
 for the corpora that docs/benchmarks.md names. The race also takes a LIBSVM file, and with no data
-it runs on a synthetic corpus."""
+it runs on a synthetic corpus. The suite classic takes a folder of LIBSVM files."""
 
 
 @dataclass(frozen=True)
@@ -159,12 +159,10 @@ class LibsvmFile:
     """A user's own matrix, which joins the suite that its number of classes calls for."""
 
     def __init__(self, path: Path) -> None:
-        from sklearn.datasets import load_svmlight_file
-
-        self.name = path.name
+        self.name = path.name.split(".svm")[0]
         key = f"{self.name}-{_digest(path)}"
         try:
-            X, labels = cache.labelled_matrix(key, lambda: load_svmlight_file(str(path)))
+            X, labels = cache.labelled_matrix(key, lambda: _read_libsvm(path))
         except ValueError as error:
             raise SystemExit(f"cannot read {path} as a LIBSVM file: {error}") from error
         classes, y = np.unique(labels, return_inverse=True)
@@ -175,6 +173,11 @@ class LibsvmFile:
 
     def load(self) -> Dataset:
         return self._dataset
+
+
+def _read_libsvm(path: Path) -> Labelled:
+    X, labels = read_libsvm(path)
+    return sparse.csr_matrix(X), labels
 
 
 Source = Corpus | Synthetic | LibsvmFile

@@ -1,6 +1,7 @@
 """The solvers of LIBLINEAR, scikit-learn, Snap ML and skglm for our problems, behind one call."""
 
 import ctypes
+import dataclasses
 import functools
 import importlib.util
 import os
@@ -97,6 +98,20 @@ class Peers:
                 self._sklearn("newton-cg", THREAD_COUNTS, first=4, stride=1),
             ]
         return [algorithm for algorithm in algorithms if algorithm.solvers]
+
+    def plain_liblinear(self, loss: str) -> list[Algorithm]:
+        """Those of the `main` algorithms that are in LIBLINEAR's own, single-threaded build."""
+        return [
+            dataclasses.replace(algorithm, solvers=algorithm.solvers[:1])
+            for algorithm in self.main(loss)
+            if algorithm.solvers[0].label.startswith("LIBLINEAR")
+        ]
+
+    def convert_for_liblinear(self) -> None:
+        """Do what its Python users must before they can train."""
+        if (build := _liblinear(multicore=False)) is None:
+            raise ModuleNotFoundError("liblinear-official is not installed")
+        build.problem(self.data.y, self.data.X)
 
     def snap(self, loss: str) -> list[Algorithm]:
         """Snap ML's algorithms, for two classes, up to its own default limit of 1,000 passes."""

@@ -69,26 +69,17 @@ def race_dataset(data: Dataset) -> list[Result]:
         runs: dict[str, list[tuple[float, float, bool]]] = {loss: [] for loss in group}
         for _ in range(REPEATS):
             for loss in group:
-                runs[loss].append(_run_ours(cases[loss]))
+                runs[loss].append(run_ours(cases[loss]))
             for heat in heats.values():
                 heat.run_round()
         winners = {name: heat.winner() for name, heat in heats.items()}
-        for loss in group:
-            seconds, errors, converged = zip(*runs[loss], strict=True)
-            result = Result(
-                matrix=data.name,
-                loss=loss,
-                seconds=statistics.median(seconds),
-                error=max(errors),
-                certified=all(converged),
-                peers=winners,
-            )
-            results.append(result)
+        results += [Result.of(cases[loss], runs[loss], winners) for loss in group]
     return results
 
 
-def _run_ours(case: Case) -> tuple[float, float, bool]:
-    seconds, model = timed(lambda: ours.race_fit(case.data, case.loss))
+def run_ours(case: Case, n_jobs: int | None = None) -> tuple[float, float, bool]:
+    """Return the time, the error and whether the gap was proven."""
+    seconds, model = timed(lambda: ours.race_fit(case.data, case.loss, n_jobs=n_jobs))
     return seconds, case.error(ours.judge(case, model)), bool(model.converged_)
 
 

@@ -1,8 +1,9 @@
 """A race's results, and their table."""
 
+import statistics
 from dataclasses import dataclass
 
-from bench.race.search import TARGET_ERROR
+from bench.race.search import TARGET_ERROR, Case
 from bench.tables import Row, duration, mean_and_worst
 
 # Each heat's headings for the peer's time and for that over ours.
@@ -25,6 +26,14 @@ class Result:
     error: float
     certified: bool
     peers: dict[str, PeerResult | None]
+
+    @classmethod
+    def of(
+        cls, case: Case, runs: list[tuple[float, float, bool]], peers: dict[str, PeerResult | None]
+    ) -> Result:
+        seconds, errors, certified = zip(*runs, strict=True)
+        median = statistics.median(seconds)
+        return cls(case.data.name, case.loss, median, max(errors), all(certified), peers)
 
     @property
     def reached(self) -> bool:

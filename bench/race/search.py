@@ -90,21 +90,21 @@ def run_tightly(case: Case, algorithms: list[Algorithm]) -> None:
             case.trial(algorithm.solvers[0], algorithm.tight)
 
 
-def finalists(case: Case, algorithms: list[Algorithm]) -> list[Trial]:
+def finalists(case: Case, algorithms: list[Algorithm], patience: float = math.inf) -> list[Trial]:
     """Return the trials that reach the target and may be the fastest to, likeliest first.
 
-    The list is empty if no solver ever gets there.
+    The list is empty if no solver ever gets there, or is still short after `patience` seconds.
     """
     hits: list[Trial] = []
     for algorithm in algorithms:
-        budget = min((hit.at_most for hit in hits), default=math.inf)
+        budget = min((hit.at_most for hit in hits), default=patience)
         hint = None
         for solver in algorithm.solvers:
             hint, hit = _loosest(case, algorithm, solver, hint, budget)
             if hit is not None:
                 hits.append(hit)
     if not all(map(case.reached, hits)):  # a later trial lowered the optimum
-        return finalists(case, algorithms)
+        return finalists(case, algorithms, patience)
     if not hits:
         return []
     best, *others = sorted(hits, key=lambda hit: hit.at_most)

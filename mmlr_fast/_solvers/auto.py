@@ -19,8 +19,8 @@ from .problem import Problem
 # Newton's method comes first if its Hessian costs at most so many passes, times the fourth root of
 # a row's cost and squared length. Both methods were timed on tables and embeddings.
 _HESSIAN_PASSES = 2.7
-_PASSES_FOR_COLUMNS = 2.7  # fewer if there are several, since ascent then has longer vectors
-_CORNER_FACTOR = 2.0  # on the cost, since a corner takes more steps
+_EASY_SCALE = 4.0  # below this, ascent takes very few passes, and shares each among the columns
+_MORE_STEPS = 2.0  # the factor on that cost for a corner or a joint loss
 _CURVED_SHARE = 1 / 3  # of the rows, for each root of the columns
 
 _USEFUL_GAP = 0.5  # from a larger one, one method's state would only mislead the other
@@ -83,9 +83,12 @@ def _starts_with_newton(problem: Problem[Rows], costs: BlockCosts) -> bool:
     cost, _ = costs.of(costs.forms[-1], _CURVED_SHARE * summary.n_rows * n_columns**0.5)
     if summary.n_workers > 1:  # where rounds are all that counts
         return cost < 1
-    affordable: float = _HESSIAN_PASSES * (problem.mean_cost * problem.mean_squared_norm) ** 0.25
-    affordable -= _PASSES_FOR_COLUMNS * (n_columns > 1)
-    return cost * (_CORNER_FACTOR if problem.loss.has_corner else 1) <= affordable
+    scale = problem.mean_cost * problem.mean_squared_norm
+    affordable: float = _HESSIAN_PASSES * scale**0.25
+    if n_columns > 1:
+        affordable *= min(scale / _EASY_SCALE, 1) ** 0.5
+    has_more_steps = problem.loss.has_corner or problem.loss.is_joint
+    return cost * (_MORE_STEPS if has_more_steps else 1) <= affordable
 
 
 def _hand_over(rows: Rows, monitor: Monitor) -> Floats | None:

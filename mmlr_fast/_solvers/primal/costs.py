@@ -12,9 +12,9 @@ _SAMPLE_PASSES, _ROWS_PER_FEATURE = 8, 8
 _DIAGONAL_PASSES = 1.5  # with which a sample finds its rare features
 
 # Costs, in stored values of a sparse pass.
-_CALL_COST = 20_000
+_CALL_COST = 50_000
 _ROUND_COST = 20_000_000  # on a cluster, where a byte sent costs about one more
-_DENSE_VALUE_COST = 0.25
+_DENSE_VALUE_COST = 0.4
 _COLUMNS_PER_COST = 8
 _PRODUCT_COST = 0.03  # of a multiplication in a dense panel,
 _SCATTER_COST = 0.4  # and in a sparse row
@@ -38,8 +38,8 @@ class BlockCosts:
         ]
         length = summary.work / summary.n_rows
         row_cost = length + min(_PRODUCT_COST * size**2, _SCATTER_COST * length**2) / 2
-        self._pass_cost = summary.work * math.ceil(n_columns / _COLUMNS_PER_COST)
-        self._pass_cost *= _DENSE_VALUE_COST if summary.is_dense else 1
+        saving = summary.is_dense * (1 - _DENSE_VALUE_COST) * summary.n_rows * layout.n_features
+        self._pass_cost = (summary.work - saving) * math.ceil(n_columns / _COLUMNS_PER_COST)
         self._pass_cost += _ROUND_COST if self._is_distributed else _CALL_COST
         self._row_cost = row_cost / self._pass_cost
         self._terms: dict[Blocks, tuple[float, float]] = {}

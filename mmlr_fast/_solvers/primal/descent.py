@@ -21,17 +21,22 @@ from ..._types import Floats
 from ..monitor import Monitor, Patience
 from ..problem import Problem
 from ..stages import Stages
+from .costs import BlockCosts
 from .point import Point
 
 # A tall problem is first solved roughly on samples, each this many times as large as the last.
 _THINNING, _MOST_THIN_STEPS = 4, 15
 _ROWS_PER_FEATURE, _FEWEST_ROWS = 8, 500
+_PASSES_PER_STEP = 2.0
 
 
 def _first_thinning(problem: Problem[PrimalRows]) -> int:
     layout, thinning = problem.rows.layout, 1
     fewest = max(_ROWS_PER_FEATURE * (layout.n_features + 1) * layout.n_columns**0.5, _FEWEST_ROWS)
-    while problem.rows.summary.n_rows >= fewest * thinning * _THINNING:
+    most, costs = problem.rows.summary.n_rows / fewest, BlockCosts(problem)
+    if costs.complete in costs.forms:  # a sample saves nothing on the factorisation
+        most = min(most, _PASSES_PER_STEP / costs.of(costs.complete, 0)[0])
+    while thinning * _THINNING <= most:
         thinning *= _THINNING
     return thinning
 

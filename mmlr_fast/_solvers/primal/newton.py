@@ -20,8 +20,8 @@ N_WEIGHT_ARRAYS = 7  # the point's two, the preconditioner and four for conjugat
 _FLATNESS = 0.3
 _RESIDUAL_SHARE = 0.1  # of its first norm, at which a direction is good enough
 _MOST_PRODUCTS = 500
-# A factorisation that cost this many passes serves again while each step's gain falls this fast.
-_DEAR_PASSES, _FAST_FALL = 1.0, 0.04
+# A factorisation that cost more than a pass serves again while each step's gain falls this fast.
+_FAST_FALL = 0.05
 
 
 class Newton:
@@ -53,7 +53,7 @@ class Newton:
                 self._iterative_passes = point.n_passes - passes_before
         point.descend(direction, _FLATNESS)
         point.learn_from_newton_step(was_accurate=preconditioner.blocks is not None)
-        self._may_reuse = preconditioner.is_exact and preconditioner.cost > _DEAR_PASSES
+        self._may_reuse = preconditioner.is_exact and preconditioner.cost > point.pass_share
 
     def _solve_directly(self) -> None:
         self._preconditioner.apply(self._point.gradient, self._direction)

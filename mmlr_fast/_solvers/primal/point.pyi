@@ -16,8 +16,7 @@ class Point:
     gain_left: Floats
     damping: Floats
     intercept_damping: Floats
-    rough_rates: Floats
-    exact_rates: Floats
+    draw_rates: Floats
     n_curved: float
     gain: float
     n_passes: float

@@ -27,7 +27,7 @@ cdef enum:
 cdef enum:
     # What is known of each problem, starting with the rows of a `Response`.
     VALUE, SLOPE, SMOOTHING_GAP, ROW_CURVATURE, SQUARED_CURVATURE
-    SIZE, PENALTY, STAGE_GAP, DAMPING, INTERCEPT_DAMPING, GAIN_LEFT, ROUGH_RATE, EXACT_RATE
+    SIZE, PENALTY, STAGE_GAP, DAMPING, INTERCEPT_DAMPING, GAIN_LEFT, DRAW_RATE
     # Of the last direction.
     START_VALUE, START_SLOPE, ACROSS, ALONG, SQUARED_LENGTH, STEP, LAST_CURVATURE
     N_FACTS
@@ -49,9 +49,9 @@ cdef class Point:
         A guess at the stage's true error.
     n_curved : float
         About how many scores have curvature.
-    rough_rates, exact_rates : by problem
-        For a `BlockPlan` that samples only the rows which are faint beside a typical row; or beside
-        that, the curvature along the last direction and the gap.
+    draw_rates : by problem
+        For a `BlockPlan` that samples only the rows which are faint beside both a typical row and
+        the curvature along the last direction.
     distance : by column
         From the weights to those of the duals.
     gain : float
@@ -62,7 +62,7 @@ cdef class Point:
 
     cdef readonly object problem, rows, layout, weights, gradient, distance
     cdef readonly object size, stage_gap, smoothing_gap, gain_left
-    cdef readonly object damping, intercept_damping, rough_rates, exact_rates
+    cdef readonly object damping, intercept_damping, draw_rates
     cdef readonly double n_curved, gain, pass_share
     cdef public double n_passes
     cdef object by_column
@@ -90,7 +90,7 @@ cdef class Point:
         self.size, self.gain_left = facts[SIZE], facts[GAIN_LEFT]
         self.stage_gap, self.smoothing_gap = facts[STAGE_GAP], facts[SMOOTHING_GAP]
         self.damping, self.intercept_damping = facts[DAMPING], facts[INTERCEPT_DAMPING]
-        self.rough_rates, self.exact_rates = facts[ROUGH_RATE], facts[EXACT_RATE]
+        self.draw_rates = facts[DRAW_RATE]
         facts[LAST_CURVATURE] = INFINITY
         self.row_scale = problem.mean_cost * self.squared_norm
         self.start = facts[START_VALUE], facts[START_SLOPE]
@@ -223,8 +223,7 @@ cdef class Point:
         cdef double faint = fmin(
             FAINT, 10 * sqrt(self.facts[STAGE_GAP, at] / self.facts[SIZE, at]) + 1e-8)
         self.n_curved += total / typical
-        self.facts[ROUGH_RATE, at] = 1 / (FAINT * typical)
-        self.facts[EXACT_RATE, at] = fmax(
+        self.facts[DRAW_RATE, at] = fmax(
             1 / typical, self.row_scale / self.facts[LAST_CURVATURE, at]) / faint
 
     cdef find_gradient(self, const double[:, ::1] dual_weights):

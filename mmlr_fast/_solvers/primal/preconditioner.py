@@ -64,7 +64,7 @@ class Preconditioner:
             self.is_exact = False
             return
         self._inverse_diagonal = self._cholesky = None  # freed first
-        self._factorise(blocks, is_thin, is_exact)
+        self._factorise(blocks, is_thin)
         point.n_passes += cost
         self.blocks, self.is_exact, self.cost, self._built_at = (
             blocks,
@@ -105,13 +105,13 @@ class Preconditioner:
         self._inverse_diagonal = np.reciprocal(diagonal, out=diagonal)
         point.n_passes += 1
 
-    def _factorise(self, blocks: Blocks, is_thin: bool, is_exact: bool) -> None:
+    def _factorise(self, blocks: Blocks, is_thin: bool) -> None:
         point, layout, kernels = self._point, self._layout, self._layout.kernels
         has_intercept, is_whole = self._intercept_penalty != ABSENT, blocks is Blocks.WHOLE
         if is_thin:
             diagonals, rarities, rates = self._plan_sample(blocks)
         else:
-            rarities, rates = None, point.exact_rates if is_exact else point.rough_rates
+            rarities, rates = None, point.draw_rates
         squares = self._rows.hessian_blocks(BlockPlan(blocks, has_intercept, rates, rarities))
         self._damping = point.damping.copy()
         kernels.add_penalty(
