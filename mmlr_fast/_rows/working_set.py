@@ -60,6 +60,8 @@ class WorkingSet(NamedTuple):
 
     def by_column(self, values: Array, reduction: np.ufunc = np.add) -> Floats:
         """Reduce each column's values; one with none gives zero."""
+        if len(self.starts) == 2 and len(values):  # one column, for which this is far quicker
+            return reduction.reduce(values, dtype=np.float64, keepdims=True)
         starts, is_filled = self.starts[:-1], np.diff(self.starts) > 0
         reduced = np.zeros(self.layout.n_columns)
         reduced[is_filled] = reduction.reduceat(values, starts[is_filled], dtype=np.float64)
