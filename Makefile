@@ -6,7 +6,8 @@ BIN := $(VENV)/bin
 SOURCES := setup.py $(wildcard $(foreach kind,pyx pxd pxi hpp,mmlr_fast/*/*.$(kind) mmlr_fast/*/*/*.$(kind)))
 IN_PARALLEL := -n logical --maxprocesses 4 --dist worksteal
 CHECKED := build/checked
-SANITIZED_TESTS := tests/kernels tests/solvers/l1/test_optimality.py tests/solvers/test_random_options.py tests/checks \
+SANITIZED_TESTS := tests/kernels tests/solvers/primal tests/solvers/test_auto.py \
+	tests/solvers/l1/test_optimality.py tests/solvers/test_random_options.py tests/checks \
 	tests/test_objective.py tests/prediction/test_pruning.py tests/formats/test_libsvm_*.py \
 	tests/text/test_vectorizer.py tests/text/test_fuzz.py
 

@@ -69,7 +69,7 @@ cdef class Grams(ExamplePass):
     cdef Shape shape
     cdef Form form
     cdef Py_ssize_t n_grams
-    cdef double constant
+    cdef double constant, typical_size
     cdef bint is_sparse
     cdef ByPart panels
     cdef vector[WeightedRows] waiting  # by part, then by Gram matrix
@@ -116,9 +116,11 @@ cdef class Grams(ExamplePass):
     cdef inline Lanes rate_of(self, Tile* tile, int k) noexcept nogil:
         cdef int group = group_of(tile, k)
         cdef Lanes rate = self.rates[min(column_of(tile, k), self.rates.size - 1)]
-        if self.rarities.data == NULL:
-            return rate
-        return rate * tile.costs[group] * gather(self.rarities, tile.rows, group, 1)
+        if self.rarities.data != NULL:
+            return rate * tile.costs[group] * gather(self.rarities, tile.rows, group, 1)
+        cdef Lanes cost = tile.costs[0] if self.form == SHARED else signed_cost_of(tile, k)
+        cdef Lanes size = magnitude(cost) * (gather(self.examples.norms, tile.rows, group, 1) + 1)
+        return rate * greater(size * (1 / self.typical_size), 1)
 
     cdef inline void draw(self, Tile* tile, int group, Py_ssize_t at, Lanes curvature, Lanes cost,
                           Lanes rate, Lanes* draws) noexcept nogil:
@@ -152,15 +154,15 @@ cdef class Grams(ExamplePass):
 def hessian_grams(Examples examples, duals, is_flat, plan, rarities, int parts):
     """Return the Gram matrices of a `BlockPlan`, as padded upper triangles.
 
-    A row's chance of being drawn is its second derivative times its rate, and times its cost and
-    rarity if there are `rarities`.
+    A row's chance of being drawn is its second derivative times its rate. With `rarities`, that is
+    times its cost and rarity. Without, it is raised for a row that is larger than is typical.
     """
     cdef Grams job = Grams()
     cdef Matrix matrix = examples.matrix
     job.duals, job.is_skipped = reals_or_float32s_of(duals, examples.by_row), uint8s_of(is_flat)
     job.rarities, job.rates = float64s_of(rarities), float64s_of(plan.rates)
     job.form = plan.blocks if examples.n_columns > 1 else BY_COLUMN
-    job.constant = plan.has_intercept
+    job.constant, job.typical_size = plan.has_intercept, plan.typical_size
     if job.form == WHOLE and not examples.loss.is_joint:
         raise TypeError("only a joint loss couples its classes")
     job.n_grams = plan.blocks.n_grams(examples.n_columns)

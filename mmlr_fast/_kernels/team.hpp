@@ -33,12 +33,10 @@ class ThreadTeam {
     }
 
     ~ThreadTeam() {
+        for (std::thread& thread : threads_) place(thread, HERE);  // while they surely live
         closing_ = true;
         wake_sleepers();
-        for (int part = 1; part <= int(threads_.size()); ++part) {
-            wait_for(part, LEFT);
-            threads_[part - 1].join();
-        }
+        for (std::thread& thread : threads_) thread.join();
     }
 
     // After a fork the threads exist in the parent only, and cannot be joined.
@@ -56,11 +54,11 @@ class ThreadTeam {
         task(context, 0);
         for (int part = 1; part < parts; ++part) take(part);
         for (int part = 1; part < parts; ++part)
-            if (wait_for(part, DONE)) place(threads_[part - 1], ELSEWHERE);
+            if (wait_for(part)) place(threads_[part - 1], ELSEWHERE);
     }
 
   private:
-    enum State { DONE, OPEN, TAKEN, LEFT };
+    enum State { DONE, OPEN, TAKEN };
     enum Place { HERE, ELSEWHERE };
     // One cache line carries a part out and its completion back.
     struct alignas(128) Offer {
@@ -101,16 +99,16 @@ class ThreadTeam {
 
     // A thread that has lost its CPU to another program would be away for milliseconds, so it is
     // lent this one. Returns whether it was.
-    bool wait_for(int part, State state) {
+    bool wait_for(int part) {
         long long last_time = -1;
         bool is_here = false;
-        for (int spins = 0; offers_[part].state != state; ++spins) {
+        for (int spins = 0; offers_[part].state != DONE; ++spins) {
             if (is_here) {
                 std::this_thread::yield();
             } else if (relax(spins)) {
                 const long long time = time_run(threads_[part - 1]);
                 is_here = time >= 0 && time == std::exchange(last_time, time);
-                if (is_here && offers_[part].state != state) place(threads_[part - 1], HERE);
+                if (is_here) place(threads_[part - 1], HERE);
             }
         }
         return is_here;
@@ -149,7 +147,6 @@ class ThreadTeam {
             }
             take(part);
         }
-        offers_[part].state = LEFT;
     }
 
     void wake_sleepers() {

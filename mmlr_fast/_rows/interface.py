@@ -15,6 +15,7 @@ from .._types import Array, Floats
 from .layout import Layout
 
 _OVERSTEP = 1.2
+_WAITING_BYTES = 1040  # for the rows that are about to be added to a Gram matrix
 
 
 # Each field of an answer says how those of several sets of rows are combined.
@@ -133,7 +134,8 @@ class Blocks(enum.IntEnum):
     def n_bytes(self, size: int, n_columns: int) -> int:
         """Count the memory of those and of the blocks, where each column has `size` weights."""
         n_coupled = (n_columns - 1) ** 2 * (self is Blocks.WHOLE)
-        return 8 * (self.n_grams(n_columns) + n_coupled) * size * (size + 7)
+        n_grams = self.n_grams(n_columns)
+        return 8 * (n_grams + n_coupled) * size * (size + 7) + _WAITING_BYTES * n_grams
 
 
 class BlockPlan(NamedTuple):
@@ -143,6 +145,7 @@ class BlockPlan(NamedTuple):
     has_intercept: bool
     rates: Floats  # by problem: the chance of drawing a row, for each unit of its curvature
     rarities: Floats | None  # by feature: if given, costly rows that are long by these count more
+    typical_size: float  # a row's cost times (its squared length + 1)
 
 
 class RowDuals(NamedTuple):

@@ -22,6 +22,8 @@ _HESSIAN_PASSES = 2.7
 _EASY_SCALE = 4.0  # below this, ascent takes very few passes, and shares each among the columns
 _MORE_STEPS = 2.0  # the factor on that cost for a corner or a joint loss
 _CURVED_SHARE = 1 / 3  # of the rows, for each root of the columns
+# It keeps eight times as much for each row as ascent does, which must not dwarf a large matrix.
+_BYTES_PER_SCORE, _BYTES_PER_WORK, _AMPLE_BYTES = 32, 8, 1 << 28
 
 _USEFUL_GAP = 0.5  # from a larger one, one method's state would only mislead the other
 # By whether the loss has a corner, which takes Newton's method more steps.
@@ -80,6 +82,9 @@ def _starts_with_newton(problem: Problem[Rows], costs: BlockCosts) -> bool:
     if Blocks.BY_COLUMN not in costs.forms:
         return False
     summary, n_columns = problem.rows.summary, problem.rows.layout.n_columns
+    state_bytes = _BYTES_PER_SCORE * summary.n_rows * n_columns
+    if state_bytes > max(_AMPLE_BYTES, _BYTES_PER_WORK * summary.work):
+        return False
     cost, _ = costs.of(costs.forms[-1], _CURVED_SHARE * summary.n_rows * n_columns**0.5)
     if summary.n_workers > 1:  # where rounds are all that counts
         return cost < 1

@@ -134,11 +134,19 @@ def test_a_warm_start_saves_rounds(client, corpus, in_blocks):
 
 
 def test_auto_turns_to_newton_with_one_history(client, corpus, in_blocks):
-    X, y = corpus(2)
-    model = mmlr_fast.dask.fit(in_blocks(X), y, client=client, tol=1e-12, max_iter=30)
+    X, y = corpus(2, n_features=5000)
+    start = mmlr_fast.fit(X, y, C=0.01)  # whose scores must outlast ascent's float32
+    model = mmlr_fast.dask.fit(in_blocks(X), y, client=client, init=start)
     assert (model.solver_, model.history_[0].solver) == ("newton", "cd")
     counted = [entry.n_iter for entry in model.history_ if not entry.is_proven]
     assert counted == list(range(1, model.n_iter_ + 1))
+
+
+def test_few_features_start_with_newton(client, corpus, in_blocks):
+    X, y = corpus(3)
+    model = mmlr_fast.dask.fit(in_blocks(X), y, client=client)
+    assert {entry.solver for entry in model.history_} == {"newton"}
+    assert_same_optimum(model, X, y)
 
 
 def test_the_hard_margin(client, in_blocks):
@@ -152,7 +160,9 @@ def test_the_hard_margin(client, in_blocks):
 def test_a_round_moves_only_weights(client, corpus, in_blocks):
     X, y = corpus(2, n_rows=4000, n_features=200)
     with pytest.warns(mmlr_fast.ConvergenceWarning, match="max_iter") as caught:
-        model = mmlr_fast.dask.fit(in_blocks(X, 8), y, client=client, max_iter=2, tol=1e-12)
+        model = mmlr_fast.dask.fit(
+            in_blocks(X, 8), y, client=client, solver="cd", max_iter=2, tol=1e-12
+        )
     assert caught[0].filename == __file__
     used = traffic(client)
     assert (used["workers"], used["rows_were_dealt"]) == (2, False)

@@ -80,8 +80,10 @@ class Shard(DualShard, PrimalShard):
                 continue
             if value.ndim == 1:
                 fields[name] = value.copy() if may_write else value
-            elif may_write or value.shape[1] != layout.width:  # another machine's padding
-                fields[name] = layout.copy_of(value)
+                continue
+            own = layout.with_precision(value.dtype == np.float32)  # another method's may differ
+            if may_write or value.shape[1] != own.width:  # another machine's padding
+                fields[name] = own.copy_of(value)
         vars(shard).update(fields, data=data, layout=layout)
         shard._bind()
         return shard

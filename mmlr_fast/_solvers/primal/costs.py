@@ -6,7 +6,7 @@ from ..._rows.interface import Blocks, MeasuredRows
 from ..problem import Problem
 
 _MOST_BYTES = 1 << 29
-_MOST_FEATURES = 4000
+_MOST_FEATURES, _MOST_GRAMS = 4000, 1 << 15  # beyond which Ctrl-C would wait
 # A sample is as large as these passes pay for, and has at least so many rows for each unknown.
 _SAMPLE_PASSES, _ROWS_PER_FEATURE = 8, 8
 _DIAGONAL_PASSES = 1.5  # with which a sample finds its rare features
@@ -34,6 +34,7 @@ class BlockCosts:
             for form in Blocks
             if form <= self.complete
             and size <= _MOST_FEATURES
+            and form.n_grams(n_columns) <= _MOST_GRAMS
             and form.n_bytes(size, n_columns) <= _MOST_BYTES
         ]
         length = summary.work / summary.n_rows

@@ -3,7 +3,7 @@
     ((1 + damping) I + XᵀHX) d = −gradient,
 
 where H is the loss's second derivative in the scores. With few features the preconditioner holds
-that very matrix, factorised. Otherwise conjugate gradients solve it, with products that visit only
+that matrix, factorised. Otherwise conjugate gradients solve it, with products that visit only
 the rows that still have curvature, which for a hinge are those on the margin. There this is the
 semismooth Newton augmented Lagrangian method.
 """

@@ -27,7 +27,7 @@ class Preconditioner:
     Attributes
     ----------
     is_exact : bool
-        Whether it held all of the Hessian when it was built.
+        Whether it held the whole Hessian when it was built, with only its faint rows sampled.
     cost : float
         The passes that this took.
     """
@@ -35,6 +35,7 @@ class Preconditioner:
     def __init__(self, point: Point, diagonal_share: float, most_blocks: Blocks) -> None:
         self._point, self._rows, self._layout = point, point.rows, point.layout
         self._intercept_penalty = point.problem.intercept_penalty + _SLIGHTEST
+        self._typical_size = point.problem.mean_cost * (point.problem.mean_squared_norm + 1)
         self._diagonal_share, self._costs = diagonal_share, BlockCosts(point.problem)
         self._forms = [form for form in reversed(self._costs.forms) if form <= most_blocks]
         self.blocks: Blocks | None = None
@@ -66,12 +67,8 @@ class Preconditioner:
         self._inverse_diagonal = self._cholesky = None  # freed first
         self._factorise(blocks, is_thin)
         point.n_passes += cost
-        self.blocks, self.is_exact, self.cost, self._built_at = (
-            blocks,
-            is_exact,
-            cost,
-            point.n_passes,
-        )
+        self.blocks, self.is_exact = blocks, is_exact
+        self.cost, self._built_at = cost, point.n_passes
 
     @property
     def passes_to_apply(self) -> float:
@@ -112,7 +109,8 @@ class Preconditioner:
             diagonals, rarities, rates = self._plan_sample(blocks)
         else:
             rarities, rates = None, point.draw_rates
-        squares = self._rows.hessian_blocks(BlockPlan(blocks, has_intercept, rates, rarities))
+        plan = BlockPlan(blocks, has_intercept, rates, rarities, self._typical_size)
+        squares = self._rows.hessian_blocks(plan)
         self._damping = point.damping.copy()
         kernels.add_penalty(
             squares,

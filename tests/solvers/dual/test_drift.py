@@ -42,6 +42,6 @@ def test_the_bound_covers_the_true_drift(monkeypatch, loss, n_classes, multi_cla
     monkeypatch.setattr(Ascent, "sweep", checked_sweep)
     options = {"loss": loss, "multi_class": multi_class, "n_jobs": n_jobs, "tol": tol}
     with pytest.warns(mmlr_fast.ConvergenceWarning):
-        mmlr_fast.fit_path(X, y, Cs=[0.1, 0.2, 0.4], max_iter=2, **options)
+        mmlr_fast.fit_path(X, y, Cs=[0.1, 0.2, 0.4], solver="cd", max_iter=2, **options)
     assert len(shares) >= 3
     assert max(shares) < 1

@@ -76,7 +76,7 @@ def test_blocks_are_those_of_the_products(
     if rows.layout.is_joint:
         expected[Blocks.WHOLE] = hessian[:-1, :, :-1].reshape(1, size * (n_columns - 1), -1)
     for blocks, matrices in expected.items():
-        found = rows.hessian_blocks(BlockPlan(blocks, True, ALL_ROWS, None))
+        found = rows.hessian_blocks(BlockPlan(blocks, True, ALL_ROWS, None, 1.0))
         if blocks is Blocks.WHOLE:
             found = rows.layout.kernels.couple_classes(found, n_columns)
         assert_allclose(symmetric(found), matrices, atol=1e-9 * np.abs(matrices).max())
@@ -89,7 +89,7 @@ def test_a_sample_stands_for_all_rows(rarities, n_jobs):
     X = rng.normal(size=(30_000, 4))
     rows = fitted_rows(X, X[:, 0] > rng.logistic(size=len(X)), loss="logistic", n_jobs=n_jobs)
     whole, sampled = (
-        symmetric(rows.hessian_blocks(BlockPlan(Blocks.BY_COLUMN, True, rates, rarities)))
+        symmetric(rows.hessian_blocks(BlockPlan(Blocks.BY_COLUMN, True, rates, rarities, 100.0)))
         for rates in (ALL_ROWS, np.ones(1))
     )
     assert 1e-4 < np.abs(sampled - whole).max() / whole.max() < 0.06
@@ -100,7 +100,7 @@ def test_whoever_holds_the_rows_refuses_blocks_that_do_not_fit(monkeypatch):
     monkeypatch.setattr(memory, "ALWAYS_FITS", 0)
     monkeypatch.setattr(memory, "available_memory", lambda: 0)
     with pytest.raises(MemoryError, match="blocks of the Hessian"):
-        rows.hessian_blocks(BlockPlan(Blocks.SHARED, True, ALL_ROWS, None))
+        rows.hessian_blocks(BlockPlan(Blocks.SHARED, True, ALL_ROWS, None, 1.0))
 
 
 @every_loss
@@ -120,3 +120,11 @@ def test_one_huge_row_does_not_hide_the_others(seed):
     X = np.random.default_rng(seed).normal(size=(17, 7))
     X[0] *= 1e6
     assert mmlr_fast.fit(X, np.arange(17), loss="hinge", C=0.016, solver="newton").converged_
+
+
+def test_heavy_rows_with_faint_curvature_are_kept():
+    rng = np.random.default_rng(3)
+    X = rng.normal(size=(20_000, 40))
+    y = (X @ rng.normal(size=(40, 3)) + rng.gumbel(size=(len(X), 3))).argmax(axis=1)
+    weights = np.exp(3 * rng.normal(size=len(X)))
+    assert mmlr_fast.fit(X, y, sample_weight=weights, solver="newton", max_iter=40).converged_
