@@ -18,6 +18,7 @@ _DENSE_VALUE_COST = 0.4
 _COLUMNS_PER_COST = 8
 _PRODUCT_COST = 0.03  # of a multiplication in a dense panel,
 _SCATTER_COST = 0.4  # and in a sparse row
+_DRAW_COST = 0.5  # of deciding whether one Gram matrix takes a row
 _ENTRY_COST = 0.5  # of clearing, moving or solving with an entry of a block
 
 
@@ -43,12 +44,15 @@ class BlockCosts:
         self._pass_cost = (summary.work - saving) * math.ceil(n_columns / _COLUMNS_PER_COST)
         self._pass_cost += _ROUND_COST if self._is_distributed else _CALL_COST
         self._row_cost = row_cost / self._pass_cost
+        self._draw_cost = _DRAW_COST * summary.n_rows / self._pass_cost
         self._terms: dict[Blocks, tuple[float, float]] = {}
 
     def of(self, blocks: Blocks, n_curved: float) -> tuple[float, bool]:
         """Give the cost if so many scores have curvature, and whether that takes a thin sample."""
         n_wanted = n_curved / self._n_columns if blocks is Blocks.SHARED else n_curved
         n_draws, fixed_cost = self._terms.get(blocks) or self._find_terms(blocks)
+        if n_curved:
+            fixed_cost += blocks.n_grams(self._n_columns) * self._draw_cost
         if n_wanted > n_draws:
             return fixed_cost + n_draws * self._row_cost + _DIAGONAL_PASSES, True
         return fixed_cost + n_wanted * self._row_cost, False
