@@ -22,6 +22,7 @@ _RESIDUAL_SHARE = 0.1  # of its first norm, at which a direction is good enough
 _MOST_PRODUCTS = 500
 # A factorisation that cost more than a pass serves again while each step's gain falls this fast.
 _FAST_FALL = 0.05
+_FINE_GAP = 1e-6  # below this, only fresh ones double the weights' digits at each step
 
 
 class Newton:
@@ -53,7 +54,8 @@ class Newton:
                 self._iterative_passes = point.n_passes - passes_before
         point.descend(direction, _FLATNESS)
         point.learn_from_newton_step(was_accurate=preconditioner.blocks is not None)
-        self._may_reuse = preconditioner.is_exact and preconditioner.cost > point.pass_share
+        is_dear = preconditioner.is_exact and preconditioner.cost > point.pass_share
+        self._may_reuse = is_dear and point.gap_over(point.size) > _FINE_GAP
 
     def _solve_directly(self) -> None:
         self._preconditioner.apply(self._point.gradient, self._direction)
