@@ -30,19 +30,20 @@ def run_script(child_environment):
     return run
 
 
-def test_fits_side_by_side_give_the_same_bits():
+@pytest.mark.parametrize("solver", ["cd", "newton"])
+def test_fits_side_by_side_give_the_same_bits(solver):
     sets = [documents(6000, 40, n_classes, length=30) for n_classes in (2, 5)]
 
     def fit(job):
         return mmlr_fast.fit(
-            *sets[job % 2], loss="logistic", C=0.05, n_jobs=2, random_state=job % 4
+            *sets[job % 2], loss="logistic", C=0.05, solver=solver, n_jobs=2, random_state=job % 4
         )
 
     alone = [fit(job) for job in range(4)]
     with ThreadPoolExecutor(4) as pool:
         for job, model in enumerate(pool.map(fit, range(12))):
             assert_same_bits(model, alone[job % 4])
-    assert (alone[0].coef_ != alone[2].coef_).any()
+    assert (alone[0].coef_ != alone[2].coef_).any() == (solver == "cd")  # which shuffles
 
 
 def test_one_model_predicts_in_many_threads():
@@ -125,16 +126,16 @@ def test_ctrl_c_reaches_the_folds_in_the_middle_of_an_iteration(run_script):
         from mmlr_fast._rows.shard import Shard
         from mmlr_fast.sklearn import MMLRClassifierCV
 
-        product, calls = Shard.hessian_product, []
+        aim, calls = Shard.aim, []
 
         def interrupted(*arguments):
             calls.append(1)
             if len(calls) == 1:
                 os.kill(os.getpid(), signal.SIGINT)
                 time.sleep(0.5)  # for the main thread to hear it
-            return product(*arguments)
+            return aim(*arguments)
 
-        Shard.hessian_product = interrupted
+        Shard.aim = interrupted
         signal.signal(signal.SIGINT, signal.default_int_handler)
         with pytest.raises(KeyboardInterrupt):
             MMLRClassifierCV(solver="newton", n_jobs=1).fit(*counts(500, 60, 8, length=200))
