@@ -18,14 +18,17 @@ def add_penalty(squares, damping, intercept_damping, double intercept_penalty, d
         square.row(last)[last] += share * (intercept_penalty + of_last[min(at, of_last.size - 1)])
 
 
-def couple_classes(pairs, int n_classes):
-    """Make the Hessian of all classes but the last, from the Gram matrix of each pair.
+def couple_classes(pairs, Py_ssize_t size, int n_classes, int n_moving):
+    """Make the Hessian of the first `n_moving` classes, from the Gram matrix of each pair.
 
-    A joint loss depends on differences of scores, so one class may stand still.
+    Each has its first `size` weights in it. A joint loss depends on differences of scores, so
+    under an L2 penalty one class may stand still.
     """
-    cdef Py_ssize_t size = pairs.shape[1], at = 0, i, j, one, other
-    cdef Shape pair_shape = padded_square(size), shape = padded_square((n_classes - 1) * size)
+    cdef Py_ssize_t at = 0, i, j, one, other
+    cdef Shape pair_shape = padded_square(pairs.shape[1]), shape = padded_square(n_moving * size)
     cdef Span[Real] stack = reals_of(pairs, pair_shape)
+    if size > pair_shape.n_rows:
+        raise TypeError(f"the squares have fewer than {size} rows")
     result = aligned_empty((1, shape.n_rows, shape.width), dtype)
     cdef Square pair, whole = square_in(reals_of(result, shape), shape, 0)
     cdef Real value
@@ -39,7 +42,7 @@ def couple_classes(pairs, int n_classes):
                     for j in range(i, size):
                         value = pair.row(i)[j]
                         whole.row(one * size + i)[one * size + j] += value
-                        if other < n_classes - 1:
+                        if other < n_moving:
                             whole.row(other * size + i)[other * size + j] += value
                             whole.row(one * size + i)[other * size + j] = -value
                             whole.row(one * size + j)[other * size + i] = -value

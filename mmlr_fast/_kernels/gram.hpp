@@ -122,7 +122,7 @@ inline void factorise_rows(Square square, Size first, Span<Real> diagonal) {
         add_to_strip<-1>(square.values.slice(first * stride, (top - first) * stride), square, top);
         for (Size i = top; i < std::min(top + STRIP, stop); ++i) {
             Real* const row = square.row(i);
-            Real above[STRIP], pivot = row[i] + 32 * ROUNDING * diagonal[i];
+            Real above[STRIP] = {}, pivot = row[i] + 32 * ROUNDING * diagonal[i];
             for (Size k = top; k < i; ++k) {
                 above[k - top] = square.row(k)[i];
                 pivot -= above[k - top] * above[k - top];

@@ -63,8 +63,8 @@ cdef Shape padded_square(Py_ssize_t size) except *:
 
 @cython.final
 cdef class Grams(ExamplePass):
-    cdef Bytes duals
-    cdef Span[double] rarities, rates
+    cdef Bytes duals, last_scores
+    cdef Span[double] rarities, rates, radii
     cdef Span[Real] grams
     cdef Shape shape
     cdef Form form
@@ -91,9 +91,8 @@ cdef class Grams(ExamplePass):
         cdef Py_ssize_t at = tile.part * self.n_grams
         cdef Lanes share, rate, cost = tile.costs[0], draws = golden_fractions(tile.rows)
         cdef Lanes* curvatures = tile.scores
-        read_rows(tile, self.duals, tile.duals)
+        self.weigh(tile, curvatures)
         if self.form == WHOLE:
-            (<SimplexLoss>self.examples.loss).weigh_classes(tile, curvatures)
             share, rate = 1 / sum_of(tile, curvatures), self.rate_of(tile, 0)
             for k in range(tile.n_columns):
                 for other in range(k + 1, tile.n_columns):
@@ -101,7 +100,6 @@ cdef class Grams(ExamplePass):
                               &draws)
                     at += 1
             return
-        self.examples.loss.curvature(tile, curvatures)
         if self.form == SHARED:
             share = 0
             for k in range(tile.n_columns):
@@ -112,6 +110,19 @@ cdef class Grams(ExamplePass):
         for k in range(tile.n_columns):
             self.draw(tile, group_of(tile, k), at + column_of(tile, k), curvatures[k],
                       magnitude(signed_cost_of(tile, k)), self.rate_of(tile, k), &draws)
+
+    cdef inline void weigh(self, Tile* tile, Lanes* curvatures) noexcept nogil:
+        """For the whole Hessian, give the classes' weights in the curvature."""
+        if self.radii.data != NULL:
+            read_rows(tile, self.last_scores, tile.scores)
+            self.examples.find_violations(tile)
+            self.examples.loss.blur(tile, self.radii, curvatures)
+            return
+        read_rows(tile, self.duals, tile.duals)
+        if self.form == WHOLE:
+            (<SimplexLoss>self.examples.loss).weigh_classes(tile, curvatures)
+        else:
+            self.examples.loss.curvature(tile, curvatures)
 
     cdef inline Lanes rate_of(self, Tile* tile, int k) noexcept nogil:
         cdef int group = group_of(tile, k)
@@ -151,7 +162,7 @@ cdef class Grams(ExamplePass):
         self.waiting[at].count = 0
 
 
-def hessian_grams(Examples examples, duals, is_flat, plan, rarities, int parts):
+def hessian_grams(Examples examples, scores, duals, is_flat, plan, rarities, int parts):
     """Return the Gram matrices of a `BlockPlan`, as padded upper triangles.
 
     A row's chance of being drawn is its second derivative times its rate. With `rarities`, that is
@@ -159,7 +170,9 @@ def hessian_grams(Examples examples, duals, is_flat, plan, rarities, int parts):
     """
     cdef Grams job = Grams()
     cdef Matrix matrix = examples.matrix
-    job.duals, job.is_skipped = reals_or_float32s_of(duals, examples.by_row), uint8s_of(is_flat)
+    job.duals, job.radii = reals_or_float32s_of(duals, examples.by_row), examples.by_column(plan.radii)
+    job.last_scores = table_of(scores, examples.by_row)
+    job.is_skipped = uint8s_of(is_flat if plan.radii is None else None)
     job.rarities, job.rates = float64s_of(rarities), float64s_of(plan.rates)
     job.form = plan.blocks if examples.n_columns > 1 else BY_COLUMN
     job.constant, job.typical_size = plan.has_intercept, plan.typical_size

@@ -117,6 +117,7 @@ class Kernels(Protocol):
     def hessian_grams(
         self,
         examples: object,
+        scores: Floats | None,
         duals: Floats,
         is_flat: Array,
         plan: object,
@@ -131,8 +132,11 @@ class Kernels(Protocol):
         intercept_penalty: float,
         share: float,
     ) -> None: ...
-    def couple_classes(self, pairs: Floats, n_classes: int) -> Floats: ...
+    def couple_classes(self, pairs: Floats, size: int, n_classes: int, n_moving: int) -> Floats: ...
     def Cholesky(self, team: Team, squares: Floats) -> Cholesky: ...
+    def minimise_dense_models(
+        self, team: Team, squares: Floats, models: Floats, forcing: Floats
+    ) -> None: ...
     def choose_features(
         self,
         team: Team,

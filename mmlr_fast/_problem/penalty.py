@@ -20,16 +20,3 @@ class Penalty:
 
     def value(self, weights: Floats) -> Floats:
         return self.l1_ratio * np.abs(weights) + 0.5 * (1 - self.l1_ratio) * weights**2
-
-    def conjugate(self, dual_weights: Floats) -> Floats:
-        """Return the largest that dual weight · w − value(w) can be."""
-        excess = np.maximum(np.abs(dual_weights) - self.l1_ratio, 0)
-        if self.l1_ratio == 1:
-            return np.where(excess == 0, 0, np.inf)
-        return 0.5 * excess**2 / (1 - self.l1_ratio)
-
-    def slope(self, weights: Floats, side: Floats | int) -> Floats:
-        """Return the derivative; at zero, that on the side with this sign."""
-        signs = np.sign(np.where(weights == 0, side, weights))
-        slopes: Floats = self.l1_ratio * signs + (1 - self.l1_ratio) * weights
-        return slopes

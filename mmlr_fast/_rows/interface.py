@@ -146,6 +146,7 @@ class BlockPlan(NamedTuple):
     rates: Floats  # by problem: the chance of drawing a row, for each unit of its curvature
     rarities: Floats | None  # by feature: if given, costly rows that are long by these count more
     typical_size: float  # a row's cost times (its squared length + 1)
+    radii: Floats | None = None  # by column: how far scores may move, to average the curvature over
 
 
 class RowDuals(NamedTuple):

@@ -9,9 +9,9 @@ import math
 
 from .._rows.interface import Blocks, Rows
 from .._types import Floats
+from .block_costs import BlockCosts
 from .dual.cd import CoordinateAscent
 from .monitor import Monitor
-from .primal.costs import BlockCosts
 from .primal.descent import Descent
 from .primal.newton import Newton
 from .problem import Problem
@@ -21,7 +21,6 @@ from .problem import Problem
 _HESSIAN_PASSES = 2.7
 _EASY_SCALE = 4.0  # below this, ascent takes very few passes, and shares each among the columns
 _MORE_STEPS = 2.0  # the factor on that cost for a corner or a joint loss
-_CURVED_SHARE = 1 / 3  # of the rows, for each root of the columns
 # It keeps eight times as much for each row as ascent does, which must not dwarf a large matrix.
 _BYTES_PER_SCORE, _BYTES_PER_WORK, _AMPLE_BYTES = 32, 8, 1 << 28
 
@@ -59,7 +58,7 @@ def solve_auto(problem: Problem[Rows], monitor: Monitor, seed: int, start: Float
         start = _hand_over(rows, monitor)
         favour = _FAVOUR if start is None and Blocks.BY_COLUMN in costs.forms else 1
 
-    descent, is_descending = Descent(problem, monitor, start, Newton), True
+    descent, is_descending = Descent(problem, monitor, start, Newton, costs), True
     while True:
         is_descending = descent.run((favour if is_descending else _STALLED_SHARE) * turn)
         # A stall after converging only means that rounding is all that is left.
@@ -85,7 +84,7 @@ def _starts_with_newton(problem: Problem[Rows], costs: BlockCosts) -> bool:
     state_bytes = _BYTES_PER_SCORE * summary.n_rows * n_columns
     if state_bytes > max(_AMPLE_BYTES, _BYTES_PER_WORK * summary.work):
         return False
-    cost, _ = costs.of(costs.forms[-1], _CURVED_SHARE * summary.n_rows * n_columns**0.5)
+    cost, _ = costs.typical_cost()
     if summary.n_workers > 1:  # where rounds are all that counts
         return cost < 1
     scale = problem.mean_cost * problem.mean_squared_norm

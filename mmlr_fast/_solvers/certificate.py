@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._problem.penalty import Penalty
 from .._rows.interface import MeasuredRows, Measures
 from .._rows.working_set import WorkingSet
-from .._types import Array, Floats
+from .._types import Floats
 from .problem import ABSENT, FREE, Problem
+from .sparse_penalty import SparsePenalty
 
 # The gap's own terms are rounded, so no smaller relative gap is ever claimed.
 ROUNDING = 4 * float(np.finfo(np.float64).eps)
@@ -39,7 +39,6 @@ class PenaltyTerms(NamedTuple):
 
     value: Floats
     gap: Floats
-    dual_scales: Floats | float = 1.0  # the part of the duals that gives it
 
 
 def certify(
@@ -89,34 +88,6 @@ def certify(
     return Certificate(objective, terms.value, gap, terms.gap, worst)
 
 
-def penalty_terms(
-    penalty: Penalty,
-    chosen: WorkingSet,
-    weights: Floats,
-    dual_weights: Floats,
-    loss: Floats,
-    must_scale: Array | bool = False,
-) -> PenaltyTerms:
-    """Measure the penalty on these coordinates, with the duals as they are or scaled down.
-
-    Scaled by t, the dual weights are within reach of a pure L1 penalty. The rows' gap is convex in
-    the duals and equals their loss at zero, so that adds at most (1 - t) times the loss to it.
-    """
-    weights = weights * chosen.scales
-    dual_weights = dual_weights / np.where(chosen.scales > 0, chosen.scales, np.inf)
-    values, reach = penalty.value(weights), penalty.l1_ratio
-
-    def gap_at(duals: Floats) -> Floats:
-        return chosen.by_problem(np.maximum(values - weights * duals + penalty.conjugate(duals), 0))
-
-    kept = reach / np.maximum(chosen.by_problem(np.abs(dual_weights), np.maximum), reach)
-    scaled = np.clip(chosen.spread(kept) * dual_weights, -reach, reach)
-    gap = np.where(must_scale, np.inf, gap_at(dual_weights))
-    scaled_gap = gap_at(scaled) + (1 - kept) * loss
-    dual_scales = np.where(scaled_gap < gap, kept, 1)
-    return PenaltyTerms(chosen.by_problem(values), np.minimum(gap, scaled_gap), dual_scales)
-
-
 def _sparse_terms(
     problem: Problem[MeasuredRows], weights: Floats, dual_weights: Floats, loss: Floats
 ) -> PenaltyTerms:
@@ -132,7 +103,9 @@ def _sparse_terms(
     )
     listed = chosen.of(weights)
     may_lack_some = layout.by_problem(chosen.by_column(listed == 0) // _MOST_LISTED) > 0
-    return penalty_terms(penalty, chosen, listed, chosen.of(dual_weights), loss, may_lack_some)
+    on_chosen = SparsePenalty(penalty.l1_ratio, chosen, np.ones(layout.n_problems))
+    value, gap, _ = on_chosen.terms(listed, chosen.of(dual_weights), loss, may_lack_some)
+    return PenaltyTerms(value, gap)
 
 
 def _quadratic_terms(

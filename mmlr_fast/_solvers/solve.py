@@ -11,6 +11,7 @@ from .._rows.interface import Rows
 from .._rows.shard import Shard
 from .._types import Floats
 from .auto import solve_auto
+from .block_costs import BlockCosts
 from .dual.cd import CoordinateAscent
 from .hard_margin import solve_hard_margin
 from .l1.path import PathState
@@ -93,7 +94,8 @@ def _minimise(
     elif solver == "cd":
         CoordinateAscent(problem, monitor, seed, weights).run()
     else:
-        Descent(problem, monitor, weights, QuasiNewton if solver == "gd" else Newton).run()
+        method = QuasiNewton if solver == "gd" else Newton
+        Descent(problem, monitor, weights, method, BlockCosts(problem)).run()
 
 
 def _resume(problem: Problem[Rows], monitor: Monitor, start: Start) -> Floats | None:

@@ -70,7 +70,7 @@ class PrimalShard(MeasuredShard):
             rarities, _ = layout.kernels.squared_norms(layout.team, stored, plan.rarities[:-1])
             rarities += plan.rarities[-1] * plan.has_intercept
         return layout.kernels.hessian_grams(
-            self._stage, self.duals, self._is_flat, plan, rarities, parts
+            self._stage, self._scores, self.duals, self._is_flat, plan, rarities, parts
         )
 
     def hessian_product(self, direction: Floats) -> Floats:

@@ -17,10 +17,13 @@ from ..._rows.narrowing import Narrower
 from ..._rows.shard import Shard
 from ..._rows.working_set import WorkingSet
 from ..._types import Array, Floats
+from ..block_costs import BlockCosts
 from ..monitor import Monitor
 from ..problem import ABSENT, Problem
+from ..thinning import first_thinning
+from .gram_steps import GramSteps, suits_gram_steps
 from .proximal_newton import ProximalNewton
-from .sparse_steps import SparseSteps
+from .sampled_steps import SampledSteps
 
 _LONGEST_STEP = 4.0  # in C, beyond which no dual weight says much of the next fit's
 _SCREEN_BAR = 0.52  # of `l1_ratio`: a screen takes the features whose dual weights may pass this,
@@ -52,8 +55,12 @@ class PathState:
             table, is_warm = _first_weights(problem, start)
         else:
             table, is_warm = self._rows.layout.copy_of(start), True
-        steps = SparseSteps(self._rows.layout.n_problems, self._sampler, seed, is_warm)
         self._last_C = problem.C
+        if suits_gram_steps(problem, costs := BlockCosts(problem)):
+            thinning = 1 if is_warm else first_thinning(problem, costs)
+            ProximalNewton(monitor, problem, table, GramSteps(problem, is_warm), thinning).run()
+            return
+        steps = SampledSteps(self._rows.layout.n_problems, self._sampler, seed, is_warm)
         if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen():
             self._screen = None
         elif self._screen is None or problem.C > self._screen.largest_C:
@@ -103,7 +110,7 @@ def _first_weights(problem: Problem[Shard], start: Floats | None) -> tuple[Float
 
 
 def _solve_screened(
-    monitor: Monitor, problem: Problem[Shard], screen: Screen, table: Floats, steps: SparseSteps
+    monitor: Monitor, problem: Problem[Shard], screen: Screen, table: Floats, steps: SampledSteps
 ) -> None:
     whole, rows, kept = problem.rows, screen.rows, np.append(screen.features, -1)
     rows.set_objective(problem.loss, problem.C)

@@ -7,10 +7,10 @@ import numpy as np
 from ..._rows.interface import Response
 from ..._rows.shard import Shard
 from ..._rows.working_set import WorkingSet
-from ..._types import Floats
-from ..certificate import penalty_terms
+from ..._types import Array, Floats
 from ..line_search import has_fallen, search_line
-from ..problem import Problem
+from ..problem import FREE, Problem
+from ..sparse_penalty import SparsePenalty
 
 _NEAR = 0.98  # of `l1_ratio`: a zero weight with a larger dual weight may soon have to move
 # A column takes in as many new features as it has, but at first one for every few rows on its
@@ -32,6 +32,8 @@ class Move(NamedTuple):
 class SparsePoint:
     """Attributes are by coordinate of `chosen`, or else by problem.
 
+    If it `takes_all`, every weight is chosen.
+
     Attributes
     ----------
     table : array
@@ -44,18 +46,23 @@ class SparsePoint:
         An estimate, which leaves out the features that are not chosen.
     """
 
-    def __init__(self, problem: Problem[Shard], table: Floats, gamma: float) -> None:
-        rows = problem.rows
-        self.problem, self.rows, self.layout, self.table = problem, rows, rows.layout, table
+    def __init__(
+        self, problem: Problem[Shard], table: Floats, gamma: float, thinning: int, takes_all: bool
+    ) -> None:
+        rows, layout = problem.rows, problem.rows.layout
+        self.problem, self.rows, self.layout, self.table = problem, rows, layout, table
         sides = rows.summary.own_costs, rows.summary.other_costs
         n_on_smaller_side = rows.summary.n_rows * np.minimum(*sides) / np.add(*sides)
         self._first_quotas = np.clip(n_on_smaller_side / _ROWS_PER_NEW, *_FIRST_QUOTA_RANGE)
-        self._n_nonzero = np.count_nonzero(table, axis=0)[: self.layout.n_columns]
-        self.strengths: Floats = np.ones(self.layout.n_problems)
-        self.begin_stage(gamma)
+        self.strengths: Floats = np.ones(layout.n_problems)
+        self._takes_all = takes_all
+        if takes_all:
+            self._choose(table, layout.by_column(-1), np.full(layout.n_columns, len(table)))
+        self._n_nonzero = np.count_nonzero(table, axis=0)[: layout.n_columns]
+        self.begin_stage(gamma, thinning)
 
-    def begin_stage(self, gamma: float) -> None:
-        self._survey(*self.rows.begin_stage(self.table, gamma))
+    def begin_stage(self, gamma: float, thinning: int = 1) -> None:
+        self._survey(*self.rows.begin_stage(self.table, gamma, thinning))
 
     def set_strengths(self, strengths: Floats) -> None:
         if (strengths != self.strengths).any():
@@ -72,15 +79,11 @@ class SparsePoint:
         """The whole way is tried first, which takes one pass where a line search takes two."""
         chosen, rows, layout = self.chosen, self.rows, self.layout
         start, direction = self.weights, target - self.weights
-        start_slope = chosen.by_problem(
-            direction * (self._slopes(start, direction) - self.dual_weights)
-        )
+        _, start_slope = self._penalty.along(start, direction, 1, self.dual_weights)
         chosen.put(self.table, target)
         response, dual_table = rows.move_to(self.table)
-        value = layout.by_problem(response.value) + self._penalty_at(target)
-        slope = chosen.by_problem(
-            direction * (self._slopes(target, -direction) - chosen.of(dual_table))
-        )
+        value, slope = self._penalty.along(target, direction, -1, chosen.of(dual_table))
+        value += layout.by_problem(response.value)
         is_whole = (value - self.value < _ENOUGH_FALL * start_slope) | (slope <= 0)
         is_lower = np.fromiter(map(has_fallen, value, slope, self.value, strict=True), np.bool_)
         is_whole |= (slope <= -_FLATNESS * start_slope) & is_lower
@@ -104,38 +107,29 @@ class SparsePoint:
         def evaluate(steps: Floats) -> tuple[Floats, Floats]:
             loss = self.rows.probe(layout.by_column(steps - 1))
             weights = self.weights + chosen.spread(steps) * direction
-            value = layout.by_problem(loss.value) + self._penalty_at(weights)
-            slope = chosen.by_problem(direction * self._slopes(weights, -direction))
-            return value, slope + layout.by_problem(loss.slope)
+            value, slope = self._penalty.along(weights, direction, -1)
+            return value + layout.by_problem(loss.value), slope + layout.by_problem(loss.slope)
 
         return search_line(evaluate, self.value, start_slope, _FLATNESS)
 
     def _survey(self, response: Response, dual_table: Floats) -> None:
-        penalty, layout, strengths = self.problem.penalty, self.layout, self.strengths
+        problem, layout = self.problem, self.layout
         self._last_pass = response, dual_table
-        quotas = np.maximum(self._first_quotas, self._n_nonzero).astype(np.int64)
-        least = layout.by_column(_NEAR * penalty.l1_ratio * strengths)
-        chosen = self.chosen = WorkingSet.choose(
-            layout, self.table, dual_table, least, quotas, self.problem.intercept_scale
-        )
+        if not self._takes_all:
+            least = layout.by_column(_NEAR * problem.penalty.l1_ratio * self.strengths)
+            self._choose(dual_table, least, np.maximum(self._first_quotas, self._n_nonzero))
+        chosen, loss = self.chosen, layout.by_problem(response.value)
+        self._penalty = SparsePenalty(problem.penalty.l1_ratio, chosen, self.strengths)
         weights = self.weights = chosen.of(self.table)
         duals = self.dual_weights = chosen.of(dual_table)
-        loss = layout.by_problem(response.value)
-        at_stake = self.problem.loss.straight_share * loss / strengths
-        terms = penalty_terms(penalty, chosen, weights, duals / chosen.spread(strengths), at_stake)
-        self.penalty, self.dual_scales = strengths * terms.value, terms.dual_scales
+        self.violations = self._penalty.violations(weights, duals)
+        at_stake = problem.loss.straight_share * loss
+        self.penalty, self.gap, self.dual_scales = self._penalty.terms(weights, duals, at_stake)
         self.value = loss + self.penalty
-        imbalance = chosen.by_problem(np.abs(duals) * (chosen.scales == 0))
-        repair_cost = imbalance * (imbalance > _HARMLESS_IMBALANCE * self.value)
-        self.gap = strengths * terms.gap + repair_cost
-        nearest = np.clip(duals, self._slopes(weights, -1), self._slopes(weights, 1))
-        self.violations = np.abs(duals - nearest)
+        if problem.intercept_penalty == FREE:
+            imbalance = layout.by_problem(np.abs(dual_table[-1]))
+            self.gap += imbalance * (imbalance > _HARMLESS_IMBALANCE * self.value)
 
-    def _penalty_at(self, weights: Floats) -> Floats:
-        values = self.problem.penalty.value(self.chosen.scales * weights)
-        return self.strengths * self.chosen.by_problem(values)
-
-    def _slopes(self, weights: Floats, sides: Floats | int) -> Floats:
-        scales = self.chosen.scales
-        slopes = scales * self.problem.penalty.slope(scales * weights, sides)
-        return self.chosen.spread(self.strengths) * slopes
+    def _choose(self, dual_table: Floats, least: Floats, quotas: Array) -> None:
+        scale, quotas = self.problem.intercept_scale, quotas.astype(np.int64)
+        self.chosen = WorkingSet.choose(self.layout, self.table, dual_table, least, quotas, scale)

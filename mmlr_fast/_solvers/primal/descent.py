@@ -11,6 +11,7 @@ with the loss at that stage's gamma. A loss with a corner is replaced by its smo
 The duals are the loss's derivatives, and the fit ends on `certificate`'s gap against the true loss.
 """
 
+import functools
 import math
 from typing import Protocol
 
@@ -18,27 +19,12 @@ import numpy as np
 
 from ..._rows.interface import PrimalRows
 from ..._types import Floats
+from ..block_costs import BlockCosts
 from ..monitor import Monitor, Patience
 from ..problem import Problem
 from ..stages import Stages
-from .costs import BlockCosts
+from ..thinning import first_thinning, fit_on_samples
 from .point import Point
-
-# A tall problem is first solved roughly on samples, each this many times as large as the last.
-_THINNING, _MOST_THIN_STEPS = 4, 15
-_ROWS_PER_FEATURE, _FEWEST_ROWS = 8, 500
-_PASSES_PER_STEP = 2.0
-
-
-def _first_thinning(problem: Problem[PrimalRows]) -> int:
-    layout, thinning = problem.rows.layout, 1
-    fewest = max(_ROWS_PER_FEATURE * (layout.n_features + 1) * layout.n_columns**0.5, _FEWEST_ROWS)
-    most, costs = problem.rows.summary.n_rows / fewest, BlockCosts(problem)
-    if costs.complete in costs.forms:  # a sample saves nothing on the factorisation
-        most = min(most, _PASSES_PER_STEP / costs.of(costs.complete, 0)[0])
-    while thinning * _THINNING <= most:
-        thinning *= _THINNING
-    return thinning
 
 
 def ratio(numerator: Floats, denominator: Floats) -> Floats:
@@ -54,7 +40,7 @@ class Method(Protocol):
     patience: int  # iterations that may pass without progress, at least
     quick_stage: int  # a stage this short shows that gamma may rise fast
 
-    def __init__(self, point: Point) -> None: ...
+    def __init__(self, point: Point, costs: BlockCosts) -> None: ...
 
     def restart(self) -> None:
         """Hear that a new stage has begun."""
@@ -72,31 +58,23 @@ class Descent:
         monitor: Monitor,
         start: Floats | None,
         method_type: type[Method],
+        costs: BlockCosts,
     ) -> None:
         problem.rows.set_precision(is_float32=False)
-        layout, is_distributed = problem.rows.layout, problem.rows.summary.n_workers > 1
+        layout = problem.rows.layout
         weights = layout.zeros() if start is None else layout.copy_of(start)
         self._monitor, self._stages = monitor, Stages(problem, method_type.quick_stage)
-        # On a cluster a thin pass costs a round, as a whole one does.
-        thinning = _first_thinning(problem) if start is None and not is_distributed else 1
-        self._point = Point(problem, weights, self._stages.gamma, thinning)
-        self._method = method_type(self._point)
+        thinning, gamma = first_thinning(problem, costs) if start is None else 1, self._stages.gamma
+        point = self._point = Point(problem, weights, gamma, thinning)
+        self._method = method_type(point, costs)
         self._patience, self._optimism = Patience(method_type.patience, counts_objective=True), 1.0
         self._n_iter = self._last_check = 0
-        self._check_interval = method_type.check_interval
-        while thinning > 1:
-            self._fit_roughly(thinning)
-            thinning //= _THINNING
-            self._point.begin_stage(self._stages.gamma, thinning)
 
-    def _fit_roughly(self, thinning: int) -> None:
-        """Go on until a step gains less than the sample's optimum lacks."""
-        point = self._point
-        noise = len(point.weights) * thinning / point.rows.summary.n_rows
-        for _ in range(_MOST_THIN_STEPS):
+        def step() -> float:
             self._method.iterate()
-            if point.relative_gain() <= noise:
-                return
+            return point.relative_gain()
+
+        fit_on_samples(problem, thinning, step, functools.partial(point.begin_stage, gamma))
 
     def run(self, n_passes: float = math.inf) -> bool:
         """Go on until done or stalled, or for `n_passes`; return whether there is progress."""
@@ -109,7 +87,7 @@ class Descent:
             monitor.count_iteration(point.gap_over(point.size))
             goal = monitor.goal(point.size)
             is_promising = stages.can_finish and point.gap_over(goal) <= self._optimism
-            is_overdue = self._n_iter - self._last_check >= self._check_interval
+            is_overdue = self._n_iter - self._last_check >= self._method.check_interval
             if is_promising or is_overdue or monitor.is_exhausted:
                 monitor.check(point.weights, point.distance)
                 self._last_check = self._n_iter

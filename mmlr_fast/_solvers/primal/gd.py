@@ -10,15 +10,15 @@ import numpy as np
 
 from ..._rows.interface import Blocks
 from ..._types import Floats
+from ..block_costs import BlockCosts
 from ..lbfgs import Pair, apply_inverse_hessian
 from .descent import ratio
 from .point import Point
 from .preconditioner import Preconditioner
 
 _MEMORY = 8
-N_WEIGHT_ARRAYS = (
-    2 * (_MEMORY + 1) + 5
-)  # the pairs, the point's two, one to work in and two preconditioners
+# The pairs, the point's two, one to work in and two preconditioners.
+N_WEIGHT_ARRAYS = 2 * (_MEMORY + 1) + 5
 
 
 class QuasiNewton:
@@ -27,9 +27,9 @@ class QuasiNewton:
     patience = 2000
     quick_stage = 30
 
-    def __init__(self, point: Point) -> None:
+    def __init__(self, point: Point, costs: BlockCosts) -> None:
         self._point, self._layout = point, point.layout
-        self._preconditioner = Preconditioner(point, diagonal_share=0.1, most_blocks=Blocks.SHARED)
+        self._preconditioner = Preconditioner(point, costs, Blocks.SHARED, diagonal_share=0.1)
         self._spare = self._layout.empty(), self._layout.empty()
         self._scratch = self._layout.zeros()
         self.restart()

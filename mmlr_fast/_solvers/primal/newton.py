@@ -11,6 +11,7 @@ semismooth Newton augmented Lagrangian method.
 import numpy as np
 
 from ..._rows.interface import Blocks
+from ..block_costs import BlockCosts
 from ..problem import ABSENT
 from .descent import ratio
 from .point import Point
@@ -31,9 +32,9 @@ class Newton:
     patience = 60
     quick_stage = 5
 
-    def __init__(self, point: Point) -> None:
+    def __init__(self, point: Point, costs: BlockCosts) -> None:
         self._point = point
-        self._preconditioner = Preconditioner(point, diagonal_share=0.01, most_blocks=Blocks.WHOLE)
+        self._preconditioner = Preconditioner(point, costs, Blocks.WHOLE, diagonal_share=0.01)
         self._direction = point.layout.zeros()
         self._may_reuse, self._iterative_passes = False, 0.0
 

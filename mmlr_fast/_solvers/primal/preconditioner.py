@@ -10,8 +10,8 @@ import numpy as np
 from ..._kernels.interface import Cholesky
 from ..._rows.interface import BlockPlan, Blocks
 from ..._types import Floats
+from ..block_costs import BlockCosts
 from ..problem import ABSENT, FREE
-from .costs import BlockCosts
 from .point import Point
 
 _LEAST_DIAGONAL_SHARE = 0.5  # of the true diagonal: a rare feature may be missing from a sample
@@ -32,11 +32,13 @@ class Preconditioner:
         The passes that this took.
     """
 
-    def __init__(self, point: Point, diagonal_share: float, most_blocks: Blocks) -> None:
+    def __init__(
+        self, point: Point, costs: BlockCosts, most_blocks: Blocks, diagonal_share: float
+    ) -> None:
         self._point, self._rows, self._layout = point, point.rows, point.layout
         self._intercept_penalty = point.problem.intercept_penalty + _SLIGHTEST
         self._typical_size = point.problem.mean_cost * (point.problem.mean_squared_norm + 1)
-        self._diagonal_share, self._costs = diagonal_share, BlockCosts(point.problem)
+        self._diagonal_share, self._costs = diagonal_share, costs
         self._forms = [form for form in reversed(self._costs.forms) if form <= most_blocks]
         self.blocks: Blocks | None = None
         self.is_exact, self.cost, self._built_at = False, 0.0, 0.0
@@ -120,7 +122,8 @@ class Preconditioner:
             share=1 / layout.n_columns if is_whole else 1,  # since each pair of classes gets it
         )
         if is_whole:
-            squares = kernels.couple_classes(squares, layout.n_columns)
+            size, n_columns = layout.n_features + 1, layout.n_columns
+            squares = kernels.couple_classes(squares, size, n_columns, n_columns - 1)
         if is_thin:
             own = np.einsum("bii->bi", squares[:, :, : squares.shape[1]])
             least = _LEAST_DIAGONAL_SHARE * diagonals.reshape(len(own), -1)[:, : own.shape[1]]

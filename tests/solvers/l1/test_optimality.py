@@ -27,11 +27,10 @@ from problems import (
 
 import mmlr_fast
 from mmlr_fast._problem.options import Options
-from mmlr_fast._problem.penalty import Penalty
 from mmlr_fast._rows import hessian_sample
 from mmlr_fast._solvers import certificate
 from mmlr_fast._solvers.l1 import path as l1_path
-from mmlr_fast._solvers.l1 import small_lasso, sparse_point, sparse_steps
+from mmlr_fast._solvers.l1 import sampled_steps, small_lasso, sparse_point
 from mmlr_fast._training.grids import onset_C
 
 every_form = pytest.mark.parametrize(
@@ -41,22 +40,19 @@ every_loss = pytest.mark.parametrize("loss", ["mmlr", "logistic", "squared_hinge
 solved_with_l1 = functools.partial(solved, l1_ratio=1.0, C=2.0)
 
 
-@pytest.mark.parametrize("l1_ratio", [0, 0.3, 1])
-def test_the_penalty_agrees_with_its_conjugate_and_slopes(l1_ratio):
-    penalty, weights = Penalty(l1_ratio), np.linspace(-3, 3, 601)
-    for side in -1, 1:
-        slopes = penalty.slope(weights, side)
-        assert_allclose(
-            penalty.conjugate(slopes), weights * slopes - penalty.value(weights), atol=1e-12
-        )
-    duals = np.linspace(-2, 2, 41)[:, None]
-    assert (penalty.value(weights) + penalty.conjugate(duals) >= weights * duals - 1e-12).all()
+@pytest.fixture(params=["gram", "sampled"])
+def either_kind_of_step(request, monkeypatch):
+    monkeypatch.setattr(l1_path, "suits_gram_steps", lambda *_: request.param == "gram")
+
+
+every_step = pytest.mark.usefixtures("either_kind_of_step")
 
 
 @every_form
 @either_intercept
 @pytest.mark.parametrize("l1_ratio", [1.0, 0.999, 0.4])
 @pytest.mark.parametrize("is_weighted", [False, True], ids=["even", "weighted"])
+@every_step
 def test_the_gap_bounds_the_error(
     loss, n_classes, multi_class, l1_ratio, fit_intercept, is_weighted
 ):
@@ -72,6 +68,7 @@ def test_the_gap_bounds_the_error(
 
 
 @every_form
+@every_step
 def test_unused_weights_are_exactly_zero(loss, n_classes, multi_class, variant):
     fit, _, optimum = solved_with_l1(loss, n_classes, multi_class, l1_ratio=0.9)
     model = fit(tol=1e-8)
@@ -82,6 +79,7 @@ def test_unused_weights_are_exactly_zero(loss, n_classes, multi_class, variant):
 
 @every_loss
 @pytest.mark.parametrize("n_labels", [5, 100], ids=["whole", "blocks"])
+@every_step
 def test_several_labels(loss, n_labels):
     X, Y = tagged(300, 8, n_labels)
     model = mmlr_fast.fit(X, Y, loss=loss, l1_ratio=1, C=3)
@@ -94,6 +92,7 @@ def test_several_labels(loss, n_labels):
 @every_form
 @pytest.mark.parametrize("kind", ["counts", "repeated", "separable", "scaled", "offset", "wide"])
 @pytest.mark.parametrize("C", [1, 300])
+@every_step
 def test_hard_inputs_converge(loss, n_classes, multi_class, kind, C):
     X, y = counts(n_classes=n_classes, length=60)
     if kind == "repeated":
@@ -110,6 +109,7 @@ def test_hard_inputs_converge(loss, n_classes, multi_class, kind, C):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
+@every_step
 def test_a_sharp_mmlr_is_reached_in_stages(n_classes):
     fit_and_verify(*documents(n_classes=n_classes), l1_ratio=1, gamma=1000, C=3)
 
@@ -126,6 +126,7 @@ def test_a_sharp_mmlr_is_reached_in_stages(n_classes):
         lambda X: np.asfortranarray(X.toarray(), np.float32),
     ],
 )
+@every_step
 def test_every_storage(store, fit_intercept, n_classes, variant):
     X, y = counts(n_classes=n_classes)
     fit_and_verify(store(X), y, l1_ratio=1, C=0.5, fit_intercept=fit_intercept)
@@ -133,6 +134,7 @@ def test_every_storage(store, fit_intercept, n_classes, variant):
 
 @every_loss
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
+@every_step
 def test_a_penalised_intercept_is_a_feature(loss, l1_ratio):
     X, y = documents()
     options = Options(loss=loss, l1_ratio=l1_ratio, C=3, tol=1e-9)
@@ -147,6 +149,7 @@ def test_a_penalised_intercept_is_a_feature(loss, l1_ratio):
 @every_form
 @either_intercept
 @pytest.mark.parametrize("l1_ratio", [1, 0.2])
+@every_step
 def test_the_onset_is_where_a_weight_appears(loss, n_classes, multi_class, fit_intercept, l1_ratio):
     X, y = documents(n_classes=n_classes)
     given = {"loss": loss, "multi_class": multi_class, "fit_intercept": fit_intercept}
@@ -157,6 +160,7 @@ def test_the_onset_is_where_a_weight_appears(loss, n_classes, multi_class, fit_i
 
 
 @every_form
+@every_step
 def test_a_path_is_certified_at_every_C(loss, n_classes, multi_class):
     X, y = documents(n_classes=n_classes)
     options = {"loss": loss, "multi_class": multi_class, "l1_ratio": 1}
@@ -166,6 +170,7 @@ def test_a_path_is_certified_at_every_C(loss, n_classes, multi_class):
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
+@every_step
 def test_starts_from_either_penalty(n_classes):
     X, y = documents(n_classes=n_classes)
     sparse, ridge = mmlr_fast.fit(X, y, l1_ratio=1), mmlr_fast.fit(X, y)
@@ -191,7 +196,7 @@ def test_threads_and_thin_samples_reach_the_same_optimum(n_classes, multi_class,
     fit = functools.partial(mmlr_fast.fit, X, y, l1_ratio=1, multi_class=multi_class, C=0.5)
     one, several = fit(n_jobs=1), fit(n_jobs=4)
     assert_same_bits(several, fit(n_jobs=4))
-    monkeypatch.setattr(sparse_steps, "sample_bytes", lambda *_: 100_000 * n_classes)
+    monkeypatch.setattr(sampled_steps, "sample_bytes", lambda *_: 100_000 * n_classes)
     for model in several, fit():
         assert model.converged_
         assert model.objective_ == pytest.approx(one.objective_, rel=1e-4)
@@ -211,6 +216,7 @@ def test_a_sample_is_the_same_whether_its_staged_entries_fit_or_not(n_classes, n
 
 @pytest.mark.parametrize("l1_ratio", [1, 0.5])
 @pytest.mark.parametrize("n_classes", [2, 4])
+@every_step
 def test_agrees_with_saga(l1_ratio, n_classes):
     linear_model = pytest.importorskip("sklearn.linear_model")
     X, y = documents(300, 40, n_classes, length=30)
@@ -242,13 +248,14 @@ def test_refusals(options, message):
 
 @every_form
 @either_intercept
+@every_step
 def test_dependent_features_take_the_exact_solver(
     loss, n_classes, multi_class, fit_intercept, monkeypatch
 ):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150, 3)) @ rng.normal(size=(3, 7))
     y = (X[:, :n_classes] + rng.normal(size=(150, n_classes))).argmax(axis=1)
-    monkeypatch.setattr(sparse_steps, "cost_in_rounds", lambda chosen, *_: np.ones(1))
+    monkeypatch.setattr(sampled_steps, "cost_in_rounds", lambda chosen, *_: np.ones(1))
     monkeypatch.setattr(small_lasso, "_CHUNK_VALUES", 300)
     options = {"loss": loss, "multi_class": multi_class, "fit_intercept": fit_intercept}
     model = fit_and_verify(X, y, l1_ratio=1, C=100, **options)
@@ -273,6 +280,7 @@ def test_a_screened_path_matches_cold_fits(n_classes, multi_class, bar, monkeypa
     assert len(screens) > 2
 
 
+@every_step
 def test_a_start_is_kept_only_if_it_helps():
     X, y = documents()
     sharp = mmlr_fast.fit(X, y, l1_ratio=1, gamma=1000)
@@ -286,6 +294,7 @@ def test_a_start_is_kept_only_if_it_helps():
 
 
 @pytest.mark.parametrize("scale", [1e-20, 1e-6, 1e10])
+@every_step
 def test_the_scale_of_X_is_that_of_C(scale):
     X, y = documents()
     scaled, plain = (mmlr_fast.fit(X * s, y, l1_ratio=1, C=2 / s) for s in (scale, 1))
@@ -293,6 +302,7 @@ def test_the_scale_of_X_is_that_of_C(scale):
     assert scaled.n_iter_ < 2 * plain.n_iter_
 
 
+@every_step
 def test_a_proof_with_too_many_features_to_list_is_honest(monkeypatch):
     monkeypatch.setattr(certificate, "_MOST_LISTED", 1)
     monkeypatch.setattr(sparse_point, "_FIRST_QUOTA_RANGE", (1, 1))

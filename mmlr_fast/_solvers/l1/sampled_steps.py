@@ -1,7 +1,4 @@
-"""Proximal Newton steps: how fine a model each builds, and how well it is minimised.
-
-Each setting is by problem, and follows how the last step went.
-"""
+"""Proximal Newton steps for many features, on a sample of the Hessian on the working set."""
 
 import numpy as np
 
@@ -15,7 +12,8 @@ from ..._rows.hessian_sample import (
 from ..._types import Array, Floats
 from ..problem import TINY
 from .small_lasso import cost_in_rounds, minimise_exactly
-from .sparse_point import Move, SparsePoint
+from .sparse_point import SparsePoint
+from .steps import Steps
 from .thin_samples import ThinSamples
 
 BYTES_PER_COORDINATE = 300  # in the kernel and the working set, with temporaries
@@ -24,15 +22,6 @@ BYTES_PER_COORDINATE = 300  # in the kernel and the working set, with temporarie
 _FIRST_DRAWS, _WARM_DRAWS, _MOST_DRAWS = 4.0, 70.0, 1e12
 _DRAWS_GROWTH, _DRAWS_GROWTH_IF_CUT = 1.25, 2.0
 _FEWEST_COORDINATES = 100
-
-# The curvature is averaged over a part of the scores' last move. At its first weights MMLR has
-# none, and the squared hinge has none on the rows that are about to matter.
-_FIRST_RADIUS, _WARM_RADIUS, _RADIUS_RANGE = 0.7, 0.02, (1e-12, 1e3)
-_RADIUS_PER_MOVE = 0.2
-
-# A rare feature by itself moves its rows by at most the width of the loss's bend, over this.
-_MOST_CAUTION = 0.2
-_TIMID_SLOPE = 0.3  # of its first: a whole step that ends on more was held back
 
 # The part of its first error that the minimisation of a model may leave.
 _FORCING_RANGE = (0.03, 0.2)
@@ -44,19 +33,18 @@ _FIRST_ROUNDS, _ROUNDS_RANGE, _ROUNDS_GROWTH = 300.0, (30.0, 1e4), 2.0
 _FAR_TOO_LONG = 0.3  # a step that is cut to less than this
 
 
-class SparseSteps:
+class SampledSteps(Steps):
+    first_caution = most_caution = 0.2
+
     def __init__(self, n_problems: int, sampler: HessianSampler, seed: int, is_warm: bool) -> None:
-        self.is_warm, self._thin = is_warm, ThinSamples()
+        super().__init__(n_problems, is_warm)
         self._sampler, self._random = sampler, np.random.default_rng(seed)
-        ones = np.ones(n_problems)
+        self._thin, ones = ThinSamples(), np.ones(n_problems)
         self._draws = ones * (_WARM_DRAWS if is_warm else _FIRST_DRAWS)
-        self._radii = ones * (_WARM_RADIUS if is_warm else _FIRST_RADIUS)
         self._most_rounds = ones * _FIRST_ROUNDS
-        self._caution = ones * _MOST_CAUTION
         self._last_error: Floats = ones * TINY
 
     def take(self, point: SparsePoint, is_open: Array, goal: Floats, gamma: float) -> Floats:
-        """Move the open problems; return the falls that their slopes promised."""
         layout, chosen = point.layout, point.chosen
         sample_seed, model_seed = self._random.integers(1 << 62, size=2).tolist()
         n_draws = self._draws * is_open * np.maximum(np.diff(chosen.starts), _FEWEST_COORDINATES)
@@ -68,11 +56,10 @@ class SparseSteps:
         plan = SamplingPlan(chosen, radii, n_draws, room, sample_seed)
         hessian_sample = self._thin.shrunk(self._sampler.draw(plan, point.rows.row_state()))
         exact_cost = cost_in_rounds(chosen, hessian_sample)
-        steepness = np.minimum(gamma, 1 / self._radii)
         model = Quadratic(
             point.weights,
             -point.dual_weights,
-            chosen.spread(self._caution * steepness) * point.violations,
+            self._caution_at(point, gamma),
             *point.penalty_factors(),
             np.where(is_open, self._forcing(point, goal), 1),
             point.value,
@@ -85,7 +72,9 @@ class SparseSteps:
         for problem in np.flatnonzero(n_rounds >= exact_cost).tolist():
             minimise_exactly(chosen, hessian_sample, model, damping, problem, target)
         move = point.move_towards(target)
-        self._learn(move, layout.by_problem(hessian_sample.total_curvature) + TINY, is_open)
+        self._learn(move, layout.by_problem(hessian_sample.total_curvature), is_open)
+        growth = np.where(move.steps < 1, _DRAWS_GROWTH_IF_CUT, _DRAWS_GROWTH)
+        self._draws = np.minimum(growth * self._draws, _MOST_DRAWS)
         self._thin.learn(hessian_sample, move.steps, self._last_error)
         self._limit_rounds(move.steps, n_rounds)
         return move.fall
@@ -105,12 +94,3 @@ class SparseSteps:
         forcing = np.clip(_FORCING_PER_RATE * error / self._last_error, *_FORCING_RANGE)
         self._last_error = error
         return np.fmax(forcing, np.fmin(_LAST_FORCING * goal / point.gap, _LOOSEST_FORCING))
-
-    def _learn(self, move: Move, curvature: Floats, is_open: Array) -> None:
-        is_cut, is_timid = move.steps < 1, move.end_slope < -_TIMID_SLOPE * move.fall
-        radii = _RADIUS_PER_MOVE * np.sqrt(move.steps * move.fall / curvature)
-        np.copyto(self._radii, np.clip(radii, *_RADIUS_RANGE), where=is_open)
-        growth = np.where(is_cut, _DRAWS_GROWTH_IF_CUT, _DRAWS_GROWTH)
-        self._draws = np.minimum(growth * self._draws, _MOST_DRAWS)
-        caution = self._caution * np.where(is_cut, 4, np.where(is_timid, 1 / 3, 1))
-        self._caution = np.clip(caution, 1e-6, _MOST_CAUTION)

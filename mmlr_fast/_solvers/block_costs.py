@@ -2,14 +2,15 @@
 
 import math
 
-from ..._rows.interface import Blocks, MeasuredRows
-from ..problem import Problem
+from .._rows.interface import Blocks, MeasuredRows
+from .problem import Problem
 
 _MOST_BYTES = 1 << 29
 _MOST_FEATURES, _MOST_GRAMS = 4000, 1 << 15  # beyond which Ctrl-C would wait
 # A sample is as large as these passes pay for, and has at least so many rows for each unknown.
 _SAMPLE_PASSES, _ROWS_PER_FEATURE = 8, 8
 _DIAGONAL_PASSES = 1.5  # with which a sample finds its rare features
+_CURVED_SHARE = 1 / 3  # of the rows, for each root of the columns
 
 # Costs, in stored values of a sparse pass.
 _CALL_COST = 50_000
@@ -45,17 +46,21 @@ class BlockCosts:
         self._pass_cost += _ROUND_COST if self._is_distributed else _CALL_COST
         self._row_cost = row_cost / self._pass_cost
         self._draw_cost = _DRAW_COST * summary.n_rows / self._pass_cost
-        self._terms: dict[Blocks, tuple[float, float]] = {}
+        self._n_rows = summary.n_rows
+        self._terms = {form: (self.n_draws(form), self.fixed_cost(form)) for form in self.forms}
 
     def of(self, blocks: Blocks, n_curved: float) -> tuple[float, bool]:
         """Give the cost if so many scores have curvature, and whether that takes a thin sample."""
         n_wanted = n_curved / self._n_columns if blocks is Blocks.SHARED else n_curved
-        n_draws, fixed_cost = self._terms.get(blocks) or self._find_terms(blocks)
-        if n_curved:
-            fixed_cost += blocks.n_grams(self._n_columns) * self._draw_cost
+        n_draws, fixed_cost = self._terms[blocks]
+        fixed_cost += blocks.n_grams(self._n_columns) * self._draw_cost
         if n_wanted > n_draws:
             return fixed_cost + n_draws * self._row_cost + _DIAGONAL_PASSES, True
         return fixed_cost + n_wanted * self._row_cost, False
+
+    def typical_cost(self) -> tuple[float, bool]:
+        """Guess that for the fullest form, before any curvature is known."""
+        return self.of(self.forms[-1], _CURVED_SHARE * self._n_rows * self._n_columns**0.5)
 
     def of_solving(self, blocks: Blocks) -> float:
         return _ENTRY_COST * self._n_entries(max(blocks, Blocks.BY_COLUMN)) / self._pass_cost
@@ -65,12 +70,11 @@ class BlockCosts:
         n_unknowns = self._size * (1 if blocks is Blocks.SHARED else self._n_columns)
         return max(_ROWS_PER_FEATURE * n_unknowns, _SAMPLE_PASSES / self._row_cost)
 
-    def _find_terms(self, blocks: Blocks) -> tuple[float, float]:
+    def fixed_cost(self, blocks: Blocks) -> float:
+        """Give the cost that no sample lowers."""
         side = self._size * (self._n_columns - 1 if blocks is Blocks.WHOLE else 1)
         entry_cost = _ENTRY_COST + _PRODUCT_COST * side / 6 + 8 * self._is_distributed
-        fixed_cost = (self._n_entries(blocks) * entry_cost + _CALL_COST) / self._pass_cost
-        self._terms[blocks] = self.n_draws(blocks), fixed_cost
-        return self._terms[blocks]
+        return (self._n_entries(blocks) * entry_cost + _CALL_COST) / self._pass_cost
 
     def _n_entries(self, blocks: Blocks) -> int:
         return (1, self._n_columns, (self._n_columns - 1) ** 2)[blocks - 1] * self._size**2
