@@ -1,49 +1,25 @@
 """The state of dual coordinate ascent between passes, and the settings of each pass."""
 
-import math
-
 import numpy as np
 
 from ..._rows.interface import DualRows, SweepPlan, SweepReport
-from ..._types import Array, Floats
+from ..._types import Floats
 from ..monitor import Monitor
 from ..problem import TINY, Problem
-from .drift import Drift
-from .proximal import ProximalFeatures, ProximalIntercept
+from .by_column import Drift, Forecast, ProximalIntercept
+from .proximal import ProximalFeatures
 
 _SEED_SPACING = 0x9E3779B97F4A7C15
-_NEVER = 1e30
 _FEWEST_INDEPENDENT_ROWS = 12  # in a batch
 _SWEEPS_BEFORE_CREEPING = 3
-
-# Shrinking.
-_REACH = 0.45  # times the mean movement of a score by its own row's step
-_LEAST_REACH = 1e-12
 _LEAST_SHRINK = 8  # passes that a row may be skipped for,
 _SWEEPS_PER_LONGER_SHRINK = 4  # and one more after each so many
-
-# The replay.
-_UNSETTLED = 1.4  # times the last pass's mean squared movement
 _REPLAY_SHARE = 0.5
-
-# The estimates.
 _RISES_BEFORE_CAUTION = 2  # passes in which every problem's gap grew
-_MOST_OBJECTIVE_ERROR = 3  # the factor by which the estimate from the mass may fall short
-_FASTEST_RATE = 0.1  # the factor on the gap that one pass is believed to achieve
-_RATE_POWER_OF_MANY_COLUMNS = 0.75  # they achieve a little less than the last pass did
-_LAGGING_SHARE = 0.3  # of the rows' gap
 
 
 class Ascent:
-    """Sweeps from the rows' duals, with `centres` for the proximal terms, or else from zero.
-
-    Attributes
-    ----------
-    forecast, proximal_gap, objective : by problem
-        Estimates: of the gap now, of the part of it that those terms cost, and of the objective.
-    mass : by problem
-        The sum of cost * dual.
-    """
+    """Sweeps from the rows' duals, with `centres` for the proximal terms, or else from zero."""
 
     def __init__(
         self,
@@ -65,23 +41,13 @@ class Ascent:
         )
         self._squared_norm, self._n_sweeps = squared_norm + TINY, 0
         self._weights: Floats | None = None
-        self.mass: Floats = np.zeros(1)
-        self._drift = Drift(self._rows)
+        self._drift, self.forecast = Drift(self._rows), Forecast(problem, monitor)
         if centres is not None:
-            weights, report = self._rows.rebuild()
-            self._drift.add(report)
-            self._absorb(weights, report)
+            self._absorb(*self._rows.rebuild())
             if self._features is not None:
                 self._features.apply(self.weights)
         self._negligible_gaps: Floats = np.zeros(layout.width)
-        self._unsettled_squares: Floats = np.full(layout.width, _NEVER)
-        self._reach = math.inf
-        self._row_gap: Floats | None = None
-        self.forecast: Floats
-        self._n_rises, self._last_share = 0, 1.0
         self.has_correlated_rows = False
-        self._is_intercept_lagging: Array = np.zeros(1, np.bool_)
-        self.proximal_gap: Floats = np.zeros(1)
 
     @property
     def weights(self) -> Floats:
@@ -110,25 +76,26 @@ class Ascent:
         bound = self._drift.bound
         if bound is None or self._features is not None:
             return None
-        repair = np.abs(self._intercept.imbalance) * self._squared_norm**0.5
+        repair = np.abs(self._intercept.imbalances) * self._squared_norm**0.5
         repair *= 2 if self._layout.is_joint else 1  # what one class gives up, others take
         cost = 0.5 * self._layout.by_problem((bound + repair) ** 2)
         return bound if (cost < allowance).all() else None
 
     def sweep(self, seed: int) -> float:
         """Make a pass, and return its work as a part of a full one."""
-        if self._row_gap is not None:
+        if self._n_sweeps:
             self._move_centres()
-        is_cautious = self._n_rises >= _RISES_BEFORE_CAUTION
+        forecast, (intercept, intercept_scales) = self.forecast, self._intercept.value_and_scales()
+        is_cautious = forecast.n_rises >= _RISES_BEFORE_CAUTION
         plan = SweepPlan(
             seed=(seed * _SEED_SPACING + self._monitor.n_iter) % 2**64,
-            intercept=self._intercept.value,
-            intercept_scales=self._intercept.scales,
+            intercept=intercept,
+            intercept_scales=intercept_scales,
             feature_scales=None if self._features is None else self._features.scales,
             negligible_gaps=self._negligible_gaps,
-            unsettled_squares=self._unsettled_squares,
+            unsettled_squares=forecast.unsettled_squares,
             replay_share=_REPLAY_SHARE,
-            reach=self._reach,
+            reach=forecast.reach,
             typical_norm=self._squared_norm,
             longest_shrink=_LEAST_SHRINK + self._n_sweeps // _SWEEPS_PER_LONGER_SHRINK,
             is_cautious=is_cautious,
@@ -137,11 +104,11 @@ class Ascent:
         )
         weights, report = self._rows.sweep(self._weights, plan)
         self._n_sweeps += 1
-        self._drift.add(report)
         self._absorb(weights, report)
+        self.has_correlated_rows = report.batch_rows < _FEWEST_INDEPENDENT_ROWS
         share = report.work / self._rows.summary.work
-        self._learn_from(report, share)
-        self._monitor.count_iteration(float((self.forecast / self.objective).max()))
+        forecast.learn_from(report, share, self._intercept)
+        self._monitor.count_iteration(forecast.relative_gap)
         return share
 
     def _most_replicas(self) -> int | None:
@@ -150,51 +117,21 @@ class Ascent:
         may_be_correlated = self.has_correlated_rows or (self.is_hard and is_first)
         if self._features is None and may_be_correlated:
             return 1
-        is_unsteady = self._features is not None and self._n_rises >= _RISES_BEFORE_CAUTION
+        is_unsteady = self._features is not None and self.forecast.n_rises >= _RISES_BEFORE_CAUTION
         if is_unsteady and not self._rows.summary.is_dense:  # as repeated rows make it
             return 1
         return 2 if self.is_hard or is_first or self._is_creeping else None
 
     def _absorb(self, weights: Floats, report: SweepReport) -> None:
         self._weights = weights
-        self._intercept.signed_mass += report.signed_mass_change
-        self.mass = self.mass + self._layout.by_problem(report.mass_change)
+        self._drift.add(report)
+        self._intercept.add(report)
+        self.forecast.add(report)
 
     def _move_centres(self) -> None:
-        self._intercept.move(self.mass, self._is_intercept_lagging)
+        forecast = self.forecast
+        self._intercept.move(forecast)
         if self._features is not None:
-            self.proximal_gap = self._features.move(self.weights)
-        aim = np.minimum(self._monitor.goal(self.objective), self.forecast)
+            forecast.proximal_gap[:] = self._features.move(self.weights)
+        aim = np.minimum(self._monitor.goal(forecast.objective), forecast.gap)
         self._negligible_gaps = self._monitor.negligible_gaps(aim)
-
-    def _learn_from(self, report: SweepReport, share: float) -> None:
-        layout, summary = self._layout, self._rows.summary
-        loss = self._problem.loss
-        self.has_correlated_rows = report.batch_rows < _FEWEST_INDEPENDENT_ROWS
-        per_mass = loss.objective_per_mass(layout.n_columns if loss.is_joint else 2)
-        self.objective = np.maximum(per_mass * self.mass, TINY)
-        if self._monitor.weights is not None:
-            self.objective = np.minimum(
-                self._monitor.objective, _MOST_OBJECTIVE_ERROR * self.objective
-            )
-
-        # Rows were met at their stalest, so the gap now is about one pass's progress lower.
-        gap = np.maximum(layout.by_problem(report.gap), TINY)
-        rates = gap / (gap if self._row_gap is None else self._row_gap)
-        self._row_gap = gap
-        self._n_rises += bool(rates.min() > 1 and share < 2 * self._last_share)
-        self._last_share = share
-        power = 1 if layout.n_columns == 1 else _RATE_POWER_OF_MANY_COLUMNS
-        rates = np.minimum(np.maximum(rates, _FASTEST_RATE), 1) ** power
-        imbalance = layout.by_problem(np.abs(self._intercept.imbalance))
-        repair_gap = loss.repair_cost * imbalance
-        gap_that_matters = np.maximum(gap, _LAGGING_SHARE * self._monitor.goal(self.objective))
-        self._is_intercept_lagging = repair_gap > _LAGGING_SHARE * gap_that_matters
-        self.forecast = gap * rates + self.proximal_gap + repair_gap
-
-        mean_movement = float(report.movement.sum() / np.maximum(report.n_moved.sum(), 1))
-        self._reach = _REACH * mean_movement + _LEAST_REACH
-        mean_square = layout.by_problem(report.squared_movement) / max(share * summary.n_rows, 1)
-        n_chances = len(mean_square)  # any one problem can make a row unsettled
-        unsettled = _UNSETTLED * n_chances * mean_square
-        self._unsettled_squares = layout.by_column(unsettled + 1 / _NEVER)

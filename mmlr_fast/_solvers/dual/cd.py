@@ -102,8 +102,7 @@ class CoordinateAscent:
             ascent = self._ascent
             self._work += ascent.sweep(self._seed) + _PASS_OVERHEAD
             self._n_passes += 1
-            goal = monitor.goal(ascent.objective)
-            is_promising = bool((ascent.forecast <= self._optimism * goal).all())
+            is_promising = ascent.forecast.excess <= self._optimism
             interval = max(_CHECK_INTERVAL, self._work / _CHECKS_PER_WORK)
             is_overdue = self._work - self._work_at_check > interval
             is_last = monitor.is_exhausted or self._n_passes >= last_pass
@@ -130,16 +129,16 @@ class CoordinateAscent:
     def _check(self, was_promising: bool) -> None:
         monitor, ascent = self._monitor, self._ascent
         self._work_at_check = self._work
-        goal = monitor.goal(ascent.objective)
+        goal, foreseen = ascent.forecast.goal, ascent.forecast.gap
         alone, in_all = _DRIFT_SHARES
         # Where weights outnumber values, a failure costs less than adding up the duals' own would.
         layout, summary = self._rows.layout, self._rows.summary
         is_wide = was_promising and layout.n_features * layout.width > summary.work
-        expected = 0 if is_wide and self._optimism == _FIRST_OPTIMISM else ascent.forecast
+        expected = 0 if is_wide and self._optimism == _FIRST_OPTIMISM else foreseen
         bound = ascent.distance_bound(np.maximum(alone * goal, in_all * goal - expected))
         found = monitor.check(ascent.weights, bound)
         if was_promising:
-            accuracy = float(ascent.forecast.sum() / found.gap.sum())
+            accuracy = float(foreseen.sum() / found.gap.sum())
             least, most = (cut * self._optimism for cut in _OPTIMISM_CUTS)
             self._optimism = min(max(accuracy, least), most)
         if self._rows.layout.is_float32 and not monitor.is_done:
@@ -157,12 +156,16 @@ class CoordinateAscent:
         is_distributed = self._rows.summary.n_workers > 1
         if not (ascent.is_hard or ascent.has_correlated_rows or is_distributed):
             return
-        proximal, whole = ascent.proximal_gap / ascent.objective, ascent.forecast / ascent.objective
+        forecast = ascent.forecast
+        proximal, whole = (
+            forecast.proximal_gap / forecast.objective,
+            forecast.gap / forecast.objective,
+        )
         if proximal.max() > _MOST_PROXIMAL_SHARE * whole.max():
             self._strength /= _WEAKENING
         elif proximal.max() < _LEAST_PROXIMAL_SHARE * whole.max():
             self._strength = min(self._strength * _WEAKENING, _FIRST_STRENGTH)
-        wanted = self._strength * float(ascent.mass.sum())
+        wanted = self._strength * forecast.total_mass
         is_slow = (is_distributed or self._work > _PLAIN_TRIAL) and self._feature_scales is None
         if self._tuned_to / _RETUNING < wanted < _RETUNING * self._tuned_to and not is_slow:
             return
