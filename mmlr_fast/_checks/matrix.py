@@ -10,7 +10,7 @@ from .._kernels import load_kernels
 from .._kernels.machine import Team
 from .._kernels.sparse_entries import large_entries
 from .._rows.data import CheckedMatrix, Csr, Dense, Stored
-from .._sparse import csr_array, is_sparse
+from .._sparse import is_sparse
 from .._types import Array, Floats, Matrix
 from .mapped import is_unverified, verify
 from .tables import as_array, as_floats, from_sparse_columns, has_sparse_columns
@@ -58,7 +58,9 @@ def as_csr(X: Matrix, name: str = "X", *, is_checked_next: bool = False) -> Csr:
     if isinstance(X, Csr):  # as a reader of ours made it
         return X
     if not is_sparse(X):
-        X = _from_dense(X, name)
+        if not has_sparse_columns(X):
+            return _without_zeros(_as_numbers(X, name))
+        X = _from_sparse_columns(X, name)
     if X.ndim != 2:
         raise ValueError(_not_a_matrix(name, X.shape))
     if X.format != "csr":
@@ -103,8 +105,9 @@ def refuse_rows(stored: Stored, team: Team) -> NoReturn:
 
 
 def _without_zeros(array: Floats) -> Csr:
-    least, n_rows = np.full(array.shape[1], math.ulp(0)), 1 + _CACHED_VALUES // array.shape[1]
-    pieces = (large_entries(array[at : at + n_rows], least) for at in range(0, len(array), n_rows))
+    least, n_rows = np.full(array.shape[1], math.ulp(0)), 1 + _CACHED_VALUES // (array.shape[1] + 1)
+    starts = range(0, len(array) + 1, n_rows)  # an array of no rows has a piece too
+    pieces = (large_entries(array[at : at + n_rows], least) for at in starts)
     lengths, indices, values = map(np.concatenate, zip(*pieces, strict=True))
     return Csr(values, indices, np.append(0, np.cumsum(lengths)), array.shape)
 
@@ -129,13 +132,11 @@ def _in_one_of(dtypes: tuple[np.dtype[Any], ...], array: Array) -> Array:
     return np.array(array, dtype=array.dtype if array.dtype in dtypes else dtypes[0])
 
 
-def _from_dense(X: Matrix, name: str) -> Matrix:
-    if has_sparse_columns(X):
-        try:
-            return from_sparse_columns(X)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{_not_real(name, np.dtype(object))} ({error})") from error
-    return csr_array(_as_numbers(X, name))
+def _from_sparse_columns(X: Matrix, name: str) -> Matrix:
+    try:
+        return from_sparse_columns(X)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{_not_real(name, np.dtype(object))} ({error})") from error
 
 
 def _as_numbers(X: Matrix, name: str) -> Floats:

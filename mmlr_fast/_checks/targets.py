@@ -234,7 +234,7 @@ def _single_targets(y: Array, rows: Array | None = None) -> Targets:
         if len(bad := np.flatnonzero(distinct != np.round(distinct))):
             found = f"is continuous, with {distinct[bad[0]]} in row {first_rows[bad[0]]}"
             raise ValueError(_unknown_type(found))
-    classes = np.sort(distinct)
+    classes = np.sort(distinct)  # the first `np.unique` takes longer than a small fit
     if distinct.dtype.kind not in "iu":  # other values may be equal in different bytes
         classes = classes[np.concatenate([[True], classes[1:] != classes[:-1]])[: len(classes)]]
     return Targets(classes, classes.searchsorted(distinct).astype(np.int32).take(codes))

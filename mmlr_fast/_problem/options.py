@@ -15,7 +15,7 @@ from .penalty import Penalty
 
 # Of a row or a class. Sums and products of these cannot overflow before `check_scale` sees them.
 LARGEST_WEIGHT = 1e100
-_GAMMA_RANGE = (1e-9, 1e12)
+_LEAST_GAMMA, _MOST_GAMMA = 1e-9, 1e12
 
 
 class About(NamedTuple):
@@ -139,9 +139,6 @@ class Options:
             names = _names_with("takes_gamma", " and ")
             allowed = t"None with {chosen}; only {names} have a gamma"
             require(self, "gamma", loss.takes_gamma, allowed)
-            low, high = _GAMMA_RANGE
-            is_in_range = is_number(self.gamma) and low <= self.gamma <= high
-            require(self, "gamma", is_in_range, f"a number above 0, from {low:g} to {high:g}")
         if self.C == math.inf:
             others = option(loss=Placeholder(_names_with("has_hard_margin", " or ")))
             allowed = t"finite, unless {others}"
@@ -205,7 +202,10 @@ _RULES: dict[str, tuple[Callable[[Any], object], str]] = {
     "loss": _only_choices("loss"),
     "C": (lambda C: is_number(C) and float(C) > 0, "a number above 0, or 'auto'"),
     "l1_ratio": (lambda part: is_number(part) and 0 <= part <= 1, "a number from 0 to 1"),
-    "gamma": (lambda _: True, ""),
+    "gamma": (
+        lambda gamma: is_number(gamma) and _LEAST_GAMMA <= gamma <= _MOST_GAMMA,
+        f"a number above 0, from {_LEAST_GAMMA:g} to {_MOST_GAMMA:g}",
+    ),
     "multi_class": _only_choices("multi_class"),
     "solver": _only_choices("solver"),
     "fit_intercept": (_is_flag, "True or False"),

@@ -14,7 +14,6 @@ from .._problem.losses import Loss
 from .._types import Array, Floats
 from .layout import Layout
 
-_OVERSTEP = 1.2
 _WAITING_BYTES = 1040  # for the rows that are about to be added to a Gram matrix
 
 
@@ -53,21 +52,18 @@ class SweepPlan(NamedTuple):
     longest_shrink: int
     is_cautious: bool  # damp the replicas enough for ascent to be certain
     most_replicas: int | None
-    oversteps: bool  # as successive over-relaxation does
     n_workers: int = 1  # sets of rows swept side by side, whose weights the caller averages
 
     @classmethod
     def for_rebuild(cls, width: int) -> SweepPlan:
         """Take every row once, in full, and leave the intercept out."""
         zeros, never = np.zeros(width), np.full(width, np.inf)
-        return cls(0, zeros, zeros, None, zeros, never, 0.0, np.inf, 1.0, 0, False, None, False)
+        return cls(0, zeros, zeros, None, zeros, never, 0.0, np.inf, 1.0, 0, False, None)
 
     def damping(self, n_replicas: int) -> float:
         """Give the factor on each step's stiffness. Above half the replicas, ascent is certain."""
         total = n_replicas * self.n_workers
         if total == 1:
-            return 1 / _OVERSTEP if self.oversteps else 1.0
-        if self.oversteps and n_replicas == total == 2:
             return 1.0
         return 0.55 * (total if self.is_cautious else max(2 * self.n_workers, total / 3))
 

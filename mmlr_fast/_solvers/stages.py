@@ -45,8 +45,10 @@ class Stages:
         is_over = not self.can_finish and (stage_gap <= size / self.gamma).all()
         return bool(is_over) and self._begin(growth)
 
-    def move_on_at_corner(self, point: Point, goal: Floats) -> bool:
-        """Do the same for a loss with a corner, given the gap that each problem must reach."""
+    def move_on_at(self, point: Point, goal: Floats) -> bool:
+        """Do the same for any loss, given the gap that each problem must reach."""
+        if not self._has_corner:
+            return self.move_on(point.stage_gap, point.size)
         growth, last_excess = self._count(), self._last_excess
         by_problem = point.smoothing_gap, point.stage_gap, point.gain_left, point.size, goal
         problems = list(zip(*(values.tolist() for values in by_problem), strict=True))

@@ -100,7 +100,6 @@ class Ascent:
             longest_shrink=_LEAST_SHRINK + self._n_sweeps // _SWEEPS_PER_LONGER_SHRINK,
             is_cautious=is_cautious,
             most_replicas=self._most_replicas(),
-            oversteps=self._is_creeping and not is_cautious,
         )
         weights, report = self._rows.sweep(self._weights, plan)
         self._n_sweeps += 1

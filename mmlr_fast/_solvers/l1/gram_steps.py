@@ -87,5 +87,6 @@ def _typical_values(stored: Stored) -> Floats:
     features, logs = features[values != 0], np.log(np.abs(values[values != 0]))
     counts = np.bincount(features, minlength=n_features)
     means = np.bincount(features, logs, n_features) / np.maximum(counts, 1)
-    means[counts == 0] = np.median(means[counts > 0]) if len(logs) else 0
+    if len(seen := np.sort(means[counts > 0])):
+        means[counts == 0] = seen[len(seen) // 2]
     return np.exp(means)

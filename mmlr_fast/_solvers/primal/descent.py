@@ -80,7 +80,7 @@ class Descent:
         """Go on until done or stalled, or for `n_passes`; return whether there is progress."""
         monitor, stages, point = self._monitor, self._stages, self._point
         monitor.solver = self._method.name
-        last_pass, has_corner = point.n_passes + n_passes, point.problem.loss.has_corner
+        last_pass = point.n_passes + n_passes
         while point.n_passes < last_pass:
             self._method.iterate()
             self._n_iter += 1
@@ -95,11 +95,7 @@ class Descent:
                     return False
                 if is_promising:
                     self._optimism /= 2
-            if (
-                stages.move_on_at_corner(point, goal)
-                if has_corner
-                else stages.move_on(point.stage_gap, point.size)
-            ):
+            if stages.move_on_at(point, goal):
                 point.begin_stage(stages.gamma)
                 self._method.restart()
         return not self._patience.is_stalled
