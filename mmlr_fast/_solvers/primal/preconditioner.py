@@ -50,10 +50,12 @@ class Preconditioner:
 
         `passes_without` is what a direction last took without an exact form.
         """
-        point = self._point
-        for blocks in self._forms:
+        point, complete, forms = self._point, self._costs.complete, self._forms
+        if forms and self._layout.n_columns > 1 and not point.weights.any():
+            complete, forms = Blocks.SHARED, forms[-1:]  # every column still has the same Hessian
+        for blocks in forms:
             cost, is_thin = self._costs.of(blocks, point.n_curved)
-            is_exact = blocks is self._costs.complete and not is_thin
+            is_exact = blocks is complete and not is_thin
             is_cheap = is_exact and cost <= _SURE_PASSES + passes_without
             since_built = point.n_passes - self._built_at
             # The whole Hessian dates so fast that it must pay within the life of one factorisation.
