@@ -29,7 +29,7 @@ def tall(data: Path) -> Rows:
 
 def small(data: Path) -> Rows:
     """Two classes, and fewer rows. The speed-up counts LIBLINEAR's conversion of X."""
-    return _table(data, lambda each: each.n_classes == 2 and len(each.y) < FEW_ROWS, converts=True)
+    return _table(data, _is_small)
 
 
 def classes(data: Path) -> Rows:
@@ -38,13 +38,15 @@ def classes(data: Path) -> Rows:
 
 
 def l1(data: Path) -> Rows:
-    """Two classes under the L1 penalty."""
-    return _table(data, lambda each: each.n_classes == 2, suite="l1")
+    """The L1 penalty, one-vs-rest. On the small sets LIBLINEAR's conversion of X counts."""
+    return _table(data, lambda _: True, suite="l1")
 
 
-def _table(
-    data: Path, is_wanted: Callable[[Dataset], bool], converts: bool = False, suite: str = "classic"
-) -> Rows:
+def _is_small(data: Dataset) -> bool:
+    return data.n_classes == 2 and len(data.y) < FEW_ROWS
+
+
+def _table(data: Path, is_wanted: Callable[[Dataset], bool], suite: str = "classic") -> Rows:
     paths = [data] if data.is_file() else sorted(set(data.iterdir()) - set(data.glob("*.md")))
     ratios = []
     for found in filter(is_wanted, (LibsvmFile(path).load() for path in paths)):
@@ -52,18 +54,16 @@ def _table(
         dataset = dataclasses.replace(found, suite=suite, key=f"{found.key}-{suite}")
         peers = Peers(dataset)
         for group in GROUPS[dataset.is_l1 :]:
-            if group != ("logistic",) or dataset.n_classes == 2:
-                for row, ratio in _race(dataset, group, peers, converts):
+            if group != ("logistic",) or dataset.n_classes == 2 or dataset.is_l1:
+                for row, ratio in _race(dataset, group, peers):
                     ratios += [ratio] if ratio else []
                     yield row
     if ratios:
         yield {"Matrix": "Mean / worst", "Speed-up": mean_and_worst(ratios)}
 
 
-def _race(
-    data: Dataset, group: tuple[str, ...], peers: Peers, converts: bool
-) -> list[tuple[Row, float | None]]:
-    cases = [Case(data, loss) for loss in group]
+def _race(data: Dataset, group: tuple[str, ...], peers: Peers) -> list[tuple[Row, float | None]]:
+    cases, converts = [Case(data, loss) for loss in group], _is_small(data)
     for case in cases:
         ours.pin_optimum(case)
     algorithms = peers.plain_liblinear(group[-1])
