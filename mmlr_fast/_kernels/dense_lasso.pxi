@@ -10,14 +10,12 @@ cdef enum:
     FEWEST_ROUNDS = 4
     WEIGHTS_PER_ROUND = 100  # so that a turn's rounds take a little less than its factorisation
 
-cdef double RIDGE = 1e-12  # of the diagonal
-
 
 cdef struct DenseModel:
     Square hessian  # with both triangles
     Span[Real] gradient, weights, l1
     double forcing, first_gain, first_violation
-    bint is_done
+    bint has_descended, is_done
 
 
 cdef inline void add_multiple(Real* target, Real factor, const Real* source,
@@ -47,8 +45,10 @@ cdef void make_dense_round(DenseModel* model) noexcept nogil:
             move_weight(model, j, weight)
     if model.first_gain == 0:
         model.first_gain, model.first_violation = gain, violation
-    model.is_done = not (gain > model.forcing * model.forcing * model.first_gain
-                         or violation > model.forcing * model.first_violation)
+    # Rounds alone may gain little only because they cannot follow a narrow valley.
+    model.is_done = model.has_descended and not (
+        gain > model.forcing * model.forcing * model.first_gain
+        or violation > model.forcing * model.first_violation)
 
 
 cdef void factorise_face(Square hessian, vector[Py_ssize_t]& members, Square face,
@@ -58,7 +58,6 @@ cdef void factorise_face(Square hessian, vector[Py_ssize_t]& members, Square fac
     for i in range(face.size):
         for j in range(i, face.size):
             face.row(i)[j] = hessian.row(members[i])[members[j]]
-        face.row(i)[i] *= 1 + RIDGE
         diagonal[i] = face.row(i)[i]
     for first from 0 <= first < face.size by DEPTH:
         factorise_rows(face, first, diagonal)
@@ -133,6 +132,7 @@ cdef class DenseLasso(Job):
                     make_dense_round(model)
             if not model.is_done:
                 descend_on_face(model, part_of(self.rooms, part, self.parts))
+                model.has_descended = True
 
 
 def minimise_dense_models(Team team, squares, models, forcing):

@@ -59,7 +59,8 @@ class PathState:
         if suits_gram_steps(problem, costs := BlockCosts(problem)):
             thinning = 1 if is_warm else first_thinning(problem, costs)
             ProximalNewton(monitor, problem, table, GramSteps(problem, is_warm), thinning).run()
-            return
+            # A Gram matrix loses twice the digits that a sample does, so that may get further.
+            last_C, is_warm = None, True
         steps = SampledSteps(self._rows.layout.n_problems, self._sampler, seed, is_warm)
         if last_C is None or problem.C > _LONGEST_STEP * last_C or not self._may_screen():
             self._screen = None

@@ -19,10 +19,10 @@ from .sparse_point import SparsePoint
 from .steps import Steps
 
 _CHECK_INTERVAL = 30
-_PATIENCE = 200  # separable rows at a large C make a linear program, whose walls come one by one
 _QUICK_STAGE = 5
 # A penalty that the gradient dwarfs starts stronger, or the first steps would fit every row.
 _LARGEST_GRADIENT, _WEAKENING, _SETTLED_FALL = 300.0, 4.0, 0.03
+_SEPARABLE_ROWS = 4  # for each feature; with more, steps on the whole Hessian need no such start
 
 
 class ProximalNewton:
@@ -48,7 +48,7 @@ class ProximalNewton:
             return largest(0.5 * steps.take(point, ones > 0, ones, gamma) / point.value)
 
         fit_on_samples(problem, thinning, step, functools.partial(point.begin_stage, gamma))
-        if not is_whole:
+        if not is_whole or problem.rows.summary.n_rows < _SEPARABLE_ROWS * len(table):
             is_feature = point.chosen.features < problem.rows.layout.n_features
             sizes = point.chosen.by_problem(np.abs(point.dual_weights) * is_feature)
             gradients = sizes / np.maximum(point.chosen.by_problem(is_feature), 1)
@@ -57,7 +57,7 @@ class ProximalNewton:
     def run(self) -> None:
         """Go on until the gap is proven, or no longer falls."""
         monitor, point = self._monitor, self.point
-        patience = Patience(_PATIENCE, counts_objective=True)
+        patience = Patience(self._steps.patience, counts_objective=True)
         while True:
             self.run_to_estimate()
             monitor.check(point.table, dual_scales=point.dual_scales)

@@ -25,6 +25,7 @@ class Steps(ABC):
 
     first_caution: float
     most_caution: float
+    patience: int  # steps that may pass without progress, at least
 
     def __init__(self, n_problems: int, is_warm: bool) -> None:
         self.is_warm = is_warm

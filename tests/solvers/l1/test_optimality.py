@@ -309,3 +309,23 @@ def test_a_proof_with_too_many_features_to_list_is_honest(monkeypatch):
     fit, problem, optimum = solved_with_l1("logistic", 2, "auto", l1_ratio=0.05)
     for max_iter in 1, 2, 3, None:
         assert_honest(fit(max_iter=max_iter), problem, optimum)
+
+
+@every_loss
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize(("mean", "spread", "most_steps"), [(1.7e9, 1e5, 20), (1e6, 1, 150)])
+def test_a_sparse_feature_with_a_large_mean(loss, n_classes, mean, spread, most_steps):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 8))
+    y = np.digitize(X[:, 0] + 0.5 * rng.normal(size=300), [0, 1][: n_classes - 1])
+    X[:, 0] *= spread
+    centred = mmlr_fast.fit(X, y, loss=loss, l1_ratio=1)
+    X[:, 0] += mean
+    model = mmlr_fast.fit(scipy.sparse.csr_array(X), y, loss=loss, l1_ratio=1)
+    assert model.objective_ == pytest.approx(centred.objective_, rel=1e-4)
+    assert model.n_iter_ < most_steps
+
+
+def test_fewer_rows_than_features_of_a_large_scale():
+    X = 1e5 * np.random.default_rng(3).normal(size=(12, 15))
+    assert mmlr_fast.fit(X, np.arange(12) % 3, loss="squared_hinge", l1_ratio=1).n_iter_ < 60
