@@ -60,7 +60,7 @@ def fit(
     multi_class : {"auto", "crammer_singer", "ovr"}
         ``"auto"`` trains three or more classes jointly, except for the squared hinge.
     solver : {"auto", "cd", "gd", "newton"}
-        ``"auto"`` starts with coordinate ascent and turns to Newton's method if that is slow.
+        ``"auto"`` starts with Newton's method on few features, and else with coordinate ascent.
     fit_intercept : bool
     sample_weight : array of shape (rows,), optional
     class_weight : "balanced" or dict from labels to weights, optional

@@ -119,7 +119,7 @@ def certify(Examples examples, weights, duals, repair, sums, shrunk_for, negligi
     cdef Span[double] by_column = float64s_of(worst)
     for part in range(job.parts):
         for at in range(size):
-            by_column[at // LANE_COUNT] = max(
+            by_column[at // LANE_COUNT] = fmax(
                 by_column[at // LANE_COUNT], examples.scratch.of(part)[WORST_VIOLATION * size + at])
     return totals, worst
 

@@ -170,8 +170,8 @@ def hessian_grams(Examples examples, scores, duals, is_flat, plan, rarities, int
     """
     cdef Grams job = Grams()
     cdef Matrix matrix = examples.matrix
-    job.duals, job.radii = reals_or_float32s_of(duals, examples.by_row), examples.by_column(plan.radii)
-    job.last_scores = table_of(scores, examples.by_row)
+    job.duals = reals_or_float32s_of(duals, examples.by_row)
+    job.last_scores, job.radii = table_of(scores, examples.by_row), examples.by_column(plan.radii)
     job.is_skipped = uint8s_of(is_flat if plan.radii is None else None)
     job.rarities, job.rates = float64s_of(rarities), float64s_of(plan.rates)
     job.form = plan.blocks if examples.n_columns > 1 else BY_COLUMN

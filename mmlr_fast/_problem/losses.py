@@ -144,10 +144,22 @@ class Softplus(Loss):
         return sum(costs) * (self.margin + math.log(own + len(costs) - 1) / self.gamma)
 
     def least_constant_total(self, costs: Sequence[float]) -> float:
-        """The loss is above both the hinge and the loss with no margin."""
-        total = sum(costs)
-        entropy = sum(cost * (math.log(total) - math.log(cost)) for cost in costs if cost > 0)
-        return max(Hinge(self.margin).least_constant_total(costs), entropy / self.gamma)
+        """The loss is above the hinge. It is also above that of the largest class against the
+        rest, plus the entropy of the rest, which is exact for two classes or with no margin."""
+        *rest, top = sorted(cost for cost in costs if cost > 0) or [0.0]
+        if not (others := sum(rest)):
+            return 0.0
+        entropy = sum(cost * (math.log(others) - math.log(cost)) for cost in rest)
+        of_two = self._least_total_of_two(max(top, others), min(top, others))
+        return max(Hinge(self.margin).least_constant_total(costs), of_two + entropy / self.gamma)
+
+    def _least_total_of_two(self, more: float, fewer: float) -> float:
+        """The slope is zero where the larger class's odds at its margin solve a quadratic."""
+        width, lead = self.gamma * self.margin, more - fewer
+        root = math.hypot(lead, 2 * math.sqrt(more) * math.sqrt(fewer) * math.exp(-width))
+        log_odds = math.log(lead + root) - math.log(2 * fewer) if root else -width
+        total = more * np.logaddexp(0, -log_odds) + fewer * np.logaddexp(0, log_odds + 2 * width)
+        return float(total) / self.gamma
 
     @property
     def typical_curvature(self) -> float:

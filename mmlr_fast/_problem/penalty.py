@@ -1,4 +1,4 @@
-"""The penalty on the weights. Its proximal step is in the kernels' ``penalty.pxi``."""
+"""The penalty on the weights. Its slopes and its part of the gap are in `SparsePenalty`."""
 
 from dataclasses import dataclass
 
@@ -9,7 +9,7 @@ from .._types import Floats
 
 @dataclass(frozen=True)
 class Penalty:
-    """r |w| + (1 − r) ½ w² for each weight, where r is `l1_ratio`. Methods work by element."""
+    """r |w| + (1 − r) ½ w² for each weight, where r is `l1_ratio`."""
 
     l1_ratio: float = 0.0
 

@@ -23,4 +23,5 @@ def test_the_totals_of_featureless_models(loss, n_classes, multi_class, sizes):
     assert [function.total_at_zero(costs) for costs in by_problem] == pytest.approx(at_zero)
     bounds = np.array([function.least_constant_total(costs) for costs in by_problem])
     assert (bounds <= optimum.objectives * (1 + 1e-9)).all()
-    assert (bounds >= 0.7 * optimum.objectives).all()
+    is_exact = not reference.is_joint or loss != "mmlr"
+    assert (bounds >= (1 - 1e-9 if is_exact else 0.7) * optimum.objectives).all()

@@ -93,7 +93,8 @@ cdef class Forecast:
             self.is_intercept_lagging[at] = (
                 repair_gaps[at] > LAGGING_SHARE * fmax(row_gaps[at], LAGGING_SHARE * goals[at]))
             self.excess = fmax(self.excess, fmin(self.gaps[at] / goals[at], NEVER))
-            self.relative_gap = fmax(self.relative_gap, fmin(self.gaps[at] / self.objectives[at], 1))
+            self.relative_gap = fmax(
+                self.relative_gap, fmin(self.gaps[at] / self.objectives[at], 1))
         self.row_gaps, self.last_share = row_gaps, share
         self.n_rises += has_risen
 
