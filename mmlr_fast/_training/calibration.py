@@ -187,7 +187,7 @@ class Calibrator:
             self._trainer.data.stored, team, self._sample, columns
         )
         parts = [Moments.of(scores, weights) for _, scores in batches]
-        return Moments(*map(np.concatenate, zip(*parts, strict=True)))
+        return Moments(*map(np.concatenate, zip(*parts, strict=True))).without_noise()
 
     def _log_class_weights(self) -> Floats:
         columns = self._trainer.columns

@@ -16,7 +16,9 @@ _SCORES_PER_FOLD = 1 << 18
 _ROWS_PER_FOLD = 1 << 13
 _N_GROUPS = 160
 _LARGEST_SCORE = 1e6  # in deviations; its square must fit in float32
-_ROUNDING_NOISE = 1e-13  # of a score; magnified, it would pass for evidence
+# Magnified, these would pass for evidence. The solver's is left where a hinge gives up on a class.
+_ROUNDING_NOISE = 1e-13  # of a score
+_SOLVER_NOISE = 1e-6  # of a score, and of the widest spread of any class
 
 
 class Moments(NamedTuple):
@@ -30,8 +32,14 @@ class Moments(NamedTuple):
         changes = scores - scores[0]  # so that a constant score has no spread, even by rounding
         mean = np.average(changes, axis=0, weights=weights)
         deviations = np.sqrt(np.average((changes - mean) ** 2, axis=0, weights=weights))
-        is_constant = deviations <= _ROUNDING_NOISE * np.abs(scores[0])
-        return cls(scores[0] + mean, np.where(is_constant, 1, deviations))
+        return cls(scores[0] + mean, deviations)
+
+    def without_noise(self) -> Moments:
+        """Give a deviation of 1 to the classes whose scores are as good as constant."""
+        sizes, deviations = np.abs(self.means), self.deviations
+        of_solver = _SOLVER_NOISE * np.minimum(sizes, deviations.max())
+        is_constant = deviations <= np.maximum(_ROUNDING_NOISE * sizes, of_solver)
+        return Moments(self.means, np.where(is_constant, 1, deviations))
 
     def standardised(self, scores: Floats) -> Floats:
         """Return float32, with a row for each class."""

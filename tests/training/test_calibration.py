@@ -55,7 +55,7 @@ def test_probabilities_are_near_the_truth_and_decide(loss, n_classes, multi_clas
     np.testing.assert_array_equal(np.argsort(-probabilities), model.predict_top_k(X, n_classes)[0])
     is_poor_ranker = loss in ("mmlr", "hinge") and multi_class == "ovr"
     allowance = 1.1 if is_poor_ranker else 1.03
-    if np.abs(model.coef_).max(axis=1).min() < 1e-9:  # the hinge's optimum gives up on a class
+    if np.abs(model.coef_).max(axis=1).min() < 1e-6:  # the hinge's optimum gives up on a class
         assert (loss, multi_class) == ("hinge", "ovr")
         allowance = 1.13
     assert log_loss(probabilities, y) < allowance * log_loss(peer.predict_proba(X), y)

@@ -78,7 +78,7 @@ def test_blocks_are_those_of_the_products(
     for blocks, matrices in expected.items():
         found = rows.hessian_blocks(BlockPlan(blocks, True, ALL_ROWS, None, 1.0))
         if blocks is Blocks.WHOLE:
-            found = rows.layout.kernels.couple_classes(found, n_columns)
+            found = rows.layout.kernels.couple_classes(found, size, n_columns, n_columns - 1)
         assert_allclose(symmetric(found), matrices, atol=1e-9 * np.abs(matrices).max())
 
 
