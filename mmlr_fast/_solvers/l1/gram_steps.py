@@ -35,7 +35,7 @@ def suits_gram_steps(problem: Problem[Shard], costs: BlockCosts) -> bool:
 
 class GramSteps(Steps):
     first_caution, most_caution = 0.03, 1.0
-    patience = 20
+    takes_all, patience = True, 20
 
     def __init__(self, problem: Problem[Shard], is_warm: bool) -> None:
         layout = self._layout = problem.rows.layout

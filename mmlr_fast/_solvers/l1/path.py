@@ -59,6 +59,9 @@ class PathState:
         if suits_gram_steps(problem, costs := BlockCosts(problem)):
             thinning = 1 if is_warm else first_thinning(problem, costs)
             ProximalNewton(monitor, problem, table, GramSteps(problem, is_warm), thinning).run()
+            if monitor.is_done:
+                self._screen = None
+                return
             # A Gram matrix loses twice the digits that a sample does, so that may get further.
             last_C, is_warm = None, True
         steps = SampledSteps(self._rows.layout.n_problems, self._sampler, seed, is_warm)

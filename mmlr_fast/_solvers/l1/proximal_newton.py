@@ -14,7 +14,6 @@ from ..monitor import Monitor, Patience
 from ..problem import Problem, largest
 from ..stages import Stages
 from ..thinning import fit_on_samples
-from .gram_steps import GramSteps
 from .sparse_point import SparsePoint
 from .steps import Steps
 
@@ -39,8 +38,8 @@ class ProximalNewton:
         self._monitor, self._steps, self._stages = monitor, steps, Stages(problem, _QUICK_STAGE)
         if steps.is_warm:
             self._stages.gamma = problem.loss.gamma
-        is_whole, gamma = isinstance(steps, GramSteps), self._stages.gamma
-        point = self.point = SparsePoint(problem, table, gamma, thinning, takes_all=is_whole)
+        gamma = self._stages.gamma
+        point = self.point = SparsePoint(problem, table, gamma, thinning, steps.takes_all)
         # The part of its target that an estimate must reach.
         self._optimism = ones = np.ones(problem.rows.layout.n_problems)
 
@@ -48,7 +47,7 @@ class ProximalNewton:
             return largest(0.5 * steps.take(point, ones > 0, ones, gamma) / point.value)
 
         fit_on_samples(problem, thinning, step, functools.partial(point.begin_stage, gamma))
-        if not is_whole or problem.rows.summary.n_rows < _SEPARABLE_ROWS * len(table):
+        if not steps.takes_all or problem.rows.summary.n_rows < _SEPARABLE_ROWS * len(table):
             is_feature = point.chosen.features < problem.rows.layout.n_features
             sizes = point.chosen.by_problem(np.abs(point.dual_weights) * is_feature)
             gradients = sizes / np.maximum(point.chosen.by_problem(is_feature), 1)

@@ -35,6 +35,7 @@ _FAR_TOO_LONG = 0.3  # a step that is cut to less than this
 
 class SampledSteps(Steps):
     first_caution = most_caution = 0.2
+    takes_all = False
     patience = 200  # separable rows at a large C make a linear program, whose walls come one by one
 
     def __init__(self, n_problems: int, sampler: HessianSampler, seed: int, is_warm: bool) -> None:

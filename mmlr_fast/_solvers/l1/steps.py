@@ -25,6 +25,7 @@ class Steps(ABC):
 
     first_caution: float
     most_caution: float
+    takes_all: bool  # the weights, in place of a working set
     patience: int  # steps that may pass without progress, at least
 
     def __init__(self, n_problems: int, is_warm: bool) -> None:
