@@ -7,7 +7,7 @@ from typing import Any
 from ._prediction.fitted import Fitted
 from ._problem.options import Options
 from ._progress import progress_bar
-from ._training.out_of_fold import OutOfFoldScores
+from ._training.folds import Fold
 from ._training.sequence import train
 from ._training.trainer import Trainer
 from ._wording import Message, brief, option
@@ -23,11 +23,11 @@ def train_models(
     settings: Sequence[Options],
     init: Model | None = None,
     *,
-    out_of_fold: Sequence[Sequence[OutOfFoldScores]] | None = None,
+    folds: Sequence[Fold] | None = None,
     category: type[Warning] = ConvergenceWarning,
 ) -> list[Model]:
     """Run `train` for a public function, to whose caller any warning points."""
-    fits = train_with_progress(trainer, settings, checked_init(init), out_of_fold)
+    fits = train_with_progress(trainer, settings, checked_init(init), folds)
     warn_about(fits, category, stacklevel=4)
     return list(map(Model, fits))
 
@@ -36,13 +36,13 @@ def train_with_progress(
     trainer: Trainer[Any],
     settings: Sequence[Options],
     init: Fitted | None,
-    out_of_fold: Sequence[Sequence[OutOfFoldScores]] | None = None,
+    folds: Sequence[Fold] | None = None,
     verbose: bool | None = None,
 ) -> list[Fitted]:
     """`verbose` takes the place of that option, and is not kept with the models."""
     with progress_bar(trainer.options.verbose if verbose is None else verbose) as watcher:
         trainer.watcher = watcher
-        return train(trainer, settings, init, out_of_fold)
+        return train(trainer, settings, init, folds)
 
 
 def checked_init(init: object) -> Fitted | None:

@@ -1,5 +1,6 @@
 """Error messages: users' values in them, and the options that they name."""
 
+import re
 import reprlib
 from collections.abc import Callable, Iterator
 from string.templatelib import Interpolation, Template, convert
@@ -10,6 +11,7 @@ import numpy as np
 _SHORTENER = reprlib.Repr()
 _SHORTENER.maxlist = _SHORTENER.maxdict = 3
 _SHORTENER.maxstring = _SHORTENER.maxother = 30
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 def brief(value: Any) -> str:
@@ -19,6 +21,20 @@ def brief(value: Any) -> str:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     return _SHORTENER.repr(value)
+
+
+def plain_label(label: Any) -> str:
+    if isinstance(label, bool | str):
+        return str(label)
+    if isinstance(label, int | float):
+        return f"{label:d}" if isinstance(label, int) else f"{label:.17g}"
+    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
+
+
+def spell_label(label: Any, is_tag: bool = False) -> str:
+    """Quote, as Python would, a label that could break a line or a list, or command a terminal."""
+    text = plain_label(label)
+    return repr(text) if _UNSAFE.search(text) or (is_tag and "," in text) else text
 
 
 class Placeholder(str):

@@ -32,6 +32,8 @@ def fit(
     max_iter: int | None = None,
     init: Model | None = None,
     calibrate: bool = False,
+    folds: int | str = "auto",
+    min_precision: float | None = None,
     prune: float | str = 0.0,
     min_labels: int | str = "auto",
     tune_thresholds: str | None = None,
@@ -71,19 +73,25 @@ def fit(
     init : Model, optional
         An earlier model to start from.
     calibrate : bool
-        Also fit `Model.predict_proba`, on the out-of-fold scores of five further fits.
+        Also fit `Model.predict_proba`, on the rows that further fits hold out.
         Predictions then follow the probabilities, weighed by any class weights.
+    folds : int or "auto"
+        How many of five folds those fits hold out in turn, from 1 to 5. ``"auto"`` holds out about
+        5,000 rows: all folds of a small set, and one small fold of a large one.
+    min_precision : float, optional
+        With `calibrate`, `Model.predict` gives None where it is too unsure for the held-out rows
+        to have this precision.
     prune : float or "auto"
         Drop the weights that are smaller than this after the solve, and give a sparse `coef_`.
         ``"auto"``, for features of one scale, drops those that hold 2% of each class's ‖w‖²;
         with an `l1_ratio`, only zeros. `converged_` speaks of the solve; `objective_` and
         `duality_gap_`, of what is kept.
     min_labels : int or "auto"
-        The fewest labels that a multi-label `Model.predict` gives a row. ``"auto"`` is 1 if every
-        training row has a label, and else 0.
+        The fewest labels that a multi-label `Model.predict` gives a row. ``"auto"`` is 1 if 98% of
+        the training rows have a label, and else 0.
     tune_thresholds : {"f1_micro", "f1_macro"}, optional
-        Move the thresholds of a multi-label or two-class model to suit this score, judged on the
-        same out-of-fold scores as calibration.
+        Move the thresholds to suit this score, judged on the same held-out rows as calibration.
+        Three or more classes take only ``"f1_macro"``, and are then calibrated too.
     n_jobs : int, optional
         The most threads to use; -1 is all. By default, those that the process may use.
     random_state : int
@@ -109,6 +117,8 @@ def fit(
         tol=tol,
         max_iter=max_iter,
         calibrate=calibrate,
+        folds=folds,
+        min_precision=min_precision,
         prune=prune,
         min_labels=min_labels,
         tune_thresholds=tune_thresholds,

@@ -17,6 +17,7 @@ from ._prediction.calibration import Calibration
 from ._prediction.fitted import Fitted
 from ._prediction.rule import largest
 from ._prediction.sparse_weights import SparseWeights, pruned, thresholds_for, weights_of
+from ._prediction.validation import Validation
 from ._prediction.weights import Weights
 from ._problem.options import Options
 from ._rows.data import Stored
@@ -80,6 +81,12 @@ class Model:
         The curves that turn scores into logits, if the model was calibrated.
     thresholds_ : array or None
         After ``tune_thresholds``, the `decision_function` above which `predict` gives each label.
+        Of three or more classes it gives the one that is furthest above.
+    validation_ : Validation or None
+        The scores on held-out rows, if the fit used folds.
+    min_probability_ : float or None
+        `predict` gives None in place of a less likely label. ``min_precision`` sets it, and it may
+        be assigned.
     min_labels_ : int
         The fewest labels that a multi-label `predict` gives a row.
     zero_based : bool or None
@@ -103,6 +110,7 @@ class Model:
     history_ = _Field[Sequence[Progress]]("report.history")
     calibration_ = _Field[Calibration | None]("rule.calibration")
     thresholds_ = _Field[Floats | None]("rule.thresholds")
+    validation_ = _Field[Validation | None]("validation")
     min_labels_ = _Field[int]("rule.min_labels")
     zero_based = _Field[bool | None]("zero_based")
     intercept_scaling = _Field[float | None]("intercept_scaling")
@@ -146,6 +154,16 @@ class Model:
     def intercept_(self, intercept: Floats) -> None:
         self._store_weights_as(lambda weights: weights.with_intercept(np.asarray(intercept)))
 
+    @property
+    def min_probability_(self) -> float | None:
+        return self._fitted.rule.min_probability
+
+    @min_probability_.setter
+    def min_probability_(self, least: float | None) -> None:
+        fitted = _replaced(self._fitted, ["rule", "min_probability"], least)
+        fitted.check_min_probability()
+        self._fitted = fitted
+
     def __repr__(self) -> str:
         options, weights = self.options, self._fitted.weights
         gamma = "" if options.effective_gamma is None else f", gamma={options.effective_gamma:g}"
@@ -174,9 +192,10 @@ class Model:
         """Return each row's label or, for a multi-label model, a matrix of 0 and 1.
 
         That has a column for each of `classes_`, and is a CSR array if the fit's `y` was sparse.
+        With a `min_probability_` the labels are objects, and None where the model is unsure.
         """
         fitted = self._fitted
-        answers = fitted.answers(*self._admit(X))
+        answers = fitted.answers(*self._admit(X), may_abstain=True)
         if answers.label_starts is None:
             return answers.as_given()
         if fitted.rule.gives_sparse:
@@ -193,13 +212,16 @@ class Model:
         """Return the share of rows whose label, or whole label set, is predicted right."""
         return accuracy(self._fitted.answers(*self._admit(X)), y, sample_weight)
 
-    def predict_top_k(self, X: Matrix, k: int) -> tuple[Array, Floats]:
+    def predict_top_k(
+        self, X: Matrix, k: int, *, probabilities: bool = False
+    ) -> tuple[Array, Floats]:
         """Return each row's k best labels and their scores, best first, as (rows, k) arrays.
 
-        With two classes the first class's score is minus the second's.
+        With two classes the first class's score is minus the second's. With `probabilities`, those
+        take the place of the scores.
         """
         check_k(k, len(self.classes_), "classes")
-        positions, decisions = self._fitted.top_k(k, *self._admit(X))
+        positions, decisions = self._fitted.top_k(k, *self._admit(X), probabilities)
         return self.classes_.take(positions), decisions
 
     def top_features(

@@ -15,7 +15,7 @@ with needs_extra("onnx"):
     from skl2onnx.common.shape_calculator import calculate_linear_classifier_output_shapes
     from skl2onnx.common.utils_classifier import get_label_classes
 
-from ._prediction.calibration import Calibration
+from ._prediction.calibration import LEAST_TRUST, Calibration
 from ._prediction.rule import Rule
 from ._prediction.weights import Weights
 from ._types import Array
@@ -76,7 +76,12 @@ def _calibrated(node: _Graph, scores: str, calibration: Calibration) -> str:
     size, root = node("Abs", x), node("Sqrt", node("Add", node("Mul", x, x), 1.0))
     bent = node("Mul", node("Sign", x), node("Log", node("Add", size, root)))
     asinh = node("Where", node("Less", size, 1e-5), x, bent)
-    return node("Add", node("Mul", asinh, calibration.slopes), calibration.offsets)
+    logits = node("Add", node("Mul", asinh, calibration.slopes), calibration.offsets)
+    if calibration.weak_scores is None:
+        return logits
+    (low, high), best = calibration.weak_scores, node("ArgMax", scores, axis=1)
+    trust = node("Div", node("Sub", node("GatherElements", scores, best, axis=1), low), high - low)
+    return node("Mul", logits, node("Min", node("Max", trust, LEAST_TRUST), 1.0))
 
 
 def _by_class(node: _Graph, values: str, rule: Rule) -> str:
@@ -152,6 +157,11 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         raise ValueError(f"mmlr_fast's estimators need a target_opset of {_OLDEST_OPSET} or more")
     estimator, node, (X,) = operator.raw_operator, _Graph(scope, container), operator.inputs
     weights, rule = fitted_of(estimator.model_).weights, fitted_of(estimator.model_).rule
+    if rule.min_probability is not None:
+        raise ValueError(
+            "ONNX has no label for None: set model_.min_probability_ to None, and cut the "
+            "probabilities yourself"
+        )
     dtype = np.float64 if guess_numpy_type(X.type) == np.float64 else np.float32
     decisions = scores = _scores(node, X.full_name, weights, dtype)
     if rule.calibration is not None:

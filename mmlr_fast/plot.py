@@ -8,19 +8,31 @@ import numpy as np
 from . import losses as _losses
 from ._extras import needs_extra
 from ._prediction.sparse_weights import pruned
+from ._prediction.validation import CUTS, Validation
 from ._problem.options import Options
 from ._types import Array, Matrix
 from ._wording import brief
 from .model import Model, check_k, fitted_of
+from .text.model import TextModel
 
 with needs_extra("plot"):
     from matplotlib import pyplot
     from matplotlib.axes import Axes
 
-__all__ = ["convergence", "losses", "path", "top_features", "validation_curve"]
+__all__ = [
+    "confusion",
+    "convergence",
+    "losses",
+    "path",
+    "precision_coverage",
+    "top_features",
+    "validation_curve",
+]
 
 # Users' words are never read as mathematics or TeX.
 _AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+_CENTRED: dict[str, Any] = {"ha": "center", "va": "center"}
+_MARKED_CUTS = (0.5, 0.7, 0.9, 0.99)
 # A solid hinge would hide a sharp MMLR.
 _HINGE_STYLES = {"hinge": "k:", "squared_hinge": "k--"}
 
@@ -122,6 +134,7 @@ def path(
     Of those that leave together, the largest come first. With `count`, draw how many weights are
     not zero instead.
     """
+    models = list(models)
     fits = sorted(map(_model_of, models), key=lambda model: model.options.C)
     Cs = [model.options.C for model in fits]
     if len(set(Cs)) < 2 or len({fitted_of(model).weights.shape for model in fits}) > 1:
@@ -133,7 +146,7 @@ def path(
         ax.set(xscale="log", xlabel="C", ylabel="weights that are not zero")
         return ax
     check_k(k, np.inf, "weights")
-    listed, classes = fits[0]._names_of_features(names), fits[0].classes_
+    listed, classes = fits[0]._names_of_features(_names_for(models[0], names)), fits[0].classes_
     ax = _axes(ax)
     lines, labels = [], []
     for column, feature in _first_to_leave_zero(coefs, k):
@@ -168,8 +181,8 @@ def top_features(
     classes: Iterable[Any] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw `Model.top_features` of a model or fitted estimator, for all or the listed classes."""
-    top = _model_of(model).top_features(names, k)
+    """Draw `Model.top_features` of any model or fitted estimator, for all or the listed classes."""
+    top = _model_of(model).top_features(_names_for(model, names), k)
     wanted = top if classes is None else classes
     shown = list(wanted) if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]
     if not shown or not all(label in top for label in shown):
@@ -192,6 +205,62 @@ def top_features(
     return ax
 
 
+def confusion(model: Any, k: int = 20, *, ax: Axes | None = None) -> Axes:
+    """Draw `validation_.confusion`, shaded by each cell's part of its true class.
+
+    Of more than k classes, it shows those that take part in the most errors.
+    """
+    validation = _validation_of(model)
+    check_k(k, np.inf, "classes")
+    n_right, n_given, n_true = validation.counts
+    shown = np.sort(np.argsort(2 * n_right - n_given - n_true, kind="stable")[:k])
+    cells = validation.confusion[np.ix_(shown, shown)]
+    ax = _axes(ax, height=6.0)
+    shares = cells / np.where(n_true > 0, n_true, 1)[shown, None]
+    ax.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    size = min(10, 130 / len(shown))
+    for row, column in zip(*np.nonzero(cells), strict=True):
+        colour = "white" if shares[row, column] > 0.5 else "black"
+        ax.text(column, row, f"{cells[row, column]:.0f}", c=colour, size=size, **_CENTRED)
+    names, ticks = list(map(str, validation.classes[shown])), range(len(shown))
+    ax.set_xticks(ticks, names, rotation=90, **_AS_TYPED)
+    ax.set_yticks(ticks, names, **_AS_TYPED)
+    ax.set(xlabel="predicted", ylabel="true")
+    return ax
+
+
+def precision_coverage(model: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the held-out precision against the part of the rows that get an answer.
+
+    Some of the points are marked with the `min_probability_` that gives them.
+    """
+    above_cuts = _validation_of(model).above_cuts
+    assert above_cuts is not None
+    n_right, n_given = above_cuts[:, above_cuts[1] > 0]
+    coverages, precisions = n_given / n_given[0], n_right / n_given
+    ax = _axes(ax)
+    ax.plot(coverages, precisions, ".-")
+    for cut, *point in zip(CUTS, coverages, precisions, strict=False):
+        if cut in _MARKED_CUTS:
+            ax.annotate(f"p ≥ {cut:g}", tuple(point), (4, 4), textcoords="offset points")
+    ax.set(xlabel="coverage", ylabel="held-out precision")
+    return ax
+
+
+def _validation_of(model: Any) -> Validation:
+    found = _model_of(model)
+    if found.validation_ is None:
+        raise ValueError("the model has no validation_: fit it with calibrate=True")
+    if found.is_multilabel:
+        raise ValueError("this plot is for one label a row; print validation_ in its place")
+    return found.validation_
+
+
+def _names_for(model: Any, names: Sequence[str] | Array | None) -> Sequence[str] | Array | None:
+    is_of_text = names is None and isinstance(model, TextModel)
+    return model.vectorizer.get_feature_names_out() if is_of_text else names
+
+
 def _axes(ax: Axes | None, height: float = 4.2) -> Axes:
     if ax is not None:
         return ax
@@ -199,7 +268,9 @@ def _axes(ax: Axes | None, height: float = 4.2) -> Axes:
 
 
 def _model_of(model: Any) -> Model:
-    found = getattr(model, "model_", model)
+    found = model.model if isinstance(model, TextModel) else getattr(model, "model_", model)
     if not isinstance(found, Model):
-        raise ValueError(f"a Model or a fitted estimator is needed, not {brief(model)}")
+        raise ValueError(
+            f"a Model, a TextModel or a fitted estimator is needed, not {brief(model)}"
+        )
     return found

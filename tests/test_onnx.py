@@ -331,3 +331,17 @@ def test_a_missing_package_names_the_extra(package, child_environment):
         [sys.executable, "-c", code], env=child_environment, capture_output=True, text=True
     )
     assert 'pip install ".[onnx]"' in result.stderr
+
+
+def test_the_doubt_and_the_thresholds_of_a_text_model():
+    model = mmlr_fast.fit_text(*texts(), tune_thresholds="f1_macro")
+    X = model.vectorizer.transform([*texts()[0], "word1 and words that it never saw"])
+    assert model.model.calibration_.weak_scores is not None
+    model.model.thresholds_ = np.array([0.0, 1.0, -1.0])
+    assert_same_answers(MMLRClassifier.from_model(model.model), X)
+
+
+def test_a_model_that_may_not_answer_is_refused():
+    X, y = rows(2)
+    with pytest.raises(ValueError, match="min_probability_"):
+        run(MMLRClassifier(calibrate=True, min_precision=0.5).fit(X, y), X)

@@ -8,6 +8,7 @@ import pytest
 from matplotlib import pyplot
 from matplotlib.figure import Figure
 from problems import dense, made_model
+from text_reference import topical
 
 import mmlr_fast
 from mmlr_fast import plot
@@ -122,3 +123,38 @@ def test_a_path_shows_weights_or_their_number(prune):
 def test_one_numbered_class_needs_no_list():
     model = mmlr_fast.fit(np.eye(3), [0, 1, 2])
     assert [text.get_text() for text in plot.top_features(model, classes=1).texts] == ["1"]
+
+
+@pytest.fixture(scope="module")
+def text_model():
+    texts, labels = topical(300, 4, n_words=5)
+    return mmlr_fast.fit_text(texts, [label.replace("class", "$a^$") for label in labels])
+
+
+def test_the_confusion_matrix_shows_the_classes_with_most_errors(text_model):
+    matrix = text_model.validation_.confusion
+    ax = plot.confusion(text_model)
+    assert [int(text.get_text()) for text in ax.texts] == matrix[matrix > 0].tolist()
+    assert "$a^$ 3" in drawn(ax)
+    errors = matrix.sum(axis=0) + matrix.sum(axis=1) - 2 * matrix.diagonal()
+    (shown,) = plot.confusion(text_model, k=1).get_xticklabels()
+    assert shown.get_text() == text_model.classes_[errors.argmax()]
+
+
+def test_precision_rises_from_the_accuracy_as_coverage_falls(text_model):
+    coverages, precisions = plot.precision_coverage(text_model).lines[0].get_data()
+    assert (coverages[0], precisions[0]) == (1, pytest.approx(text_model.validation_.accuracy))
+    assert (np.diff(coverages) <= 0).all()
+    assert precisions[-1] > precisions[0]
+
+
+def test_plots_take_a_text_model_and_name_its_terms(text_model):
+    (term, _), *_ = text_model.top_features(1)[text_model.classes_[0]]
+    assert plot.top_features(text_model, k=1).get_yticklabels()[0].get_text() == term
+    assert plot.convergence(text_model).lines
+
+
+@pytest.mark.parametrize("draw", [plot.confusion, plot.precision_coverage])
+def test_held_out_plots_need_folds(draw):
+    with pytest.raises(ValueError, match="calibrate=True"):
+        draw(mmlr_fast.fit(X, y))

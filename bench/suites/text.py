@@ -45,15 +45,17 @@ def prediction(folder: Path) -> Rows:
             loading, model = timed(partial(mmlr_fast.load, saved))
             peer = peers.FastText(corpus, *train, Path(scratch))
             peer.train()
-            models = model, peer.load()
+            theirs = peer.load().predict
         ready, stride = list(map(peers.split, texts)), 1 + len(texts) // SINGLE_TEXTS
         row = {"Corpus": corpus}
-        for case, n_texts, inputs in (
-            ("One text", len(texts[::stride]), (texts[::stride], ready[::stride])),
-            ("A batch", len(texts), ([texts], [ready])),
+        singles = len(texts[::stride]), (texts[::stride], ready[::stride])
+        for case, ours, (n_texts, inputs) in (
+            ("One text", model.predict, singles),
+            ("Its probabilities", model.predict_proba, singles),
+            ("A batch", model.predict, (len(texts), ([texts], [ready]))),
         ):
-            pairs = zip(models, inputs, strict=True)
-            calls = [lambda m=each, x=items: list(map(m.predict, x)) for each, items in pairs]
+            pairs = zip((ours, theirs), inputs, strict=True)
+            calls = [lambda f=each, x=items: list(map(f, x)) for each, items in pairs]
             row[case] = " / ".join(duration(t / n_texts) for t in median_seconds(*calls, repeats=5))
         yield row | {"`load`": duration(loading)}
 

@@ -10,6 +10,7 @@ import numpy as np
 from .._kernels.grouping import group_items, group_objects, totals_by_code
 from .._kernels.machine import Team
 from .._problem.options import LARGEST_WEIGHT
+from .._rows.data import numbers_in_runs
 from .._sparse import csr_array, is_sparse
 from .._types import Array, Floats
 from .._wording import Message, brief, option
@@ -77,16 +78,17 @@ class Targets(NamedTuple):
         stride = len(self.classes) + 1
         return np.isin(rows * stride + labels, self.label_rows() * stride + self.labels)
 
-    def has_unlabelled_rows(self, row_weights: Floats) -> bool:
+    def unlabelled_weight(self, row_weights: Floats) -> float:
         starts = self.label_starts
-        return starts is not None and bool(row_weights[np.diff(starts) == 0].any())
+        return 0.0 if starts is None else float(row_weights[np.diff(starts) == 0].sum())
 
     def of_rows(self, rows: Array) -> Targets:
         if self.label_starts is None:
             return self._replace(labels=self.labels[rows])
-        matrix = self.as_given()[rows]
-        starts = matrix.indptr.astype(np.int64)
-        return self._replace(labels=matrix.indices.astype(np.int32), label_starts=starts)
+        firsts, lengths = self.label_starts[:-1][rows], np.diff(self.label_starts)[rows]
+        starts = np.append(0, np.cumsum(lengths, dtype=np.int64))
+        labels = self.labels[numbers_in_runs(firsts, lengths)].astype(np.int32, copy=False)
+        return self._replace(labels=labels, label_starts=starts)
 
     def class_totals(self, row_weights: Floats) -> Floats:
         """Add up the weights of each class's rows."""

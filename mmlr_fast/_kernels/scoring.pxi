@@ -133,34 +133,6 @@ def score(Team team, matrix, weights, intercepts, scores, bint is_checked, rows=
 
 
 @cython.final
-cdef class RowScorer:
-    """Scores one row at a time, where the steps around `score` would take longer than it does."""
-
-    cdef Score job
-    cdef object arrays
-
-    def __init__(self, weights, intercepts, Py_ssize_t n_features):
-        self.job, self.arrays = Score(), (weights, intercepts)
-        self.job.matrix.n_rows, self.job.matrix.n_features = 1, n_features
-        self.job.bind(weights, intercepts)
-        self.job.matrix.row_stride = self.job.matrix.feature_stride = 1
-
-    def __call__(self, values, features):
-        """Return the scores, with the shape (1, columns), unless one is not a number."""
-        cdef Score job = Score.__new__(Score)
-        cdef int64_t[2] starts = [0, min(len(values), len(features))]
-        job.weights, job.pruned, job.matrix = self.job.weights, self.job.pruned, self.job.matrix
-        job.matrix.offsets.data, job.matrix.offsets.size = starts, sizeof(starts)
-        job.matrix.offsets.item_size = sizeof(int64_t)
-        job.matrix.indices = memory_of(features, SIGNED, FOUR_OR_EIGHT)
-        job.matrix.values = memory_of(values, FLOATS, FOUR_OR_EIGHT)
-        scores = np.empty((1, job.weights.width), dtype)
-        job.scores = reals_of(scores, Shape(1, job.weights.width))
-        job.work(0, 0, 1)
-        return None if job.failed else scores
-
-
-@cython.final
 cdef class FeatureSquares(RowJob):
     cdef Span[Real] costs, sums
 

@@ -22,11 +22,14 @@ class Rule(NamedTuple):
     label_order : array or None
         Positions in `classes`, in the order of a LIBLINEAR model's labels, which settles ties.
     thresholds : array or None
-        By column, the decision above which a label is on, if that is not zero.
+        By column, the decision above which a label is on, if that is not zero. Of three or more
+        classes, the one that is furthest above its own is predicted.
     min_labels : int
         A row with fewer labels gets the best of the others.
     gives_sparse : bool
         Whether users get label sets as a sparse matrix.
+    min_probability : float or None
+        Users get no label that is less likely than this.
     """
 
     classes: Array
@@ -38,6 +41,7 @@ class Rule(NamedTuple):
     thresholds: Floats | None = None
     min_labels: int = 0
     gives_sparse: bool = False
+    min_probability: float | None = None
 
     @classmethod
     def of(cls, options: Options, classes: Array, is_joint: bool, is_multilabel: bool) -> Rule:
@@ -52,6 +56,12 @@ class Rule(NamedTuple):
     @property
     def has_probabilities(self) -> bool:
         return self.calibration is not None or self.logit_factor is not None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the answer is simply the class with the largest decision."""
+        has_cuts = self.thresholds is not None or self.min_probability is not None
+        return not (self.is_multilabel or has_cuts or self.label_order is not None)
 
     def decisions(self, scores: Floats) -> Floats:
         """Give what the labels follow: the scores, unless a calibration reorders them."""
@@ -68,29 +78,54 @@ class Rule(NamedTuple):
             )
             best: Array = is_second.view(np.uint8)
         else:
-            best = decisions.argmax(1) if order is None else order[decisions[:, order].argmax(1)]
+            leads = self._leads(decisions)
+            best = leads.argmax(1) if order is None else order[leads[:, order].argmax(1)]
         return Targets(self.classes, best)
+
+    def are_sure(self, scores: Floats, answers: Targets) -> Array:
+        """Say of each answer whether it reaches `min_probability`."""
+        chances = self.probabilities(scores)[answers.label_rows(), answers.labels]
+        is_sure: Array = chances >= (self.min_probability or 0)
+        return is_sure
+
+    def sure_answers(self, scores: Floats) -> Targets:
+        """Give `answers`, but with a last class of None for those that are not sure."""
+        answers = self.answers(scores)
+        if self.min_probability is None:
+            return answers
+        classes = np.append(self.classes.astype(object), np.array(None))
+        labels = answers.labels.astype(np.intp)
+        return Targets(classes, np.where(self.are_sure(scores, answers), labels, len(classes) - 1))
 
     def answer(self, scores: Floats) -> Any:
         """Give one row's label, or its list of labels.
 
         The plain case is a shortcut past `answers`, whose arrays would slow down a short text.
         """
-        if self.is_multilabel or self.label_order is not None or self.thresholds is not None:
-            return self.answers(scores).by_row(self.classes)[0]
+        if not self.is_plain:
+            answers = self.sure_answers(scores)
+            return answers.by_row(answers.classes)[0]
         decisions = scores if self.calibration is None else self.decisions(scores)
         return self.classes.item(
             decisions.argmax() if decisions.size > 1 else int(decisions.item() > 0)
         )
 
-    def top_k(self, scores: Floats, k: int, team: Team) -> tuple[Array, Floats]:
-        """Return the best classes' positions, and their decisions."""
-        decisions = self.by_class(self.decisions(scores))
-        if self.label_order is None:
-            return largest(decisions, k, team)
-        order = self.label_order[::-1] if self._is_pair else self.label_order  # as ties fall above
-        positions, best = largest(decisions[:, order], k, team)
-        return order[positions], best
+    def top_k(
+        self, scores: Floats, k: int, team: Team, gives_probabilities: bool = False
+    ) -> tuple[Array, Floats]:
+        """Return the best classes' positions, and their decisions or probabilities."""
+        decisions, order = self.by_class(self.decisions(scores)), self.label_order
+        leads = decisions if self._is_pair or self.is_multilabel else self._leads(decisions)
+        if order is None:
+            positions, best = largest(leads, k, team)
+        else:
+            order = order[::-1] if self._is_pair else order  # as ties fall above
+            positions, best = largest(leads[:, order], k, team)
+            positions = order[positions]
+        if gives_probabilities or leads is not decisions:
+            values = self.probabilities(scores) if gives_probabilities else decisions
+            best = np.take_along_axis(values, positions, axis=1)
+        return positions, best
 
     def probabilities(self, scores: Floats) -> Floats:
         if self.calibration is not None:
@@ -99,16 +134,10 @@ class Rule(NamedTuple):
             assert self.logit_factor is not None
             logits, is_softmax = self.logit_factor * scores, self.is_joint
         if self._is_pair or self.is_multilabel:
-            with np.errstate(over="ignore"):
-                odds_against: Floats = np.exp(self.by_class(np.negative(logits, out=logits)))
-            odds_against += 1
-            return np.reciprocal(odds_against, out=odds_against)
+            return load_kernels().sigmoids(logits, self._is_pair)
         if not is_softmax:  # the logarithm of each class's own sigmoid
             logits = np.minimum(logits, 0) - np.log1p(np.exp(-np.abs(logits)))
-        logits -= logits.max(axis=1, keepdims=True)
-        odds: Floats = np.exp(logits, out=logits)
-        odds /= odds.sum(axis=1, keepdims=True)
-        return odds
+        return load_kernels().softmax_in_place(logits)
 
     def by_class(self, values: Floats) -> Floats:
         """Give the one column of two classes its mirror image."""
@@ -121,6 +150,9 @@ class Rule(NamedTuple):
     @property
     def _cuts(self) -> Floats | float:
         return 0.0 if self.thresholds is None else self.thresholds
+
+    def _leads(self, decisions: Floats) -> Floats:
+        return decisions if self.thresholds is None else decisions - self.thresholds
 
     def _label_sets(self, decisions: Floats) -> Targets:
         is_on = decisions > self._cuts

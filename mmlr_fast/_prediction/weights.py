@@ -10,7 +10,7 @@ import numpy as np
 
 from .._checks.matrix import refuse_rows
 from .._kernels import load_kernels
-from .._kernels.interface import RowScorer
+from .._kernels.interface import Curves, RowScorer
 from .._kernels.machine import Team
 from .._rows.data import Stored
 from .._types import Array, Floats, Matrix
@@ -70,13 +70,13 @@ class Weights(ABC):
         """Score all rows, or those listed as int64, giving the shape (rows, columns)."""
         return self._scores(self._operand(), stored, team, rows)
 
-    def row_scorer(self) -> RowScorer | None:
+    def row_scorer(self, curves: Curves | None) -> RowScorer | None:
         """Bind the weights once, for single rows; unless that would copy what users may change."""
         operand, intercepts = self._operand(), np.require(self.intercept, np.float64, ("C", "A"))
         is_copied = isinstance(self, DenseWeights) and operand is not self.by_feature
         if is_copied or intercepts is not self.intercept or intercepts.shape != self.shape[:1]:
             return None
-        return load_kernels().RowScorer(operand, intercepts, self.n_features)
+        return load_kernels().RowScorer(operand, intercepts, self.n_features, curves)
 
     def batches_of_scores(
         self, stored: Stored, team: Team, rows: Array | None = None

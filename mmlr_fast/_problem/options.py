@@ -16,6 +16,8 @@ from .penalty import Penalty
 # Of a row or a class. Sums and products of these cannot overflow before `check_scale` sees them.
 LARGEST_WEIGHT = 1e100
 _LEAST_GAMMA, _MOST_GAMMA = 1e-9, 1e12
+N_FOLDS = 5
+_FEW_UNLABELLED = 0.02  # of the rows, whose labels were then more likely left out than absent
 
 
 class About(NamedTuple):
@@ -66,7 +68,13 @@ class Options:
     )
     tol: float = _option(1e-4, float, "the relative duality gap to prove")
     max_iter: int | None = _option(None, int, "by default, go on while there is progress")
-    calibrate: bool = _problem_option(False, bool, "also fit probabilities")
+    calibrate: bool = _problem_option(False, bool, "also fit probabilities; the default for text")
+    folds: int | str = _option(
+        "auto", int, "how many of five folds to hold out in turn, or auto", choices=("auto",)
+    )
+    min_precision: float | None = _problem_option(
+        None, float, "give no label where the model is too unsure for this precision"
+    )
     prune: float | str = _option(
         0.0, float, "drop the weights that are smaller than this, or auto", choices=("auto",)
     )
@@ -116,18 +124,21 @@ class Options:
         is_wanted = self.multi_class != "ovr" and LOSSES[self.loss].has_joint_form
         return is_wanted and n_classes > 2 and not is_multilabel
 
-    def fewest_labels(self, n_classes: int, is_multilabel: bool, has_unlabelled_rows: bool) -> int:
+    def fewest_labels(self, n_classes: int, is_multilabel: bool, unlabelled_share: float) -> int:
         """Settle `min_labels` for a multi-label model."""
         if isinstance(self.min_labels, str):
-            return int(is_multilabel and not has_unlabelled_rows)
+            return int(is_multilabel and unlabelled_share <= _FEW_UNLABELLED)
         most = n_classes if is_multilabel else 1
         require(self, "min_labels", self.min_labels <= most, f"at most {most:,} with this y")
         return self.min_labels if is_multilabel else 0
 
-    def check_thresholds(self, n_classes: int, is_multilabel: bool) -> None:
-        has_thresholds = is_multilabel or n_classes == 2
-        allowed = f"None with {n_classes:,} classes; only two, or a multi-label y, have thresholds"
-        require(self, "tune_thresholds", has_thresholds or self.tune_thresholds is None, allowed)
+    def check_decisions(self, n_classes: int, is_multilabel: bool) -> None:
+        is_known = is_multilabel or n_classes == 2 or self.tune_thresholds != "f1_micro"
+        allowed = f"None or 'f1_macro' with {n_classes:,} classes, where micro-F1 is the accuracy"
+        require(self, "tune_thresholds", is_known, allowed)
+        if is_multilabel:
+            advice = t"None with several labels a row; see {option('tune_thresholds')}"
+            require(self, "min_precision", self.min_precision is None, advice)
 
     def loss_function(self, is_joint: bool = False) -> Loss:
         loss = LOSSES[self.loss]
@@ -148,6 +159,9 @@ class Options:
             require(self, "l1_ratio", not loss.has_corner, allowed)
             allowed = t"'auto', 'cd' or 'newton' with {option('l1_ratio')} above 0"
             require(self, "solver", self.solver != "gd", allowed)
+        if self.min_precision is not None:
+            allowed = t"None without {option(calibrate=True)}, which gives the probabilities"
+            require(self, "min_precision", self.calibrate, allowed)
         if self.multi_class == "crammer_singer":
             allowed = t"'auto' or 'ovr' with {chosen}, which has no joint form"
             require(self, "multi_class", loss.has_joint_form, allowed)
@@ -216,6 +230,11 @@ _RULES: dict[str, tuple[Callable[[Any], object], str]] = {
     "tol": (lambda tol: is_number(tol) and 0 <= tol < 1, "at least 0 and below 1"),
     "max_iter": (lambda count: is_whole(count) and count > 0, "None or a whole number above 0"),
     "calibrate": (_is_flag, "True or False"),
+    "folds": (
+        lambda count: is_whole(count) and 1 <= count <= N_FOLDS,
+        f"'auto' or a whole number from 1 to {N_FOLDS}",
+    ),
+    "min_precision": (lambda part: is_number(part) and 0 < part <= 1, "above 0 and at most 1"),
     "prune": (
         lambda size: is_number(size) and 0 <= float(size) < math.inf,
         "'auto' or a finite number, at least 0",

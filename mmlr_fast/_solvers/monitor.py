@@ -11,8 +11,9 @@ from .._types import Array, Floats
 from .certificate import ROUNDING, Certificate, certify, stretched
 from .problem import Problem, largest
 
-# At a tiny C even W = 0 has a small gap, so the gap must also be this part of what the features
-# gain. That is then about the L2 penalty, which puts W within a tenth of its length of the optimum.
+# At a tiny C even W = 0 has a small gap, so the gap must also be this part, or `tol`, of what
+# the features gain. That is then about the L2 penalty, which puts W within a tenth of its length of
+# the optimum.
 _WEIGHT_TOLERANCE = 0.01
 # At a corner W = 0 may be optimal at any C. So the gain counts as at least this part of the
 # objective, unless C is tiny.
@@ -119,7 +120,7 @@ class Monitor:
         least = _GAP_FLOOR
         if self.problem.loss.has_corner:
             least = max(least, _WEIGHT_TOLERANCE * _LEAST_GAIN * min(self.problem.conditioning, 1))
-        for_weights = np.maximum(_WEIGHT_TOLERANCE * gain, least * objective)
+        for_weights = np.maximum(max(_WEIGHT_TOLERANCE, self.tol) * gain, least * objective)
         return np.minimum(max(self.tol, 2 * ROUNDING) * objective, for_weights)
 
     def negligible_gaps(self, gap: Floats) -> Floats:

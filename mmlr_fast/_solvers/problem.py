@@ -28,6 +28,7 @@ class Start(NamedTuple):
 
     weights: Floats
     dual_C: float | None  # the C to which the rows' duals belong, if they hold any
+    is_near: bool = False  # whether those duals are known to be of use, and yet not to be done
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,8 @@ def _resume(problem: Problem[Rows], monitor: Monitor, start: Start) -> Floats | 
     if start.dual_C is not None and start.dual_C != problem.C:
         rows.carry_duals(start.dual_C)
         return start.weights
+    if start.is_near:
+        return start.weights
     problem.rows.set_precision(is_float32=False)
     weights = rows.layout.copy_of(start.weights)
     if start.dual_C is None:

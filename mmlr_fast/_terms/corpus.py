@@ -38,34 +38,43 @@ class Corpus:
     is_private : bool
         Keep no term that could identify a text: no long number, no phrase or character n-gram of
         a single text and, unless `min_df` is 1, no such word.
+    compares_texts : bool
+        Keep `wordings`, as a private corpus does.
 
     Attributes
     ----------
     n_counted : int
         The texts from which a vocabulary is learnt.
+    wordings : uint64 array
+        By text, a number that is equal for those with the same words in the same order.
     """
 
     def __init__(
-        self, texts: Any, options: TextOptions, n_jobs: int | None, is_private: bool = False
+        self,
+        texts: Any,
+        options: TextOptions,
+        n_jobs: int | None,
+        is_private: bool = False,
+        compares_texts: bool = False,
     ) -> None:
         alphabet, self._marks_edges = options.alphabet, options.marks_edges
 
         def read(batch: list[str]) -> tuple[Chunk, Tally, list[Array]]:
             chunk, tally = alphabet.split_and_tally(batch, options.marks_edges)
-            return chunk, tally, [chunk.fingerprints()] if is_private else []
+            return chunk, tally, [chunk.fingerprints()] if is_private or compares_texts else []
 
         self._chunks: list[Chunk] = []
-        self._fingerprints: list[Array] = []
+        wordings = [np.empty(0, np.uint64)]
         self._words, self._has_vocabulary, self._is_private = Census(), False, is_private
         self.n_texts = self.n_tokens = 0
         with self._naming_shortage():
             for chunk, tally, fingerprints in map_in_order(read, batches_of(texts), n_jobs):
                 self._chunks.append(chunk)
-                self._fingerprints += fingerprints
+                wordings += fingerprints
                 self.n_texts += chunk.n_texts
                 self.n_tokens += chunk.n_tokens
                 self._add(tally, self._words)
-        self.n_counted = self.n_texts
+        self.n_counted, self.wordings = self.n_texts, np.concatenate(wordings)
         useful = min(len(self._chunks), self.n_tokens // _WORDS_PER_THREAD)
         self._n_jobs = thread_count(n_jobs, useful)
         if not 0 < self.n_texts <= _MOST_TEXTS:
@@ -73,9 +82,8 @@ class Corpus:
 
     def count_distinct(self, may_count: Array) -> None:
         """Learn only from these texts of a private corpus, and from each wording once."""
-        by_text, self._fingerprints = np.concatenate(self._fingerprints), []
         rows = np.flatnonzero(may_count)
-        rows = rows[np.unique(by_text[rows], return_index=True)[1]]
+        rows = rows[np.unique(self.wordings[rows], return_index=True)[1]]
         is_counted, start = np.zeros(self.n_texts, bool), 0
         is_counted[rows] = True
         for chunk in self._chunks:
@@ -87,10 +95,12 @@ class Corpus:
     def vocabulary(self, options: TextOptions) -> Vocabulary:
         """Count the terms, once. The options' tokenizer must be the one that split the texts."""
         least = options.fewest_texts(self.n_counted)
-        gram_range = options.gram_range(self.n_texts, self.n_tokens)
         with self._naming_shortage():
             words, counts = self._words.frequent(least, _N_EDGES, self._is_private)
             self._words, self._has_vocabulary = Census(), True
+            sizes = counts[_N_EDGES * options.marks_edges :].astype(float)
+            overlap = np.square(sizes).sum() / max(sizes.sum() * self.n_counted, 1)
+            gram_range = options.gram_range(self.n_tokens, float(overlap))
             least = max(least, _FEWEST_PRIVATE_TEXTS * self._is_private)
             pairs, counts = self._phrases(words, counts, options, least)
             grams, their_counts = self._grams(options, gram_range).frequent(least)

@@ -115,8 +115,9 @@ cdef extern from "rows.hpp" namespace "mmlr" nogil:
     cdef cppclass Recipe:
         Span[Feature] features
         int shortest, longest
+        bool marks_edges
         GramRange grams
-        float saturation, gram_weight
+        float saturation, gram_weight, row_length
 
     cdef cppclass RowWriter:
         Buffer[int32_t] columns

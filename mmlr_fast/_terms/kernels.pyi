@@ -1,5 +1,5 @@
 from .._types import Array, Floats
-from .options import GramRange, Weighting
+from .options import GramRange, TextOptions, Weighting
 from .tokenizers import Tokenizer
 
 class Tally: ...
@@ -46,7 +46,7 @@ class Encoder:
         index: Index,
         alphabet: Alphabet,
         features: Array,
-        phrases: tuple[int, int],
+        options: TextOptions,
         grams: GramRange,
         weighting: Weighting,
     ) -> None: ...

@@ -286,13 +286,15 @@ cdef class Encoder:
     cdef object features
     cdef Pool pool
 
-    def __cinit__(self, Index index, Alphabet alphabet, features, phrases, grams, weighting):
+    def __cinit__(self, Index index, Alphabet alphabet, features, options, grams, weighting):
         self.index, self.alphabet, self.features, self.pool = index, alphabet, features, Pool()
         self.recipe.features = memory_of(features).view[Feature]()
-        self.recipe.shortest, self.recipe.longest = phrases
+        self.recipe.shortest, self.recipe.longest = options.ngram_range
+        self.recipe.marks_edges = options.marks_edges
         self.recipe.grams = gram_range(grams)
         self.recipe.saturation = weighting.saturation
         self.recipe.gram_weight = weighting.gram_weight
+        self.recipe.row_length = weighting.row_length
 
     def rows(self, Chunk chunk):
         """Return the values, columns and starts of a CSR matrix."""

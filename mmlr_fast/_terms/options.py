@@ -14,7 +14,9 @@ from .tokenizers import TOKENIZERS, alphabet_of
 
 LONGEST_NGRAM = 16
 _AUTO_GRAMS = (2, 4)
-_MOST_WORDS_TO_SPELL = 50  # in the mean text; longer ones gain little, for several times the work
+# Character n-grams take several times the work. They repay it where words alone teach too little:
+# in a small corpus, and where texts share few words, as those in many languages do.
+_MOST_WORDS_TO_SPELL, _LEAST_AMPLE_OVERLAP = 2_000_000, 0.125
 
 
 class GramRange(NamedTuple):
@@ -36,12 +38,19 @@ class Weighting(NamedTuple):
         A further factor on the values of phrases.
     gram_weight : float
         The length of a row's character n-grams, over that of its words and phrases.
+    unknown_weight : float
+        What a term outside the vocabulary counts for in a row's length, over what one of no
+        training text would be worth.
+    row_length : float
+        With those terms.
     """
 
     saturation: float
     idf_offset: float
     phrase_weight: float
     gram_weight: float
+    unknown_weight: float = 0
+    row_length: float = 1
 
 
 @dataclass(frozen=True)
@@ -92,13 +101,14 @@ class TextOptions:
         least = self.min_df if isinstance(self.min_df, int) else math.ceil(self.min_df * n_texts)
         return max(1, min(least, n_texts + 1))
 
-    def gram_range(self, n_texts: int, n_tokens: int) -> GramRange:
-        """Settle `char_ngram_range`."""
+    def gram_range(self, n_tokens: int, overlap: float) -> GramRange:
+        """Settle `char_ngram_range`. `overlap` is the part of a text's words that another has."""
         if isinstance(self.char_ngram_range, tuple):
             return GramRange(*self.char_ngram_range, is_for_all_words=True)
         if self.char_ngram_range is None or self._follows_sklearn:
             return GramRange()
-        return GramRange(*_AUTO_GRAMS, n_tokens <= _MOST_WORDS_TO_SPELL * n_texts)
+        needs_spelling = n_tokens <= _MOST_WORDS_TO_SPELL or overlap < _LEAST_AMPLE_OVERLAP
+        return GramRange(*_AUTO_GRAMS, needs_spelling)
 
     @property
     def _follows_sklearn(self) -> bool:

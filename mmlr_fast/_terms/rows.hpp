@@ -1,4 +1,4 @@
-// Turns a chunk into weighted rows of length one.
+// Turns a chunk into weighted rows, of one length with any unknown terms that count.
 #pragma once
 #include <cmath>
 
@@ -7,7 +7,7 @@
 
 namespace mmlr {
 
-// What a term is to the matrix. One that is only part of a phrase has no column, and no weight.
+// What a term is to the matrix. One that is unknown, or only part of a phrase, has no column.
 struct Feature {
     std::int32_t column;  // or -1
     float weight;
@@ -17,8 +17,9 @@ struct Feature {
 struct Recipe {
     Span<Feature> features;  // one for `NO_ID`, and then by term
     int shortest, longest;   // phrase
+    bool marks_edges;
     GramRange grams;
-    float saturation, gram_weight;
+    float saturation, gram_weight, row_length;
 
     float worth_of(Id count) const {
         return saturation ? count * (saturation + 1) / (count + saturation) : 1 + std::log(count);
@@ -50,7 +51,7 @@ class RowWriter {
     }
 
   private:
-    static constexpr Id USUAL_COUNTS = 64;
+    static constexpr Id USUAL_COUNTS = 64, GRAMS_PER_WORD = 12;
     static constexpr Size SLOTS_PER_TERM = 8, MOST_SPARE_SLOTS = 1 << 16;
     struct Occurrence {
         Id feature, count;
@@ -60,20 +61,31 @@ class RowWriter {
     void write_row(const Chunk& chunk, Size start, Size end) {
         const Size first = n_values_;
         make_room((end - start) * (recipe_.longest - recipe_.shortest + 1));
-        for (int n = recipe_.shortest; n <= recipe_.longest; ++n)
-            count({phrases_.of_length(n) + start, std::max<Size>(end - start - n + 1, 0)});
+        for (int n = recipe_.shortest; n <= recipe_.longest; ++n) {
+            const Size edge = n == 1 || !recipe_.marks_edges;  // is then no term, not an unknown one
+            const Size n_terms = std::max<Size>(end - start - n + 1 - 2 * edge, 0);
+            count({phrases_.of_length(n) + start + edge, n_terms});
+        }
         const double of_words = weigh();
         const Size first_gram = n_values_;
+        Size n_unspelled = 0;  // unknown words, beside which a few n-grams must not stand for all
         if (!grams_.are_none()) {
             Size n_grams = 0;
-            for (Size at = start; at < end; ++at) n_grams += grams_.of(chunk.tokens[at]).size;
+            for (Size at = start + 1; at < end - 1; ++at) {
+                const Size count = grams_.of(chunk.tokens[at]).size;
+                n_grams += count, n_unspelled += count == 0 && phrases_.of_length(1)[at] == NO_ID;
+            }
             make_room(n_grams);
             for (Size at = start; at < end; ++at) count(grams_.of(chunk.tokens[at]));
         }
-        const double of_grams = weigh(), gram_share = recipe_.gram_weight * recipe_.gram_weight;
-        const double whole = (of_words > 0) + gram_share * (of_grams > 0);
-        if (of_words > 0) scale(first, first_gram, 1 / std::sqrt(of_words * whole));
-        if (of_grams > 0) scale(first_gram, n_values_, std::sqrt(gram_share / (of_grams * whole)));
+        double of_grams = weigh();
+        const double unknown = recipe_.features[0].weight;
+        if (of_grams > 0) of_grams += GRAMS_PER_WORD * n_unspelled * unknown * unknown;
+        const double gram_share = recipe_.gram_weight * recipe_.gram_weight;
+        const double whole = (of_words > 0) + gram_share * (of_grams > 0), length = recipe_.row_length;
+        if (of_words > 0) scale(first, first_gram, length / std::sqrt(of_words * whole));
+        if (of_grams > 0)
+            scale(first_gram, n_values_, length * std::sqrt(gram_share / (of_grams * whole)));
     }
 
     // A small hash table finds a row's repeats. Places count on from row to row, which empties it.
@@ -109,7 +121,8 @@ class RowWriter {
         n_met_ = n_met;
     }
 
-    // Appends what has been counted, and returns its squared length.
+    // Appends what has been counted, and returns its squared length. Terms without a column cannot
+    // all be told apart, so each of their occurrences counts as a term of its own.
     double weigh() {
         std::int32_t* const column = at_least(columns, n_values_ + n_met_);
         float* const value = at_least(values, n_values_ + n_met_);
@@ -121,7 +134,8 @@ class RowWriter {
             const float worth = count < USUAL_COUNTS ? worths_[count] : recipe_.worth_of(count);
             column[stop] = feature.column;
             value[stop] = worth * feature.weight;
-            squares += double(value[stop]) * value[stop];
+            const double size = feature.column >= 0 ? value[stop] : feature.weight;
+            squares += size * size * (feature.column >= 0 ? 1 : count);
             stop += feature.column >= 0;
         }
         n_values_ = stop, first_place_ += n_met_, n_met_ = 0;

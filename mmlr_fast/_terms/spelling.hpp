@@ -24,7 +24,7 @@ inline bool is_long_number(Text word) {
 
 class WordGrams {
   public:
-    // Keeps number_of(gram) for the n-grams of each word between two spaces, unless it is `NO_ID`.
+    // Keeps number_of(gram) for the n-grams of each word between two spaces.
     template <class NumberOf>
     void find(const StringList& words, const Alphabet& alphabet, GramRange range,
               bool skips_long_numbers, NumberOf number_of) {
@@ -39,8 +39,7 @@ class WordGrams {
             for (Size n = range.shortest; n <= range.longest; ++n)
                 for (Size first = n == 1, last = length - n - (n == 1); first <= last; ++first) {
                     const Size start = cuts_[first], size = cuts_[first + n] - start;
-                    ids[count] = number_of(Text(&padded_[start], size));
-                    count += ids[count] != NO_ID;
+                    ids[count++] = number_of(Text(&padded_[start], size));
                 }
         }
         starts_.back() = count;

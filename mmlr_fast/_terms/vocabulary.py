@@ -75,12 +75,11 @@ class Vocabulary:
         features["column"][1 + self.terms] = np.arange(self.n_features, dtype=np.int32)
         idfs = np.log((1 + self.n_texts) / (1.0 + counts)) + weighting.idf_offset
         idfs[self.n_words : self.first_gram] *= weighting.phrase_weight
-        features["weight"][1:] = idfs * (counts > 0)
+        unknown = weighting.unknown_weight * (np.log(1 + self.n_texts) + weighting.idf_offset)
+        features["weight"] = np.append(unknown, np.where(counts > 0, idfs, unknown))
         index = Index(self.words, self.pairs, self.grams)
         gram_range = self.gram_range if self.grams else GramRange()
-        return Encoder(
-            index, options.alphabet, features, options.ngram_range, gram_range, weighting
-        )
+        return Encoder(index, options.alphabet, features, options, gram_range, weighting)
 
     def rows_of(self, texts: list[str]) -> Csr:
         return self.rows_of_chunk(self.options.alphabet.split(texts))
@@ -101,6 +100,10 @@ class Vocabulary:
             return f"{name_of(pairs[at])} {words[pairs[at + 1]]}"
 
         return list(map(name_of, self.terms[np.fromiter(columns, np.intp)].tolist()))
+
+    def reweighted(self, **numbers: float) -> Vocabulary:
+        """Replace some fields of the `Weighting`."""
+        return dataclasses.replace(self, weighting=self.weighting._replace(**numbers))
 
     def keeping(self, columns: Array) -> Vocabulary:
         """Leave only these columns, in their old order, and the terms that they are made of."""

@@ -123,10 +123,13 @@ class Columns:
 def _class_factors(
     classes: Array, totals: ClassTotals, is_multilabel: bool, options: Options
 ) -> tuple[Floats, Floats]:
-    ones = np.ones(len(classes))
-    if not isinstance(options.class_weight, str):
-        return class_factors(options.class_weight, classes), ones
+    if isinstance(options.class_weight, str):
+        return balancing_factors(totals, is_multilabel)
+    return class_factors(options.class_weight, classes), np.ones(len(classes))
+
+
+def balancing_factors(totals: ClassTotals, is_multilabel: bool) -> tuple[Floats, Floats]:
     on, off = (np.where(total > 0, total, 1) for total in totals)
     if is_multilabel:
         return (on + off) / (2 * on), (on + off) / (2 * off)
-    return totals.on.sum() / ((np.count_nonzero(totals.on) or 1) * on), ones
+    return totals.on.sum() / ((np.count_nonzero(totals.on) or 1) * on), np.ones(len(on))

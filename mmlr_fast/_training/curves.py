@@ -23,7 +23,7 @@ _UNIT = 0.6  # of the typical z of a row's own class
 _SHARED_MEANS = np.array([1.2, 0.0, 0.0, 1.0])
 _SHARED_DEVIATIONS = np.array([1.5, 1.5, 10.0, 1.0])
 _SHARED_INFORMATION = np.array([0.5, 0.05, 0.1, 0.05])  # roughly, in one row of the rarer side
-_OWN_DEVIATIONS = np.array([[0.2], [0.4], [0.7]])  # of a class's own, around the shared ones
+_OWN_DEVIATIONS = np.array([[0.15], [0.3], [0.5]])  # of a class's own, around the shared ones
 _LOG_RANGE = 12.0  # keeps a wild trial of the optimiser finite
 # How near the best value is near enough, in standard errors, which are rough for the shared fit.
 _SHARED_TOLERANCE, _OWN_TOLERANCE = 0.01, 0.1

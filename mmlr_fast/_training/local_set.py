@@ -32,9 +32,12 @@ class LocalSet:
     ----------
     stored : Stored
         The matrix as it was given, with all its features.
+    wordings : array or None
+        If the rows are texts, a number for each, which is equal for those that are not distinct.
     """
 
     team: Team
+    wordings: Array | None = None
 
     def __init__(self, X: Matrix, y: Any, sample_weight: Any, n_jobs: int | None) -> None:
         self.feature_names = column_names(X)
@@ -50,10 +53,11 @@ class LocalSet:
         self.classes, self.is_multilabel = self.targets.classes, self.targets.is_multilabel
         self._weigh(check_sample_weight(sample_weight, n_rows), n_jobs, None)
         self.has_sparse_labels = self.targets.is_sparse
-        self.has_unlabelled_rows = self.targets.has_unlabelled_rows(self.sample_weight)
+        unlabelled = self.targets.unlabelled_weight(self.sample_weight)
+        self.unlabelled_share = unlabelled and unlabelled / float(self.sample_weight.sum())
 
     def for_fold(
-        self, sample_weight: Floats, n_threads: int, cancellation: Cancellation
+        self, sample_weight: Floats, n_threads: int | None, cancellation: Cancellation | None
     ) -> LocalSet:
         """Share the matrix, under other weights and with threads of its own."""
         other = copy.copy(self)

@@ -12,7 +12,7 @@ from .._checks.targets import Targets
 from .._types import Array, Floats
 from .held_out import HeldOut
 
-_SCORES_PER_FOLD = 1 << 18
+_SCORES_PER_FOLD = 1 << 17
 _ROWS_PER_FOLD = 1 << 13
 _N_GROUPS = 160
 _LARGEST_SCORE = 1e6  # in deviations; its square must fit in float32
@@ -40,6 +40,11 @@ class Moments(NamedTuple):
         of_solver = _SOLVER_NOISE * np.minimum(sizes, deviations.max())
         is_constant = deviations <= np.maximum(_ROUNDING_NOISE * sizes, of_solver)
         return Moments(self.means, np.where(is_constant, 1, deviations))
+
+    def typical(self, live: Array) -> tuple[float, float]:
+        """Give the level and the spread of a typical class's scores."""
+        level, spread = np.sort([self.means[live], self.deviations[live]])[:, len(live) // 2]
+        return float(level), float(spread)
 
     def standardised(self, scores: Floats) -> Floats:
         """Return float32, with a row for each class."""
@@ -70,6 +75,7 @@ class Sample(NamedTuple):
     scores: Floats  # (classes, rows)
     labels: Array
     weights: Floats
+    strengths: Floats  # each row's best score, standardised as a typical class's
 
     def totals(self) -> Totals:
         own = self.scores[self.labels, np.arange(len(self.labels))]
@@ -138,27 +144,29 @@ def gather(
         return _groups(held_out, moments, targets, weights, live)
     labels = np.searchsorted(live, targets.labels)
     n_wanted = min(_ROWS_PER_FOLD, _SCORES_PER_FOLD // max(1, len(live)))
-    rows = _stratified_sample(labels, len(live), n_wanted, seed)
-    drawn, whole = (np.bincount(labels[some], weights[some]) for some in (rows, slice(None)))
-    factors = whole[labels[rows]] / drawn[labels[rows]]  # each class keeps its total weight
-    scores = model.scores(held_out.stored, held_out.team, held_out.rows[rows])
+    rows, weights = stratified_sample(labels, weights, len(live), n_wanted, seed)
+    scores = model.scores(held_out.stored, held_out.team, held_out.places[rows])
     standard = moments.standardised(scores)[live]
-    return Sample(standard, labels[rows], (weights[rows] * factors).astype(np.float32))
+    level, spread = moments.typical(live)
+    strengths = np.clip((scores.max(axis=1) - level) / spread, 0, _LARGEST_SCORE)
+    return Sample(standard, labels[rows], weights.astype(np.float32), strengths)
 
 
 def _groups(
     held_out: HeldOut, moments: Moments, targets: Targets, weights: Floats, live: Array
 ) -> Groups:
-    is_on = targets.as_given().tocsc() if targets.is_multilabel else None
+    order = np.argsort(targets.labels, kind="stable")
+    rows_by_label = targets.label_rows()[order]
+    starts = np.searchsorted(targets.labels[order], np.arange(len(targets.classes) + 1))
     summaries = np.zeros((2, len(live), 2 * _N_GROUPS), np.float32)
     on_squares, edges, place = np.zeros(len(live)), _group_edges(len(weights)), 0
-    rows, fitted, stored, team = held_out
-    for labels, scores in fitted.weights.scores_by_column(stored, team, rows, live):
+    _, fitted, stored, team, _ = held_out
+    for labels, scores in fitted.weights.scores_by_column(stored, team, held_out.places, live):
         standard = Moments(moments.means[labels], moments.deviations[labels]).standardised(scores)
         for label, own_scores in zip(labels, standard, strict=True):
-            sides = 1 - targets.labels if is_on is None else np.ones(len(weights), np.intp)
-            if is_on is not None:
-                sides[is_on.indices[is_on.indptr[label] : is_on.indptr[label + 1]]] = 0
+            own = label if targets.is_multilabel else 1  # a pair's column is its second class's
+            sides = np.ones(len(weights), np.intp)
+            sides[rows_by_label[starts[own] : starts[own + 1]]] = 0
             summaries[:, place] = _in_groups(own_scores, sides, weights, edges)
             on_squares[place] = (weights[sides == 0] ** 2).sum()
             place += 1
@@ -183,12 +191,16 @@ def _in_groups(
     return sums / np.where(totals > 0, totals, 1), totals
 
 
-def _stratified_sample(labels: Array, n_classes: int, n_wanted: int, seed: int) -> Array:
-    """Draw rows of every class, those of rare ones the likeliest."""
+def stratified_sample(
+    labels: Array, weights: Floats, n_classes: int, n_wanted: int, seed: int
+) -> tuple[Array, Floats]:
+    """Draw rows of every class, those of rare ones the likeliest. Each keeps its total weight."""
     counts = np.bincount(labels, minlength=n_classes)
     shares = np.maximum(counts / max(1, len(labels)), 0.5 / max(1, n_classes))
     quotas = np.minimum(counts, np.ceil(n_wanted * shares))
     order = np.random.default_rng(seed).permutation(len(labels))
     order = order[np.argsort(labels[order], kind="stable")]
     ranks = np.arange(len(order)) - (np.cumsum(counts) - counts)[labels[order]]
-    return np.sort(order[ranks < quotas[labels[order]]])
+    rows = np.sort(order[ranks < quotas[labels[order]]])
+    drawn, whole = (np.bincount(labels[some], weights[some]) for some in (rows, slice(None)))
+    return rows, weights[rows] * (whole[labels[rows]] / drawn[labels[rows]])

@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._problem.options import Options
+from .._prediction.scorecard import class_counts, macro_f1
+from .._problem.options import N_FOLDS, Options
 from .._types import Floats
 from .._wording import Message, option
 from .calibration import validate
-from .cross_validation import Fold, default_folds, for_folds
+from .cross_validation import for_search
+from .folds import Fold, default_folds
 from .grids import WIDEST_C_RANGE, auto_grid, scale_of_rows
 from .held_out import HeldOut
 from .local_set import LocalSet
-from .out_of_fold import OutOfFoldScores
 from .trainer import Trainer
 
 _WIDENING = 10.0  # the factor by which an end of a grid moves at a time
@@ -25,7 +26,6 @@ _WIDENING = 10.0  # the factor by which an end of a grid moves at a time
 class Verdict(NamedTuple):
     score: float
     has_converged: bool
-    out_of_fold: OutOfFoldScores | None
 
 
 class Search:
@@ -83,16 +83,8 @@ class Search:
         """Of equal settings, find the first."""
         return int(self._means().argmax())
 
-    def outcome(self, chosen: int, tol: float) -> tuple[Options, list[OutOfFoldScores]]:
-        """Give a setting at this `tol`, and its folds' out-of-fold scores."""
-        setting, verdicts = self._tried[chosen]
-        out_of_fold = [
-            verdict.out_of_fold for verdict in verdicts if verdict.out_of_fold is not None
-        ]
-        return dataclasses.replace(setting, tol=tol), out_of_fold
-
-    def _judge(self, held_out: HeldOut, out_of_fold: OutOfFoldScores | None) -> Verdict:
-        return Verdict(self._score(held_out), held_out.fitted.report.converged, out_of_fold)
+    def _judge(self, held_out: HeldOut) -> Verdict:
+        return Verdict(self._score(held_out), held_out.fitted.report.converged)
 
     def _means(self) -> Floats:
         means = self.usable_scores().mean(axis=1)
@@ -116,8 +108,11 @@ class Search:
         return [C for C in further.tolist() if low <= C <= high]
 
 
-def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, list[OutOfFoldScores]]:
-    """Settle ``C="auto"`` by accuracy or, for multi-label rows, by precision at 1."""
+def choose_C(trainer: Trainer[LocalSet], setting: Options) -> Options:
+    """Settle ``C="auto"`` by accuracy and macro-F1 or, for multi-label rows, by precision at 1.
+
+    With unequal classes, accuracy alone may prefer a model that always gives the largest.
+    """
     data = trainer.data
     targets, weights = data.targets, data.sample_weight
     rows = np.flatnonzero(weights)
@@ -125,14 +120,17 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
         raise ValueError(
             Message(t"{option(C='auto')} needs at least 2 rows with a weight above zero")
         )
-    folds = default_folds(targets, rows, setting.random_state)
+    folds = default_folds(data, rows, dataclasses.replace(setting, folds=N_FOLDS))
 
     def score(held_out: HeldOut) -> float:
-        judge = held_out.have_right_first_label if data.is_multilabel else held_out.are_right
-        return float(weights[held_out.rows][judge(targets)].sum())
+        own = weights[held_out.rows]
+        if data.is_multilabel:
+            return float(own[held_out.have_right_first_label(targets)].sum())
+        counts = class_counts(held_out.answers(), targets.of_rows(held_out.rows), own)
+        return float(counts[0].sum() + macro_f1(counts) * own.sum())
 
     search = Search(trainer, folds, score, judges_ranks_only=data.is_multilabel)
-    base = for_folds(setting)
+    base = for_search(setting)
     Cs, centre = auto_grid(trainer, base)
     search.run([base], Cs, widens=True)
     chosen = search.best()
@@ -143,4 +141,4 @@ def choose_C(trainer: Trainer[LocalSet], setting: Options) -> tuple[Options, lis
         doubt = math.sqrt(unit * (unit + max(weights.sum() - hits[chosen], 0)))
         is_central = np.array([tried.C for tried in search.settings]) <= centre
         chosen = max([chosen, *np.flatnonzero(is_central & (hits >= hits[chosen] - doubt))])
-    return search.outcome(chosen, setting.tol)
+    return dataclasses.replace(search.settings[chosen], tol=setting.tol)

@@ -36,7 +36,10 @@ class Solved(NamedTuple):
 
 @dataclass(frozen=True)
 class Task:
-    """`prune` is that option, in the scale of the solved columns."""
+    """`prune` is that option, in the scale of the solved columns.
+
+    The report of a draft speaks of the weights before pruning.
+    """
 
     options: Options
     loss: Loss
@@ -44,6 +47,7 @@ class Task:
     origin: Origin
     prune: float | str
     start: Floats | None = None
+    is_draft: bool = False
 
     @property
     def finite_C(self) -> float:
@@ -74,9 +78,10 @@ class Task:
         weights: Weights = DenseWeights.from_table(table)
         report = Report(*(getattr(solution, name) for name in Report._fields))
         if self.prune:
-            weights = self._pruned(weights, problem)
+            weights = kept = self._pruned(weights, problem)
+        if self.prune and not self.is_draft:
             borrowed = solution.weights if may_borrow else None
-            objectives = self._objectives_of(weights, problem, borrowed)
+            objectives = self._objectives_of(kept, problem, borrowed)
             gap = float((1 - solution.bounds / objectives).max()) + ROUNDING
             gap = min(max(gap, report.duality_gap), 1.0)
             report = report._replace(objective=float(objectives.sum()), duality_gap=gap)

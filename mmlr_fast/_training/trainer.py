@@ -1,9 +1,11 @@
 """Fits one training set any number of times, each fit warming the next."""
 
 import copy
+import dataclasses
 import functools
 import math
 from contextlib import closing
+from typing import cast
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from .._prediction.sparse_weights import pruned
 from .._prediction.weights import DenseWeights
 from .._problem.options import Options
 from .._rows.interface import Rows
+from .._rows.shard import Shard
 from .._solvers.l1.path import PathState
 from .._solvers.problem import ABSENT, FREE, Start
 from .._solvers.solve import solve
@@ -38,6 +41,8 @@ class Trainer[Data: TrainingSet]:
         1 / B², for LIBLINEAR's penalised constant feature B. By default the intercept is free.
     weighs_own_side_only : bool
         See `Columns`.
+    decides_for_text : bool
+        Follow `fit_text`: calibration doubts low scores, and balances classes by decisions alone.
 
     Attributes
     ----------
@@ -48,6 +53,7 @@ class Trainer[Data: TrainingSet]:
     _rows: Rows | None
     _last: Start | None
     _l1_path: PathState | None
+    _handed_over: Shard | None
     watcher: Watcher | None = None
 
     def __init__(
@@ -57,15 +63,16 @@ class Trainer[Data: TrainingSet]:
         *,
         intercept_penalty: float = FREE,
         weighs_own_side_only: bool = False,
+        decides_for_text: bool = False,
     ) -> None:
-        self.options = options
+        self.options, self.decides_for_text = options, decides_for_text
         self._intercept_penalty = intercept_penalty if options.fit_intercept else ABSENT
         self._weighs_own_side_only = weighs_own_side_only
         self._take(data)
         self._min_labels = options.fewest_labels(
-            len(data.classes), data.is_multilabel, data.has_unlabelled_rows
+            len(data.classes), data.is_multilabel, data.unlabelled_share
         )
-        options.check_thresholds(len(data.classes), data.is_multilabel)
+        options.check_decisions(len(data.classes), data.is_multilabel)
         n_features, n_columns = data.n_features, self.columns.n_model_columns
         if not options.prune:
             check_weights_fit(n_features, n_columns, remedy_for(self.columns, options))
@@ -74,6 +81,15 @@ class Trainer[Data: TrainingSet]:
             n_features, data.n_values, n_columns, data.find_used_features
         )
         data.keep_features(self._features)
+
+    @property
+    def balances_decisions(self) -> bool:
+        options = self.options
+        return self.decides_for_text and options.calibrate and options.class_weight == "balanced"
+
+    @property
+    def has_start(self) -> bool:
+        return self._last is not None
 
     def over(self, data: Data) -> Trainer[Data]:
         """Make a trainer for the same matrix under other weights."""
@@ -96,6 +112,18 @@ class Trainer[Data: TrainingSet]:
     def fit(self, options: Options, footprint: Footprint, init: Fitted | None = None) -> Fitted:
         """Solve, from `init` or else from the last fit. `options` may change C, gamma or tol."""
         return self.run(self.task(options), footprint, init)
+
+    def draft(self, options: Options, footprint: Footprint) -> Fitted:
+        """Fit a model that is only to be judged, and keep the solver's state."""
+        return self.run(dataclasses.replace(self.task(options), is_draft=True), footprint)
+
+    def go_on_from(self, fold: Trainer[Data], options: Options) -> None:
+        """Start the next fit, at the same C, from a draft that lacked only a few of the rows."""
+        rows, last = fold._rows, fold._last
+        is_alike = np.array_equal(fold.columns.live, self.columns.live)
+        is_plain = not options.l1_ratio and math.isfinite(float(options.C))
+        if isinstance(rows, Shard) and last and is_alike and is_plain:
+            self._handed_over, self._last = rows, last._replace(is_near=True)
 
     def task(self, options: Options) -> Task:
         loss, signs = options.loss_function(self.columns.is_joint), self.columns.pair_signs
@@ -129,12 +157,15 @@ class Trainer[Data: TrainingSet]:
 
     def release(self) -> None:
         """Free the solver's state. The next fit starts afresh."""
-        self._rows = self._last = self._l1_path = None
+        self._rows = self._last = self._l1_path = self._handed_over = None
 
     def _take(self, data: Data) -> None:
         self.data = data
+        options = self.options
+        if self.balances_decisions:
+            options = dataclasses.replace(options, class_weight=None)
         columns = self.columns = Columns(
-            data.classes, data.totals, data.is_multilabel, self.options, self._weighs_own_side_only
+            data.classes, data.totals, data.is_multilabel, options, self._weighs_own_side_only
         )
         loss = self.options.loss_function(columns.is_joint)
         self.width = block_width(columns.n_solved, data.n_values, data.n_features, loss)
@@ -163,6 +194,9 @@ class Trainer[Data: TrainingSet]:
             )
         if self._rows is None:
             self._rows = self.data.open(self.columns, task, footprint)
+            if self._handed_over is not None:
+                cast(Shard, self._rows).take_over(self._handed_over)
+                self._handed_over = None
         else:
             self._rows.set_objective(task.loss, task.finite_C)
         problem = task.problem(self._rows)
@@ -172,6 +206,6 @@ class Trainer[Data: TrainingSet]:
         may_borrow = task.may_borrow and not footprint.is_path
         solution = solve(problem, task.options, start, self.watcher, may_borrow, self._l1_path)
         self._last, self._l1_path = Start(solution.weights, solution.dual_C), solution.l1_path
-        if may_borrow:
+        if may_borrow and not task.is_draft:
             self.release()
         return task.finish(problem, solution, may_borrow)

@@ -19,7 +19,7 @@ class TrainingSet(Protocol):
     classes: Array
     is_multilabel: bool
     has_sparse_labels: bool
-    has_unlabelled_rows: bool  # among those that have a weight
+    unlabelled_share: float  # of the rows' weight
     totals: ClassTotals
     n_features: int
     n_values: int

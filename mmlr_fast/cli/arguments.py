@@ -64,10 +64,17 @@ def _declare_train(parser: argparse.ArgumentParser) -> None:
         metavar=("LABEL", "FACTOR"),
         help="multiply one class's C: -w1 2, -w-1 3",
     )
-    add("-v", dest="folds", type=int, help="cross-validate, and save no model")
+    add(
+        "-v",
+        dest="n_validation_folds",
+        type=int,
+        metavar="FOLDS",
+        help="cross-validate, and save no model",
+    )
     add("-C", dest="searches_C", action="store_true", help="find C by doubling it up to 1024")
     add("-q", "--quiet", action="store_true", help="print only results, warnings and errors")
     add("--format", choices=FORMATS, help="of the model (default mmlr, or liblinear with -s)")
+    add("--suspects", metavar="CSV", help="write the texts that seem mislabelled, likeliest first")
     _declare_first_index(parser)
     _declare_multilabel(parser)
     texts.declare_reading(parser)
@@ -85,17 +92,15 @@ def _declare_train(parser: argparse.ArgumentParser) -> None:
     for name, about in OPTIONS.items():
         if name != "verbose":  # a terminal shows progress, unless -q
             flags = *_SHORT_FLAGS.get(name, ()), *_spellings(name)
-            add(*flags, dest=name, default=None, **_settings_of(about, getattr(Options, name)))
+            add(*flags, dest=name, default=None, **_settings_of(name, about))
     add(*_spellings("sample_weight"), metavar="FILE", help="a weight for each row, one a line")
     add("--init", metavar="MODEL", help="an earlier model to start from")
 
 
-def _settings_of(about: About, default: Any) -> dict[str, Any]:
+def _settings_of(name: str, about: About) -> dict[str, Any]:
     if about.plain_type is bool:
-        return {
-            "help": about.help,
-            "action": argparse.BooleanOptionalAction if default else "store_true",
-        }
+        return {"help": about.help, "action": argparse.BooleanOptionalAction}
+    default = getattr(Options, name)
     help = about.help + ("" if default is None else f" (default {default})")
     if about.plain_type in (str, dict):
         return {"help": help, "choices": about.choices}

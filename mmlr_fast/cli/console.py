@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from .._wording import Message, Option
 from ..formats.atomic import is_descriptor
@@ -12,7 +12,7 @@ from ..formats.models import FORMATS, holds_model
 
 _STDOUT = 1
 _FLAGS = {"class_weight": "-w", "format": "--input-format"}
-_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
 
 # Where a spreadsheet may begin a cell, and would run it as a formula.
 _FORMULA_START = re.compile(r"""(?:^|(?<=[,;]))(?=\s*["=+\-@])""")
@@ -38,20 +38,6 @@ def _as_flag(option: Option) -> str:
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def plain_label(label: Any) -> str:
-    if isinstance(label, bool | str):
-        return str(label)
-    if isinstance(label, int | float):
-        return f"{label:d}" if isinstance(label, int) else f"{label:.17g}"
-    return label.decode(errors="backslashreplace") if isinstance(label, bytes) else str(label)
-
-
-def spell_label(label: Any, is_tag: bool = False) -> str:
-    """Quote, as Python would, a label that could break a line or a list, or command a terminal."""
-    text = plain_label(label)
-    return repr(text) if _UNSAFE.search(text) or (is_tag and "," in text) else text
 
 
 def without_formulas(label: str) -> str:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._checks.targets import check_targets
-from .._training.cross_validation import stratified_folds
+from .._training.folds import stratified_folds
 from ..demo import scipy_docstrings
 from ..text.fitting import fit_text
 from .texts import source_of

@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator
 
 from .._prediction.fitted import Fitted, TextPart
+from .._wording import spell_label
 from ..formats.models import read_model
 from ..formats.weight_sections import survey
 from ..model import Model
-from .console import spell_label
 
 _LABELS_SHOWN = 20
 
@@ -72,6 +72,10 @@ def _describe(fitted: Fitted) -> Iterator[tuple[str, str]]:
     if options.class_weight is not None:
         yield "class weights", str(options.class_weight)
     yield "calibrated", "no" if model.calibration_ is None else "yes"
+    if model.min_probability_ is not None:
+        yield "answers from", f"a probability of {model.min_probability_:.4g}"
+    if model.validation_ is not None:
+        yield "validation", model.validation_.summary()
     yield "iterations", f"{model.n_iter_:,}"
     yield "objective", f"{model.objective_:g}"
     outcome = "converged" if model.converged_ else "not converged"

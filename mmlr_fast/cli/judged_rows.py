@@ -15,10 +15,10 @@ from .._machine.threads import map_in_order
 from .._prediction.fitted import Fitted, TextPart
 from .._rows.data import Stored
 from .._types import Array
+from .._wording import plain_label
 from ..formats.models import read_model
 from ..model import Model
 from . import texts
-from .console import plain_label
 from .rows import batches_for
 
 

@@ -12,8 +12,9 @@ from .._kernels.machine import Team
 from .._prediction.fitted import Fitted
 from .._prediction.scorecard import Scorecard
 from .._types import Floats
+from .._wording import spell_label
 from ..formats.compression import open_output, plain_suffix
-from .console import check_replaceable, spell_label, without_formulas
+from .console import check_replaceable, without_formulas
 from .judged_rows import Batch, JudgedRows
 
 
@@ -52,7 +53,11 @@ def run(arguments: argparse.Namespace) -> None:
 
 
 def spell_accuracy(card: Scorecard) -> str:
-    return f"Accuracy = {100 * card.n_right / card.n_rows:g}% ({card.n_right}/{card.n_rows})\n"
+    return f"Accuracy = {spell_share(card.n_right, card.n_rows)}\n"
+
+
+def spell_share(part: int, whole: int) -> str:
+    return f"{100 * part / max(whole, 1):g}% ({part}/{whole})"
 
 
 class _Speller:
@@ -87,6 +92,10 @@ class _Speller:
         lines = answers.by_row(self._names)
         if answers.is_multilabel:
             lines = list(map(",".join, lines))
+        if self._rule.min_probability is not None:
+            lines = np.where(
+                self._rule.are_sure(scores, answers), np.array(lines, object), ""
+            ).tolist()
         if not self._adds_probabilities:
             return lines
         form = "%s" + f"{self._gap}%g" * len(self._order)
@@ -95,9 +104,8 @@ class _Speller:
 
     def best_labels(self, scores: Floats, team: Team) -> list[str]:
         k = self.k
-        best, _ = self._rule.top_k(scores, k, team)
+        best, chances = self._rule.top_k(scores, k, team, bool(self._adds_probabilities))
         cells, form = self._names[best], ["%s"] * k
         if self._adds_probabilities:
-            chances = np.take_along_axis(self._rule.probabilities(scores), best, axis=1)
             cells, form = np.dstack([cells, chances]).reshape(-1, 2 * k), ["%s", "%g"] * k
         return list(map(self._gap.join(form).__mod__, map(tuple, cells.tolist())))

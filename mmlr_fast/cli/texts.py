@@ -54,7 +54,7 @@ def declare_vectorising(parser: argparse.ArgumentParser) -> None:
         type=int,
         nargs=2,
         metavar=lengths,
-        help="characters in an n-gram, or 0 0 for none (default 2 4 for short texts)",
+        help="characters in an n-gram, or 0 0 for none (default 2 4, or none in a large corpus)",
     )
     add("--min-df", type=count, help="the fewest texts that hold a term, or their share")
     add("--max-features", type=int, help="keep only the most frequent terms")

@@ -1,6 +1,7 @@
 """``mmlr train``: from a file to a saved model."""
 
 import argparse
+import contextlib
 import os
 import sys
 from typing import Any, TextIO
@@ -8,6 +9,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from .._prediction.fitted import Fitted
+from .._problem.options import N_FOLDS
 from .._reporting import checked_init, train_with_progress, warn_about
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
@@ -23,35 +25,50 @@ from . import texts, validation
 from .console import check_replaceable, is_standard_output, shows_progress, warn
 from .recipe import Recipe, text_options
 from .rows import TrainingRows, read_training_rows
+from .suspects import SuspectsTable
 
 
 def run(arguments: argparse.Namespace) -> None:
     job = _OnText(arguments) if texts.holds_text(arguments) else _OnMatrix(arguments)
-    if arguments.folds is not None or arguments.searches_C:
+    if arguments.n_validation_folds is not None or arguments.searches_C:
         validation.check_arguments(arguments)
         validation.run(arguments, *job.for_validation(sys.stdout))
         return
 
     path = arguments.model or os.path.basename(os.path.abspath(arguments.data)) + ".model"
     check_replaceable(path, arguments.data, arguments.sample_weight, with_model=True)
-    with open_output(path) as file:
-        summary_stream = sys.stderr if is_standard_output(file) else sys.stdout
+    outputs = [path]
+    if arguments.suspects is not None:
+        inputs = arguments.data, arguments.sample_weight, arguments.init
+        check_replaceable(arguments.suspects, *inputs, with_model=False)
+        if os.path.realpath(arguments.suspects) == os.path.realpath(path):
+            raise ValueError(f"--suspects and the model would both be written to {path}")
+        outputs.append(arguments.suspects)
+    with contextlib.ExitStack() as stack:
+        file, *tables = files = [stack.enter_context(open_output(each)) for each in outputs]
+        summary_stream = sys.stderr if any(map(is_standard_output, files)) else sys.stdout
         fitted = job.train(summary_stream)
         warn_about([fitted])
         write_model(fitted, file, job.format)
+        if isinstance(job, _OnText) and job.suspects is not None:
+            job.suspects.write(fitted.validation, *tables)
     if fitted.zero_based and job.format == "liblinear":
         warn(f"{arguments.data} counts from index 0, which LIBLINEAR's own tools do not")
     if not arguments.quiet:
         if arguments.C == "auto":
             print(f"Best C = {fitted.options.C:g}", file=summary_stream)
         print(job.summary(fitted), file=summary_stream)
+        if (least := fitted.rule.min_probability) is not None:
+            print(f"answers need a probability of {least:.4g}", file=summary_stream)
+        if fitted.validation is not None:
+            print(fitted.validation.summary(), file=summary_stream)
 
 
 class _OnMatrix:
     def __init__(self, arguments: argparse.Namespace) -> None:
         texts.refuse_flags(
             arguments,
-            [*texts.READING, *texts.VECTORISING, "max_bytes"],
+            [*texts.READING, *texts.VECTORISING, "max_bytes", "suspects"],
             f"{arguments.data} is read as LIBSVM data; see --input-format",
         )
         self._arguments, self._recipe = arguments, Recipe.from_arguments(arguments)
@@ -104,6 +121,11 @@ class _OnText:
         self._arguments, vectorizer = arguments, texts.vectorizer_of(arguments)
         self._source = texts.source_of(arguments, arguments.multilabel)
         options, init = text_options(arguments), _read_init(arguments)
+        self.suspects = None if arguments.suspects is None else SuspectsTable()
+        if self.suspects is not None:
+            if arguments.calibrate is False:
+                raise ValueError("--suspects needs probabilities, so leave out --no-calibrate")
+            options.setdefault("folds", N_FOLDS)  # so that every row is judged
         self._job = TextJob(options, vectorizer, arguments.max_bytes, init)
         self._job.chooses_min_df = arguments.min_df is None
         self._job.verbose = shows_progress(arguments.quiet)
@@ -136,7 +158,10 @@ class _OnText:
         sample_weight = _read_weights(self._arguments)
         with self._source.open() as file:
             self._job.layout = file.layout
-            self._job.read(file.texts(labels.append, needs_some=True), labels, sample_weight)
+            stream = file.texts(labels.append, needs_some=True)
+            if self.suspects is not None:
+                stream = self.suspects.noting(stream, file)
+            self._job.read(stream, labels, sample_weight)
         self._n_texts = len(labels)
         if not self._arguments.quiet:
             print(f"Read {file.describe()}", file=summary_stream, flush=True)

@@ -7,13 +7,13 @@ import numpy as np
 
 from .._problem.options import Options
 from .._training.calibration import validate
-from .._training.cross_validation import stratified_folds
+from .._training.folds import stratified_folds
 from .._training.grids import first_power_of_two
 from .._training.held_out import HeldOut
 from .._training.local_set import LocalSet
 from .._training.trainer import Trainer
 from .._types import Floats
-from .console import shows_progress, warn
+from .console import flag_of, shows_progress, warn
 from .recipe import Recipe
 
 _DEFAULT_FOLDS = 5
@@ -21,16 +21,17 @@ _LARGEST_C = 1024.0
 
 
 def check_arguments(arguments: argparse.Namespace) -> None:
-    if arguments.folds is not None and arguments.folds < 2:
-        raise ValueError(f"-v is {arguments.folds}, but cross-validation needs at least 2 folds")
-    if arguments.init is not None:
-        raise ValueError("--init cannot go with -v or -C")
+    if (n_folds := arguments.n_validation_folds) is not None and n_folds < 2:
+        raise ValueError(f"-v is {n_folds}, but cross-validation needs at least 2 folds")
+    for name in "init", "folds", "min_precision", "suspects":
+        if getattr(arguments, name) is not None:
+            raise ValueError(f"{flag_of(name)} cannot go with -v or -C")
     if arguments.C == "auto":
         raise ValueError("-c auto cannot go with -v or -C; it chooses C and saves the model")
 
 
 def run(arguments: argparse.Namespace, recipe: Recipe, trainer: Trainer[LocalSet]) -> None:
-    n_folds, n_rows = arguments.folds or _DEFAULT_FOLDS, trainer.data.stored.shape[0]
+    n_folds, n_rows = arguments.n_validation_folds or _DEFAULT_FOLDS, trainer.data.stored.shape[0]
     if n_folds > n_rows:
         warn(f"there are more folds than rows, so each of the {n_rows} rows is a fold")
     Cs = [float(recipe.options.C)]
@@ -65,9 +66,10 @@ def _accuracies(
     from tqdm import tqdm  # imported late, since a plain training run has no use for it
 
     targets, weights = trainer.data.targets, trainer.data.sample_weight
-    folds = stratified_folds(targets, n_folds, trainer.options.random_state)
+    seed = trainer.options.random_state
+    folds = stratified_folds(targets, n_folds, seed, wordings=trainer.data.wordings)
 
-    def judge(held_out: HeldOut, _: object) -> tuple[float, bool]:
+    def judge(held_out: HeldOut) -> tuple[float, bool]:
         bar.update()
         right = weights[held_out.rows][held_out.are_right(targets)].sum()
         return float(right), not held_out.fitted.report.converged

@@ -51,7 +51,7 @@ class ClusterSet:
         self.classes, self.is_multilabel = placement.classes, placement.is_multilabel
         self.totals, self.n_values = placement.totals, placement.n_values
         self._n_kept_features = n_features
-        self.has_unlabelled_rows, self._n_rows = placement.has_unlabelled_rows, placement.n_rows
+        self.unlabelled_share, self._n_rows = placement.unlabelled_share, placement.n_rows
         self._traffic: list[Traffic] = []
         self._n_label_tasks = 0
 

@@ -41,7 +41,7 @@ class Survey(NamedTuple):
     work: int
     classes: Array
     is_multilabel: bool
-    has_unlabelled_rows: bool
+    unlabelled_weight: float
     totals: ClassTotals
     total_weight: float
 
@@ -92,7 +92,7 @@ def survey(partition: Partition) -> Survey:
         work_of(partition.csr),
         targets.classes,
         targets.is_multilabel,
-        targets.has_unlabelled_rows(weights),
+        targets.unlabelled_weight(weights),
         ClassTotals.of(targets, weights),
         float(weights.sum()),
     )

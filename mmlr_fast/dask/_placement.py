@@ -20,7 +20,7 @@ class Placement(NamedTuple):
     partitions: list[Any]  # futures
     classes: Array
     is_multilabel: bool
-    has_unlabelled_rows: bool
+    unlabelled_share: float
     totals: ClassTotals
     n_values: int
     n_rows: int
@@ -43,11 +43,12 @@ def place(workers: Workers, blocks: list[Any]) -> Placement:
     classes = check_targets(seen, len(seen)).classes
     on, off = np.stack([_totals_among(classes, found) for found in surveys], axis=1)
     is_redealt = len(partitions) > 1 and (_is_uneven(surveys) or _is_skewed(on))
+    total_weight = sum(found.total_weight for found in surveys)
     return Placement(
         _redeal(workers, partitions, surveys) if is_redealt else partitions,
         classes,
         surveys[0].is_multilabel,
-        any(found.has_unlabelled_rows for found in surveys),
+        sum(found.unlabelled_weight for found in surveys) / (total_weight or 1),
         ClassTotals(on.sum(axis=0), off.sum(axis=0)),
         sum(found.n_values for found in surveys),
         sum(found.n_rows for found in surveys),

@@ -186,12 +186,16 @@ def _read_text(file: IO[str]) -> Fitted:
 def _deciding_intercepts(fitted: Fitted) -> Floats:
     """Fold a two-class model's threshold and calibration into the intercept."""
     rule, intercepts = fitted.rule, fitted.weights.intercept
+    if rule.min_probability is not None:
+        raise ValueError(
+            Message(t"LIBLINEAR's format cannot hold {option('min_precision')}; use {_OURS}")
+        )
     cut = 0.0 if rule.thresholds is None else rule.thresholds
     if rule.calibration is None or rule.calibration.log_class_weights is None:
         return intercepts - cut
     check_calibration(len(rule.classes))
     if not fitted.weights.stored_values.any():  # the one score may lie on no side of a threshold
-        return rule.decisions(intercepts) - cut
+        return rule.decisions(intercepts[None])[0] - cut
     return intercepts - rule.calibration.scores_for(cut)
 
 

@@ -14,7 +14,7 @@ from .._prediction.sparse_weights import SparseWeights
 from .._problem.options import OPTIONS, Options
 from .._solvers.monitor import Progress
 from .._wording import brief
-from . import mmlr_version_1, text_sections, weight_sections
+from . import mmlr_version_1, text_sections, validation_sections, weight_sections
 from .sections import NotUnderstood, Section, Texts, decode, encode, refuse_unknown
 
 MAGIC = b"\x89MMLR\x00\r\n"  # as in PNG, a transfer that mangles text mangles this
@@ -51,10 +51,11 @@ _OF_RULE = ("is_joint", "is_multilabel", "min_labels", "gives_sparse", "logit_fa
 _CALIBRATION = [f"calibration.{name}" for name in Calibration._fields]
 _SECTIONS = [
     *_FIELDS,
-    *("options", "feature_names", "label_order", "intercepts", "thresholds"),
+    *("options", "feature_names", "label_order", "intercepts", "thresholds", "min_probability"),
     *_CALIBRATION,
     *weight_sections.NAMES,
     *text_sections.NAMES,
+    *validation_sections.NAMES,
 ]
 _UNSIZED_TYPES = {"U": "str", "S": "bytes", "O": "object"}
 _LABEL_TYPES = {
@@ -118,7 +119,8 @@ def read(file: IO[bytes]) -> Fitted:
 
 def _to_sections(fitted: Fitted) -> dict[str, Section]:
     weights, rule, options = fitted.weights, fitted.rule, fitted.options
-    classes, names = rule.classes, fitted.feature_names
+    classes, names, validation = rule.classes, fitted.feature_names, fitted.validation
+    least = rule.min_probability
     sections = {
         "model": {
             "n_features": weights.n_features,
@@ -139,6 +141,8 @@ def _to_sections(fitted: Fitted) -> dict[str, Section]:
         **dict(zip(_CALIBRATION, rule.calibration or (), strict=False)),
         "intercepts": weights.intercept.astype(np.float64),
         "thresholds": None if rule.thresholds is None else np.array(rule.thresholds, float),
+        "min_probability": None if least is None else np.array([least], float),
+        **({} if validation is None else validation_sections.to_sections(validation)),
         **weight_sections.to_sections(weights),
         **({} if fitted.text is None else text_sections.to_sections(fitted.text)),
     }
@@ -166,11 +170,13 @@ def _from_sections(sections: dict[str, Any]) -> Fitted:
         rule = rule._replace(thresholds=sections["thresholds"].astype(np.float64))
     if "label_order" in sections:
         rule = rule._replace(label_order=sections["label_order"].astype(np.int64, casting="safe"))
+    if "min_probability" in sections:
+        rule = rule._replace(min_probability=float(sections["min_probability"].item()))
     if not sections.keys().isdisjoint(_CALIBRATION):
-        *curves, log_class_weights = _CALIBRATION
-        parts: Any = [sections[name].astype(np.float64) for name in curves]
-        if sections.get(log_class_weights) is not None:
-            parts.append(sections[log_class_weights].astype(np.float64))
+        n_needed = len(_CALIBRATION) - len(Calibration._field_defaults)
+        parts: Any = [sections[name] for name in _CALIBRATION[:n_needed]]
+        parts += map(sections.get, _CALIBRATION[n_needed:])
+        parts = [part if part is None else part.astype(np.float64) for part in parts]
         rule = rule._replace(calibration=Calibration(*parts))
     intercepts = sections["intercepts"].astype(np.float64)
     is_sparse = model["has_sparse_weights"]
@@ -184,4 +190,5 @@ def _from_sections(sections: dict[str, Any]) -> Fitted:
         model["zero_based"],
         model["intercept_scaling"],
         text=text_sections.from_sections(sections),
+        validation=validation_sections.from_sections(sections, labels),
     )

@@ -85,6 +85,10 @@ def decode(table: bytes, content: memoryview) -> Iterator[tuple[str, Section]]:
         raise ValueError("the sections do not fill the file")
 
 
+def narrowest(counts: Array) -> Array:
+    return counts.astype(np.min_scalar_type(counts.max(initial=0)), copy=False)
+
+
 def refuse_unknown(what: str, names: Iterable[str], known: Iterable[str]) -> None:
     if unknown := set(names).difference(known):
         raise NotUnderstood(what, min(unknown))

@@ -10,8 +10,7 @@ from .._prediction.fitted import FileLayout, TextPart
 from .._terms.options import GramRange, TextOptions, Weighting
 from .._terms.tokenizers import TOKENIZERS
 from .._terms.vocabulary import Vocabulary
-from .._types import Array
-from .sections import Section, refuse_unknown
+from .sections import Section, narrowest, refuse_unknown
 
 _ARRAYS = ("vocabulary.words", "vocabulary.phrases", "vocabulary.grams", "vocabulary.counts")
 NAMES = ("vectorizer", "vocabulary", "file_layout", *_ARRAYS)
@@ -21,13 +20,16 @@ _FIELDS = ("n_texts", *GramRange._fields, *Weighting._fields)
 def to_sections(text: TextPart) -> dict[str, Section]:
     vocabulary, layout = text
     numbers = vocabulary.n_texts, *vocabulary.gram_range, *vocabulary.weighting
+    fields = dict(zip(_FIELDS, numbers, strict=True))
+    # Without the defaults, which files of 0.2.0 lack.
+    fields = {k: v for k, v in fields.items() if v != Weighting._field_defaults.get(k)}
     words, grams = (
         np.frombuffer(lines, np.uint8) for lines in (vocabulary.words, vocabulary.grams)
     )
-    arrays = words, _narrowest(vocabulary.pairs), grams, _narrowest(vocabulary.counts)
+    arrays = words, narrowest(vocabulary.pairs), grams, narrowest(vocabulary.counts)
     return {
         "vectorizer": vars(vocabulary.options),
-        "vocabulary": dict(zip(_FIELDS, numbers, strict=True)),
+        "vocabulary": fields,
         "file_layout": layout._asdict() | {"label": _one_or_all(layout.label)},
         **dict(zip(_ARRAYS, arrays, strict=True)),
     }
@@ -41,6 +43,7 @@ def from_sections(sections: Mapping[str, Any]) -> TextPart | None:
     refuse_unknown("tokenizer", [options["tokenizer"]], TOKENIZERS)
     refuse_unknown("vocabulary field", numbers, _FIELDS)
     refuse_unknown("file layout field", layout, FileLayout._fields)
+    numbers = Weighting._field_defaults | numbers
     vocabulary = Vocabulary(
         TextOptions(**options),
         GramRange(*(int(numbers[name]) for name in GramRange._fields)),  # type: ignore[arg-type]
@@ -60,7 +63,3 @@ def from_sections(sections: Mapping[str, Any]) -> TextPart | None:
 
 def _one_or_all(names: tuple[str, ...]) -> str | tuple[str, ...] | None:
     return names if len(names) > 1 else next(iter(names), None)
-
-
-def _narrowest(array: Array) -> Array:
-    return array.astype(np.min_scalar_type(array.max(initial=0)), copy=False)

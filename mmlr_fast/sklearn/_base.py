@@ -75,9 +75,11 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
         """Return each row's label or, after a multi-label fit, a matrix of 0 and 1."""
         return self._model_for(X).predict(X)
 
-    def predict_top_k(self, X: Matrix, k: int) -> tuple[Array, Floats]:
-        """Return each row's k best labels and their scores, best first, as (rows, k) arrays."""
-        return self._model_for(X).predict_top_k(X, k)
+    def predict_top_k(
+        self, X: Matrix, k: int, *, probabilities: bool = False
+    ) -> tuple[Array, Floats]:
+        """Return each row's k best labels, best first, with their scores or probabilities."""
+        return self._model_for(X).predict_top_k(X, k, probabilities=probabilities)
 
     @available_if(_has_probabilities)  # type: ignore[untyped-decorator]
     def predict_proba(self, X: Matrix) -> Floats:

@@ -49,6 +49,8 @@ class MMLRClassifier(ModelEstimator):
         tol: float = 1e-4,
         max_iter: int | None = None,
         calibrate: bool = False,
+        folds: int | str = "auto",
+        min_precision: float | None = None,
         prune: float | str = 0.0,
         min_labels: int | str = "auto",
         tune_thresholds: str | None = None,
@@ -68,6 +70,8 @@ class MMLRClassifier(ModelEstimator):
         self.tol = tol
         self.max_iter = max_iter
         self.calibrate = calibrate
+        self.folds = folds
+        self.min_precision = min_precision
         self.prune = prune
         self.min_labels = min_labels
         self.tune_thresholds = tune_thresholds

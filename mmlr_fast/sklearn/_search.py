@@ -13,7 +13,7 @@ from sklearn.utils import indexable
 
 from .._problem.options import Options
 from .._reporting import train_models
-from .._training.cross_validation import Fold
+from .._training.folds import Fold
 from .._training.grids import counted_grid
 from .._training.search import Search, Verdict
 from .._types import Floats, Matrix
@@ -27,7 +27,7 @@ class MMLRClassifierCV(ModelEstimator):
 
     Each fold fits the Cs in rising order, each from the last. The folds run side by side on
     threads, and all train on the one X. The parameters are those of `MMLRClassifier` but for `C`,
-    `gamma` and `warm_start`, and:
+    `gamma`, `folds` and `warm_start`, and:
 
     Parameters
     ----------
@@ -74,6 +74,7 @@ class MMLRClassifierCV(ModelEstimator):
         tol: float = 1e-4,
         max_iter: int | None = None,
         calibrate: bool = False,
+        min_precision: float | None = None,
         prune: float | str = 0.0,
         min_labels: int | str = "auto",
         tune_thresholds: str | None = None,
@@ -95,6 +96,7 @@ class MMLRClassifierCV(ModelEstimator):
         self.tol = tol
         self.max_iter = max_iter
         self.calibrate = calibrate
+        self.min_precision = min_precision
         self.prune = prune
         self.min_labels = min_labels
         self.tune_thresholds = tune_thresholds
@@ -116,13 +118,12 @@ class MMLRClassifierCV(ModelEstimator):
         if targets.is_multilabel and not (targets.is_sparse or targets.has_tags):
             y = y.toarray()
         judge = Judge(trainer, X, y, self.scoring, is_weighted=sample_weight is not None)
-        search = Search(trainer, _split(self.cv, X, y, groups, trainer.data.sample_weight), judge)
+        folds = _split(self.cv, X, y, groups, trainer.data.sample_weight)
+        search = Search(trainer, folds, judge)
         search.run(bases, rising, widens=bool(is_count))
 
-        refit, out_of_fold = search.outcome(search.best(), self.tol)
-        (model,) = train_models(
-            trainer, [refit], out_of_fold=[out_of_fold], category=ConvergenceWarning
-        )
+        refit = dataclasses.replace(search.settings[search.best()], tol=self.tol)
+        (model,) = train_models(trainer, [refit], folds=folds, category=ConvergenceWarning)
 
         self._adopt(model)
         self.cv_results_ = _tabulate(search)

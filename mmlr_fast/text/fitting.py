@@ -33,14 +33,16 @@ def fit_text(
         on, every term that only one distinct text has.
     max_bytes : int, optional
         The most that the saved file may take. A larger model is fitted afresh on its best terms,
-        even those of a fitted `vectorizer` or of `init`.
+        even those of a fitted `vectorizer`.
     sample_weight : array of shape (texts,), optional
     init : TextModel, optional
-        An earlier model to start from, whose vocabulary is kept.
+        An earlier model, whose texts are not remembered. It changes only the time: its weights
+        are the start if ``vectorizer=init.vectorizer`` keeps its terms, and the classes are its.
     **options
-        Those of `fit`, with two other defaults. `prune` is ``"auto"``, and `C` goes from 0.9
-        to 3 as classes have fewer texts. With an `l1_ratio`, a vocabulary that is learnt here
-        shrinks to the terms that get a weight, unless folds must fit probabilities or thresholds.
+        Those of `fit`, with other defaults. `calibrate` is True, `prune` is ``"auto"``, with which
+        `tol` is 0.01, and `C` goes from 0.9 to 3 as classes have fewer texts. With calibration,
+        ``class_weight="balanced"`` moves only the decisions, as far as costs a point of macro-F1.
+        With an `l1_ratio`, a vocabulary that is learnt here shrinks to the terms with a weight.
     """
     job = TextJob(options, vectorizer, max_bytes, init)
     job.read(texts, labels, sample_weight)

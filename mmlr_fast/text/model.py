@@ -6,17 +6,16 @@ from typing import Any
 import numpy as np
 
 from .._checks.targets import Targets
-from .._kernels.interface import RowScorer
 from .._kernels.machine import Team
 from .._prediction.accuracy import accuracy
 from .._prediction.fitted import Fitted, TextPart
-from .._prediction.weights import Weights
+from .._prediction.validation import Validation
 from .._rows.data import Csr
-from .._terms.vocabulary import Vocabulary
 from .._types import Array, Floats
 from .._wording import brief
 from ..formats.models import PathOrFile, save_model
 from ..model import Model, check_k
+from ._one_text import OneText
 from .vectorizer import Vectorizer
 
 Texts = Iterable[str] | str
@@ -34,10 +33,11 @@ class TextModel:
     vectorizer : Vectorizer
     model : Model
         The classifier of the vectoriser's rows, with the weights, the options and the gap.
-    classes_ : array
+    classes_, validation_, min_probability_
+        Those of `model`.
     """
 
-    _bound: tuple[Weights | None, Vocabulary | None, RowScorer | None] = None, None, None
+    _bound: OneText | None = None
 
     def __init__(self, fitted: Fitted) -> None:
         assert fitted.text is not None
@@ -55,29 +55,57 @@ class TextModel:
     def classes_(self) -> Array:
         return self.model.classes_
 
+    @property
+    def validation_(self) -> Validation | None:
+        return self.model.validation_
+
+    @property
+    def min_probability_(self) -> float | None:
+        return self.model.min_probability_
+
+    @min_probability_.setter
+    def min_probability_(self, least: float | None) -> None:
+        self.model.min_probability_ = least
+
     def predict(self, texts: Texts) -> Any:
-        """Return an array of labels or, for a multi-label model, each text's list of tags."""
+        """Return an array of labels or, for a multi-label model, each text's list of tags.
+
+        A label that is less likely than `min_probability_` is None.
+        """
         if isinstance(texts, str):
-            return self.model._fitted.rule.answer(self._scores_of(texts))
-        answers = self._answers(texts)
+            return self._one_text().answer(texts)
+        answers = self._answers(texts, may_abstain=True)
         return answers.by_row(answers.classes) if answers.is_multilabel else answers.as_given()
 
     def decision_function(self, texts: Texts) -> Floats:
         """Score each text: shape (texts,) for two classes, else (texts, classes)."""
         fitted = self.model._fitted
-        return _joined(self._map(lambda rows: fitted.decisions(rows, _ALONE), texts), texts)
+        if isinstance(texts, str):
+            decisions: Floats = fitted.rule.decisions(self._one_text().scores(texts))[0]
+            return decisions if len(decisions) > 1 else decisions[0]
+        return np.concatenate(self._map(lambda rows: fitted.decisions(rows, _ALONE), texts))
 
     def predict_proba(self, texts: Texts) -> Floats:
-        """Return each class's probability, if the loss is logistic or the fit calibrated."""
+        """Return each class's probability, unless the fit was neither calibrated nor logistic."""
+        if isinstance(texts, str):
+            return self._one_text().probabilities(texts)
         fitted = self.model._fitted
-        return _joined(self._map(lambda rows: fitted.probabilities(rows, _ALONE), texts), texts)
+        return np.concatenate(self._map(lambda rows: fitted.probabilities(rows, _ALONE), texts))
 
-    def predict_top_k(self, texts: Texts, k: int) -> tuple[Array, Floats]:
-        """Return each text's k best labels and their scores, best first."""
+    def predict_top_k(
+        self, texts: Texts, k: int, *, probabilities: bool = False
+    ) -> tuple[Array, Floats]:
+        """Return each text's k best labels, best first, with their scores or probabilities."""
         fitted = self.model._fitted
         check_k(k, len(fitted.rule.classes), "classes")
-        best = self._map(lambda rows: fitted.top_k(k, rows, _ALONE), texts)
-        positions, decisions = (_joined(parts, texts) for parts in zip(*best, strict=True))
+        if isinstance(texts, str):
+            if probabilities:
+                fitted.check_probabilities()
+            scores = self._one_text().scores(texts)
+            positions, values = fitted.rule.top_k(scores, k, _ALONE, probabilities)
+            return fitted.rule.classes.take(positions[0]), values[0]
+        best = self._map(lambda rows: fitted.top_k(k, rows, _ALONE, probabilities), texts)
+        positions, decisions = map(np.concatenate, zip(*best, strict=True))
         return fitted.rule.classes.take(positions), decisions
 
     def score(self, texts: Iterable[str], labels: Any, sample_weight: Any = None) -> float:
@@ -122,25 +150,18 @@ class TextModel:
         text = TextPart(self.vectorizer._fitted_vocabulary, self._layout)
         return self.model._fitted._replace(text=text)
 
-    def _answers(self, texts: Iterable[str]) -> Targets:
+    def _answers(self, texts: Iterable[str], may_abstain: bool = False) -> Targets:
         fitted = self.model._fitted
-        batches = self.vectorizer._map_rows(lambda rows: fitted.answers(rows, _ALONE), texts)
-        return Targets.stacked(list(batches))
+        batches = self._map(lambda rows: fitted.answers(rows, _ALONE, may_abstain), texts)
+        return Targets.stacked(batches)
 
-    def _scores_of(self, text: str) -> Floats:
-        """Keep the weights bound between calls, for as long as they are the model's."""
-        weights, vocabulary = self.model._fitted.weights, self.vectorizer._fitted_vocabulary
-        bound_weights, bound_vocabulary, scorer = self._bound
-        if bound_weights is not weights or bound_vocabulary is not vocabulary:
-            is_whole = weights.n_features == vocabulary.n_features
-            scorer = weights.row_scorer() if is_whole else None
-            self._bound = weights, vocabulary, scorer
-        scores = None if scorer is None else scorer(*vocabulary.encoder.row(text))
-        return weights.scores(vocabulary.rows_of([text]), _ALONE) if scores is None else scores
+    def _one_text(self) -> OneText:
+        bound, fitted, vocabulary = self._bound, self.model._fitted, self.vectorizer._vocabulary
+        if bound is None or bound.fitted is not fitted or bound.vocabulary is not vocabulary:
+            bound = self._bound = OneText(fitted, self.vectorizer._fitted_vocabulary)
+        return bound
 
-    def _map[Result](self, use: Callable[[Csr], Result], texts: Texts) -> list[Result]:
-        if isinstance(texts, str):
-            return [use(self.vectorizer._fitted_vocabulary.rows_of([texts]))]
+    def _map[Result](self, use: Callable[[Csr], Result], texts: Iterable[str]) -> list[Result]:
         return list(self.vectorizer._map_rows(use, texts))
 
     def _named(self, pairs: list[tuple[Any, float]]) -> list[tuple[str, float]]:
@@ -150,7 +171,3 @@ class TextModel:
 
 def listed(labels: Any) -> Any:
     return list(labels) if isinstance(labels, Iterator) else labels
-
-
-def _joined(batches: Any, texts: Texts) -> Any:
-    return batches[0][0] if isinstance(texts, str) else np.concatenate(batches)

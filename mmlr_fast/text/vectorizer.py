@@ -27,8 +27,8 @@ class Vectorizer:
     ngram_range : (int, int)
         The fewest and the most words in a term.
     char_ngram_range : (int, int), "auto" or None
-        The lengths of the character n-grams within words. ``"auto"`` gives 2 to 4 to the words of
-        short texts, and to scripts such as Thai that have no spaces.
+        The lengths of the character n-grams within words. ``"auto"`` gives 2 to 4, but in a large
+        corpus whose texts share many words, only to scripts such as Thai that have no spaces.
     min_df : int or float
         The fewest texts that must hold a term, or their least share.
     max_features : int, optional

@@ -28,12 +28,12 @@ def lines(name="out"):
 def model(mmlr):
     write("train.csv", TEXTS, LABELS)
     write("new.csv", NEW_LABELS, range(120), NEW, header=("Topic", "id", "Body"))
-    mmlr("train train.csv model --text body --label topic --calibrate")
+    mmlr("train train.csv model --text body --label topic")
     return mmlr_fast.load("model")
 
 
 def test_the_command_trains_as_fit_text_does(mmlr, model):
-    same = mmlr_fast.fit_text(TEXTS, LABELS, calibrate=True)
+    same = mmlr_fast.fit_text(TEXTS, LABELS)
     np.testing.assert_array_equal(model.decision_function(NEW), same.decision_function(NEW))
     assert re.search(r"text column: +body\nlabel column: +topic", mmlr("info model").out)
 

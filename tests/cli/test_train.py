@@ -29,7 +29,7 @@ def test_trains_what_fit_trains(mmlr, make_files, flags, options):
     assert model.options == expected.options
     assert model.classes_.dtype == np.int64
     np.testing.assert_array_equal(model.coef_, expected.coef_)
-    np.testing.assert_array_equal(model.calibration_, expected.calibration_)
+    np.testing.assert_equal(model.calibration_, expected.calibration_)
 
 
 def test_takes_weights_and_an_earlier_model_from_files(mmlr, make_files):

@@ -77,7 +77,8 @@ def test_every_field_survives(path, is_multilabel):
         unset = {
             name for name, value in part._field_defaults.items() if getattr(part, name) is value
         }
-        assert unset <= {"is_multilabel", "logit_factor", "duals", "text"}
+        elsewhere = {"text", "validation", "min_probability"}  # in the tests of text models
+        assert unset <= {"is_multilabel", "logit_factor", "duals", *elsewhere}
 
 
 @pytest.mark.parametrize(

@@ -75,11 +75,12 @@ def test_a_row_with_too_few_labels_gets_the_best_of_the_others(min_labels, monke
     assert model.predict(X[:0]).shape == (0, 6)
 
 
-def test_by_default_rows_get_a_label_only_if_all_that_count_had_one():
+def test_by_default_rows_get_a_label_only_if_nearly_all_that_count_had_one():
     model = mmlr_fast.fit(X, Y)
     assert (model.decision_function(X).max(axis=1) < 0).any()
     assert model.predict(X).any(axis=1).all()
-    counts = np.arange(len(Y)) > 0
+    assert mmlr_fast.fit(X, Y * (np.arange(len(Y)) > 0)[:, None]).min_labels_ == 1
+    counts = np.arange(len(Y)) % 10 > 0
     with_gap = Y * counts[:, None]
     assert mmlr_fast.fit(X, with_gap).min_labels_ == 0
     assert mmlr_fast.fit(X, with_gap, sample_weight=counts).min_labels_ == 1
@@ -155,10 +156,10 @@ def test_a_small_C_that_only_ranks_as_well_is_not_chosen():
     assert model.score(0.45 * labels, labels) == 1
 
 
-def test_the_search_shares_its_folds_with_calibration_and_thresholds(monkeypatch):
-    fit, tolerances = Trainer.fit, []
+def test_calibration_and_thresholds_share_the_loose_folds_that_follow_a_search(monkeypatch):
+    run, tolerances = Trainer.run, []
     monkeypatch.setattr(
-        Trainer, "fit", lambda *arguments: tolerances.append(arguments[1].tol) or fit(*arguments)
+        Trainer, "run", lambda *given: tolerances.append(given[1].options.tol) or run(*given)
     )
     mmlr_fast.fit(X, TAGS, C="auto")
     n_fits = len(tolerances)

@@ -50,7 +50,9 @@ def test_a_bad_option_is_told_what_is_allowed(name, value):
         ({"loss": "squared_hinge", "multi_class": "crammer_singer"}, "'auto' or 'ovr'"),
         ({"C": math.inf}, "unless loss='hinge'"),
         ({"y": np.eye(3)[Y], "multi_class": "crammer_singer"}, "'auto' or 'ovr'"),
-        ({"tune_thresholds": "f1_macro"}, "None with 3 classes"),
+        ({"tune_thresholds": "f1_micro"}, "None or 'f1_macro' with 3 classes"),
+        ({"min_precision": 0.9}, "None without calibrate=True"),
+        ({"y": np.eye(3)[Y], "min_precision": 0.9, "calibrate": True}, "several labels"),
         ({"min_labels": 2}, "at most 1"),
         ({"y": np.eye(3)[Y], "min_labels": 4}, "at most 3"),
         ({"C": 1e300}, "scale"),
@@ -102,7 +104,8 @@ def test_every_interface_takes_every_option_with_its_default():
     defaults = vars(Options())
     for function in mmlr_fast.fit, estimators.MMLRClassifier, estimators.MMLRClassifierCV:
         parameters = inspect.signature(function).parameters
-        found = {name: parameters.get(name, parameters.get(name + "s")) for name in defaults}
+        others = {"C": "Cs", "gamma": "gammas", "folds": "cv"}  # as the search has them
+        found = {name: parameters.get(name, parameters.get(others.get(name))) for name in defaults}
         assert all(found[name].default == defaults[name] for name in defaults if name in parameters)
         assert None not in found.values()
     assert set(vars(parse_arguments(["train", "data"]))) >= set(defaults) - {"verbose"}

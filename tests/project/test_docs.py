@@ -11,6 +11,14 @@ ROOT = Path(__file__).parents[2]
 BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
 LINK = re.compile(r"\]\((?!\w+:)([^)#\s]+)[^)]*\)")
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# It has the interface of the real one, which would need PyTorch and a download.
+STAND_IN_ENCODER = """
+from sklearn.feature_extraction.text import HashingVectorizer
+
+class SentenceTransformer:
+    def __init__(self, name):
+        self.encode = lambda texts: HashingVectorizer(n_features=384).transform(texts).toarray()
+"""
 
 
 def script_of(page):
@@ -27,6 +35,7 @@ def test_examples_run(page, tmp_path, child_environment):
     strict = (
         "import mmlr_fast, warnings; warnings.simplefilter('error', mmlr_fast.ConvergenceWarning)"
     )
+    (tmp_path / "sentence_transformers.py").write_text(STAND_IN_ENCODER)
     run = f"exec(compile({script_of(page)!r}, {str(page)!r}, 'exec'), {{'__name__': '__main__'}})"
     result = subprocess.run(
         [sys.executable, "-c", f"{strict}\n{run}"],

@@ -93,12 +93,15 @@ def test_a_fold_with_nothing_to_train_on_is_skipped():
 
 
 @pytest.mark.parametrize("scoring", [None, "neg_log_loss"])
-def test_calibration_reuses_the_winners_scores(scoring, monkeypatch):
+def test_calibration_takes_the_searchs_own_folds(scoring, monkeypatch):
     monkeypatch.setattr("mmlr_fast._training.calibration._PILOT_ROWS", 50)
-    fits, fit = [], Trainer.fit
-    monkeypatch.setattr(Trainer, "fit", lambda *a, **k: fits.append(1) or fit(*a, **k))
+    fits, run = [], Trainer.run
+    monkeypatch.setattr(Trainer, "run", lambda *a, **k: fits.append(1) or run(*a, **k))
     search = MMLRClassifierCV(Cs=CS, cv=3, cv_tol=1e-6, calibrate=True, scoring=scoring).fit(X, y)
-    assert len(fits) == 3 * (1 + 3) + 1  # the pilot's fold, the search's and the refit
+    assert (
+        len(fits) == 3 * (1 + 3) + 3 + 1
+    )  # the pilot's fold, the search's, the winner's, the refit
+    assert search.model_.validation_.n_rows == len(y)
     alone = MMLRClassifier(C=search.C_, calibrate=True).fit(X, y)
     assert np.abs(search.predict_proba(X) - alone.predict_proba(X)).mean() < 0.04
 

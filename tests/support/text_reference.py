@@ -36,14 +36,16 @@ def terms_of(text, ngram_range, char_range, lowercase):
     return phrases, grams
 
 
-def rows_of(train, texts, ngram_range=(1, 2), char_ngram_range=None, min_df=2, lowercase=True):
+def rows_of(
+    train, texts, ngram_range=(1, 2), char_ngram_range=None, min_df=2, lowercase=True, unknown=0
+):
     """Return the vocabulary, and each text's values by term."""
     settings = ngram_range, char_ngram_range, lowercase
     counts = Counter(term for text in train for part in terms_of(text, *settings) for term in part)
     counts = {term: count for term, count in counts.items() if count >= min_df}
 
     def row_of(text):
-        row = {}
+        row, squares = {}, 0
         for part, length in zip(terms_of(text, *settings), (1, 0.85), strict=True):
             values = {
                 term: 3 * n / (n + 2)
@@ -52,8 +54,12 @@ def rows_of(train, texts, ngram_range=(1, 2), char_ngram_range=None, min_df=2, l
                 for term, n in part.items()
                 if term in counts
             }  # fmt: skip
-            row |= {term: length * v / math.hypot(*values.values()) for term, v in values.items()}
-        return {term: value / math.hypot(*row.values()) for term, value in row.items()}
+            n_unknown = sum(n for term, n in part.items() if term not in counts)
+            rest = n_unknown**0.5 * unknown * (math.log(1 + len(train)) + 0.5)
+            whole = math.hypot(rest, *values.values())
+            row |= {term: length * value / whole for term, value in values.items()}
+            squares += length**2 * (whole > 0)
+        return {term: value / squares**0.5 for term, value in row.items()}
 
     return set(counts), list(map(row_of, texts))
 

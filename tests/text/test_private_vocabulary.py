@@ -25,7 +25,7 @@ def test_the_counts_are_those_of_the_distinct_texts_with_a_weight(monkeypatch):
     weights = [rng.choice([0, 1, 2]) for _ in texts]
     model = fit_text(texts, [n % 2 for n in range(600)], sample_weight=weights)
     counted = {tuple(words_of(t)): t for t, weight in zip(texts, weights, strict=True) if weight}
-    vocabulary, rows = rows_of(list(counted.values()), plain, char_ngram_range=(2, 4))
+    vocabulary, rows = rows_of(list(counted.values()), plain, char_ngram_range=(2, 4), unknown=0.5)
     names = model.vectorizer.get_feature_names_out()
     assert set(names) == vocabulary
     assert_rows(model.vectorizer.transform(plain), names, rows)

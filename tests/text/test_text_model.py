@@ -33,8 +33,10 @@ KINDS = {
     "two": (pair_of, {}),
     "tags": (tags_of, {}),
     "whole": (list, {"prune": 0, "loss": "logistic"}),
-    "calibrated": (list, {"calibrate": True, "class_weight": "balanced", "C": "auto"}),
-    "thresholds": (pair_of, {"tune_thresholds": "f1_macro", "calibrate": True}),
+    "plain": (list, {"calibrate": False}),
+    "tuned classes": (list, {"tune_thresholds": "f1_macro"}),
+    "balanced": (list, {"class_weight": "balanced", "C": "auto"}),
+    "thresholds": (pair_of, {"tune_thresholds": "f1_macro"}),
     "tuned tags": (tags_of, {"tune_thresholds": "f1_macro", "C": "auto"}),
 }
 
@@ -72,6 +74,8 @@ def test_one_string_gets_one_answer(case):
     model, _ = case
     texts = [*NEW, "", "\ud800\0"]
     assert list(map(model.predict, texts)) == as_lists(model.predict(texts))
+    if model.model.has_probabilities:
+        assert_array_equal(list(map(model.predict_proba, texts)), model.predict_proba(texts))
     assert_array_equal(model.decision_function(NEW[0]), model.decision_function(NEW)[0])
     assert model.predict_top_k(NEW[0], 2)[0].shape == (2,)
     assert len(model.predict([])) == len(model.decision_function([])) == 0
@@ -103,7 +107,7 @@ def test_one_text_follows_changes_to_the_model():
 
 @pytest.mark.parametrize("relabel", [list, pair_of, tags_of])
 def test_contributions_add_up_to_the_score(relabel):
-    model = fit_text(TEXTS, relabel(LABELS))
+    model = fit_text(TEXTS, relabel(LABELS), calibrate=False)
     names = model.vectorizer.get_feature_names_out().tolist()
     for text in NEW[:4]:
         (label, *_), (score, *_) = model.predict_top_k(text, 1)
@@ -134,12 +138,26 @@ def test_a_vectoriser_is_never_changed_and_a_fitted_one_keeps_its_vocabulary():
     assert model.score(NEW, NEW_LABELS) > 0.85
 
 
-def test_init_brings_its_vocabulary():
+def test_init_leaves_the_terms_and_classes_to_the_new_texts():
+    first, (texts, labels) = fit_text(TEXTS, LABELS), topical(300, 5, seed=2)
+    again, cold = fit_text(texts, labels, init=first), fit_text(texts, labels)
+    assert len(again.classes_) == 5
+    assert_array_equal(again.predict_proba(NEW), cold.predict_proba(NEW))
+
+
+def test_init_is_the_start_if_its_vocabulary_is_kept():
+    options = {"prune": 0, "calibrate": False, "tol": 1e-6}
+    first = fit_text(TEXTS, LABELS, **options)
+    second = fit_text(TEXTS, LABELS, init=first, vectorizer=first.vectorizer, **options)
+    assert second.model.n_iter_ < first.model.n_iter_
+    assert_allclose(second.model.objective_, first.model.objective_, rtol=2e-6)
+
+
+def test_init_warns_that_its_texts_are_forgotten():
     first = fit_text(TEXTS, LABELS)
-    second = fit_text(NEW, NEW_LABELS, init=first, prune=0)
-    X = first.vectorizer.transform(NEW)
-    cold = mmlr_fast.fit(X, NEW_LABELS, C=second.model.options.C)
-    assert_allclose(second.model.objective_, cold.objective_, rtol=2e-4)
+    with pytest.warns(UserWarning, match="had 240 texts, and this fit has only 80") as caught:
+        fit_text(NEW, NEW_LABELS, init=first)
+    assert caught[0].filename == __file__
 
 
 def test_two_texts_are_enough():

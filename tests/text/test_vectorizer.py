@@ -66,13 +66,26 @@ def test_phrases_take_in_the_edges_of_a_text():
     assert set(terms("a b", ngram_range=(2, 2))) == {"<s> a", "a b", "b </s>"}
 
 
-def test_character_ngrams_are_for_short_texts_and_unspaced_scripts():
+def test_character_ngrams_are_for_small_corpora_and_unspaced_scripts(monkeypatch):
     def grams(text):
         return {t for t in terms(text, char_ngram_range="auto") if t.startswith("char:")}
 
+    assert "char:car" in grams("my card " * 100)
+    monkeypatch.setattr("mmlr_fast._terms.options._MOST_WORDS_TO_SPELL", 100)
     assert "char:car" in grams("my card")
     assert grams("my card " * 100) == grams("漢字") == set()
     assert grams("my card " * 100 + "ภาษาไทย") == grams("ภาษาไทย") != set()
+
+
+@pytest.mark.parametrize("n_words", [20, 200])
+@pytest.mark.parametrize("n_languages", [1, 10])
+def test_a_large_corpus_is_spelled_if_it_has_many_languages(n_languages, n_words, monkeypatch):
+    monkeypatch.setattr("mmlr_fast._terms.options._MOST_WORDS_TO_SPELL", 100)
+    rng = np.random.default_rng(0)
+    rows = enumerate(rng.zipf(1.3, (300, n_words)) % 200)
+    texts = [" ".join(f"l{at % n_languages}w{word}" for word in row) for at, row in rows]
+    names = Vectorizer().fit(texts).get_feature_names_out()
+    assert names[-1].startswith("char:") == (n_languages > 1)
 
 
 def test_rows_are_float32_of_length_one_or_else_zero():

@@ -15,7 +15,8 @@ from mmlr_fast._checks.targets import check_targets
 from mmlr_fast._kernels.machine import Team
 from mmlr_fast._problem.options import Options
 from mmlr_fast._training import curves, out_of_fold
-from mmlr_fast._training.cross_validation import Fold, cross_validate, stratified_folds
+from mmlr_fast._training.cross_validation import cross_validate
+from mmlr_fast._training.folds import Fold, stratified_folds
 from mmlr_fast._training.held_out import HeldOut
 from mmlr_fast._training.minimiser import minimise
 

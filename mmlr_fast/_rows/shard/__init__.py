@@ -62,6 +62,13 @@ class Shard(DualShard, PrimalShard):
             self.duals = duals.values
         return suits
 
+    def take_over(self, other: Shard) -> None:
+        """Take the duals, and the memory, of the same rows under other costs."""
+        self.set_precision(other.layout.is_float32)
+        self._duals = other._duals
+        if other.layout.team.size == self.layout.team.size:
+            self._replicas, self._sums = other._replicas, other._sums
+
     def state(self) -> dict[str, Any]:
         """Return, uncopied and fit to pickle, all that `resume` needs besides the data."""
         kept = {name: v for name, v in vars(self).items() if name not in _BUFFERS + _BINDINGS}

@@ -78,6 +78,7 @@ class OpenFile:
     label_case: str | None
     is_idle: Callable[[], bool] | None  # for a pipe
     n_rows: int = 0
+    last_row: int = 0  # the number that `records.place` takes
 
     @property
     def layout(self) -> FileLayout:
@@ -87,7 +88,7 @@ class OpenFile:
         """Yield each text, once its label or None has been kept."""
         labels = self.labels
         for row, text, found in self.records.rows:
-            self.n_rows += 1
+            self.n_rows, self.last_row = self.n_rows + 1, row
             keep_label(labels and labels.read(found, row))
             yield text
         if needs_some and not self.n_rows:

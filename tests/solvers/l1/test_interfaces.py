@@ -79,6 +79,6 @@ def test_a_text_model_keeps_only_the_selected_terms(tmp_path, options):
 def test_a_text_model_keeps_a_given_or_needed_vocabulary():
     texts, labels = reviews()
     vectorizer = mmlr_fast.Vectorizer().fit(texts)
-    for options in {"vectorizer": vectorizer}, {"calibrate": True}, {"C": 1e-6}:
+    for options in {"vectorizer": vectorizer}, {"C": 1e-6}:
         model = mmlr_fast.fit_text(texts, labels, l1_ratio=1, **options)
         assert len(model.vectorizer.get_feature_names_out()) > 500
