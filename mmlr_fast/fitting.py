@@ -77,7 +77,8 @@ def fit(
         Predictions then follow the probabilities, weighed by any class weights.
     folds : int or "auto"
         How many of five folds those fits hold out in turn, from 1 to 5. ``"auto"`` holds out about
-        5,000 rows: all folds of a small set, and one small fold of a large one.
+        5,000 rows: all folds of a small set, and one small fold of a large one. A number
+        gives `Model.validation_` even without calibration.
     min_precision : float, optional
         With `calibrate`, `Model.predict` gives None where it is too unsure for the held-out rows
         to have this precision.

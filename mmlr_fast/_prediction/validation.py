@@ -105,7 +105,8 @@ class Validation:
             raise ValueError(f"k is {brief(k)}, but must be a whole number above 0")
         if self._verdicts is None:
             raise ValueError(
-                "a saved model has nothing about single rows: ask for suspects right after the fit"
+                "a model that was saved, pickled or deeply copied has nothing about single rows: "
+                "ask for suspects right after the fit"
             )
         rows, truth, answers, probabilities, doubts = self._verdicts
         order = np.argsort(-doubts, kind="stable")

@@ -116,6 +116,11 @@ class Options:
         """Whether the rule is fitted to out-of-fold scores."""
         return self.calibrate or self.tune_thresholds is not None
 
+    @property
+    def uses_folds(self) -> bool:
+        """Whether the model gets held-out scores."""
+        return self.needs_folds or self.chooses_C or self.folds != "auto"
+
     def is_joint(self, n_classes: int, is_multilabel: bool) -> bool:
         if is_multilabel and self.multi_class == "crammer_singer":
             raise ValueError(

@@ -49,7 +49,7 @@ def cross_validate[Result](
     n_threads = thread_count(trainer.options.n_jobs, useful)
     n_wanted, n_fits = min(n_threads, len(folds)), len(folds) * len(settings)
     n_scored, n_each = max(len(fold.test) for fold in folds), n_threads // n_wanted
-    kept = n_fits * kept_bytes(trainer, n_scored) * trainer.options.needs_folds
+    kept = n_fits * kept_bytes(trainer, n_scored) * trainer.options.uses_folds
     n_bytes = fold_bytes(trainer, trainer.footprint(is_path=is_path), n_scored, n_each)
     n_at_once = most_at_once(n_wanted, n_bytes, kept)
     n_done, lock = itertools.count(1), threading.Lock()

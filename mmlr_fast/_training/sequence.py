@@ -24,10 +24,9 @@ def train(
     """
     if init is not None:
         check_init(init, trainer.data, trainer.columns)
-    chooses_C = bool(settings) and settings[0].chooses_C
-    if chooses_C:
-        settings = [choose_C(trainer, setting) for setting in settings]
-    if not (settings and (chooses_C or trainer.options.needs_folds)):
+    uses_folds = any(setting.uses_folds for setting in settings)
+    settings = [choose_C(trainer, each) if each.chooses_C else each for each in settings]
+    if not uses_folds:
         return _fit_in_turn(trainer, settings, init)
     calibrator = Calibrator(trainer)
     calibrator.check_memory(len(settings))

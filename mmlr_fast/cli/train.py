@@ -123,8 +123,6 @@ class _OnText:
         options, init = text_options(arguments), _read_init(arguments)
         self.suspects = None if arguments.suspects is None else SuspectsTable()
         if self.suspects is not None:
-            if arguments.calibrate is False:
-                raise ValueError("--suspects needs probabilities, so leave out --no-calibrate")
             options.setdefault("folds", N_FOLDS)  # so that every row is judged
         self._job = TextJob(options, vectorizer, arguments.max_bytes, init)
         self._job.chooses_min_df = arguments.min_df is None

@@ -54,8 +54,9 @@ def fit(
         raise ValueError(
             "l1_ratio is not available on Dask; mmlr_fast.fit takes mapped data beyond memory"
         )
-    if checked.chooses_C or checked.tune_thresholds is not None:
-        name = "C='auto'" if checked.chooses_C else "tune_thresholds"
+    if checked.uses_folds:
+        name = "tune_thresholds" if checked.tune_thresholds else "folds"
+        name = "C='auto'" if checked.chooses_C else name
         raise ValueError(f"{name} is not available on Dask, which does not cross-validate")
     check_row_blocks(X)
     client = current_client(client)

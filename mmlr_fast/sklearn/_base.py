@@ -61,6 +61,8 @@ class ModelEstimator(ClassifierMixin, BaseEstimator):
     classes_ = _OfModel()
     n_iter_ = _OfModel()
     duality_gap_ = _OfModel()
+    validation_ = _OfModel()
+    min_probability_ = _OfModel()
 
     @property
     def penalty(self) -> str:

@@ -28,7 +28,7 @@ class MMLRClassifier(ModelEstimator):
     ----------
     model_ : Model
         The fitted model, with `save`, `top_features` and the fit's history.
-    coef_, intercept_, classes_, n_iter_, duality_gap_
+    coef_, intercept_, classes_, n_iter_, duality_gap_, validation_, min_probability_
         Those of `model_`.
     n_features_in_ : int
     feature_names_in_ : array

@@ -5,6 +5,7 @@ Each fold chooses its own terms too, or it would flatter those that its held-out
 """
 
 import dataclasses
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from .._prediction.sparse_weights import pruned
 from .._problem.options import Options
 from .._rows.data import Stored
 from .._terms.vocabulary import Vocabulary
-from .._training.calibration import Calibrator, Trial
+from .._training.calibration import Calibrator, Findings, Trial
 from .._training.cross_validation import for_calibration
 from .._training.folds import Fold
 from .._training.held_out import HeldOut
@@ -28,11 +29,19 @@ from ._budget import best_part, size_of
 
 _NEGLIGIBLE = 1e-3  # of the largest weight
 _SPARE_BYTES = 400  # for a longer history
+_SCORE_BYTES, _SCORE_BYTES_PER_CLASS = 600, 16  # a first guess at a validation's size
+_ROOM_ERROR = 0.02
+_BELOW_ROUNDING = 1 - 1e-6
 
 
 class _Shrunk(NamedTuple):
     fitted: Fitted
     stored: Stored  # the texts, in its terms
+
+
+def _added_bytes(calibrator: Calibrator, draft: _Shrunk, findings: Findings) -> int:
+    calibrated = calibrator.calibrate(draft.fitted, findings, draft.stored)
+    return size_of(calibrated) - size_of(draft.fitted)
 
 
 class Shrinker:
@@ -54,28 +63,38 @@ class Shrinker:
 
     def train(self, init: Fitted | None) -> Fitted:
         trainer, options = self._trainer, self._trainer.options
-        uses_folds = options.needs_folds or options.chooses_C
+        uses_folds = options.uses_folds
         if options.chooses_C:
             options = choose_C(trainer, options)
         draft = self._first_fit(trainer, options, init)
         if not uses_folds:
             return self._within_size(draft, trainer.data.sample_weight, 0).fitted
         calibrator = Calibrator(trainer)
-        trials = [self._trial(calibrator, fold, options) for fold in calibrator.folds]
-        findings = calibrator.findings(trials)
-        del trials
-        n_added = size_of(calibrator.calibrate(draft.fitted, findings, draft.stored))
-        n_added -= size_of(draft.fitted)
+        # A fold's model must have the room that the final one will, which its scores use up.
+        n_added = _added_bytes(calibrator, draft, Findings()) + _SCORE_BYTES
+        n_added += _SCORE_BYTES_PER_CLASS * len(trainer.data.classes)
+        while True:
+            n_reserved, folds = n_added, calibrator.folds
+            findings = calibrator.findings(
+                [self._trial(calibrator, fold, options, n_reserved) for fold in folds]
+            )
+            n_added = _added_bytes(calibrator, draft, findings)
+            if n_added - n_reserved <= _ROOM_ERROR * max(
+                (self._max_bytes or math.inf) - n_added, 0
+            ):
+                break
         fitted, stored = self._within_size(draft, trainer.data.sample_weight, n_added)
         return calibrator.calibrate(fitted, findings, stored)
 
-    def _trial(self, calibrator: Calibrator, fold: Fold, options: Options) -> Trial:
+    def _trial(
+        self, calibrator: Calibrator, fold: Fold, options: Options, n_reserved: int
+    ) -> Trial:
         data = self._trainer.data
         weights = fold.weights(data)
         trainer = self._trainer.over(data.for_fold(weights, options.n_jobs, None))
         draft = self._first_fit(trainer, for_calibration(options), None)
         if draft.fitted.weights.stored_values.any():
-            draft = self._within_size(draft, weights, 0)
+            draft = self._within_size(draft, weights, n_reserved)
         return calibrator.trial_of(HeldOut(fold.test, *draft, Team(1)))
 
     def _first_fit(
@@ -101,7 +120,9 @@ class Shrinker:
             if plan.weights.n_columns > 1:  # the solve is repeatable, so a trial shows its weights
                 sizes = np.abs(self._run(trainer, kept, options).fitted.weights.stored_values)
                 if n_weights < sizes.size:
-                    prune = float(np.partition(sizes.ravel(), -n_weights)[-n_weights])
+                    prune = _BELOW_ROUNDING * float(
+                        np.partition(sizes.ravel(), -n_weights)[-n_weights]
+                    )
             elif prune == "auto":  # which would drop weights that take no room
                 prune = _NEGLIGIBLE * float(sizes.max())
             shrunk = self._run(trainer, kept, dataclasses.replace(options, prune=prune))

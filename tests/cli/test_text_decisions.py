@@ -58,7 +58,6 @@ def test_suspects_come_with_their_lines_and_stay_text(mmlr):
     [
         ("--suspects train.csv", "would replace the input"),
         ("--suspects model", "both be written"),
-        ("--suspects out.csv --no-calibrate", "leave out --no-calibrate"),
         ("--suspects out.csv -v 3", "--suspects cannot go with -v"),
         ("--folds 6", "--folds is 6"),
         ("--min-precision 0.9 --no-calibrate", "None without --calibrate"),

@@ -156,3 +156,10 @@ def test_going_on_from_a_fold_ends_at_the_optimum_of_all_rows(n_classes, options
     found, X = model.model, model.vectorizer.transform(texts)
     best = mmlr_fast.fit(X, labels, C=found.options.C, **options | {"tol": 1e-9}).objective_
     assert -1e-9 <= 1 - best / found.objective_ <= found.duality_gap_ <= found.options.tol
+
+
+@pytest.mark.slow
+def test_a_tiny_model_does_not_claim_the_score_of_a_larger_one():
+    model = fit_text(*topical(1500, 60, 20), max_bytes=9000)
+    fresh = model.score(*topical(1500, 60, 20, seed=1))
+    assert 0.1 < model.validation_.accuracy < fresh + 0.05 < 0.95

@@ -93,6 +93,7 @@ def test_the_scores_of_label_sets():
 
 def test_only_a_fit_with_folds_has_scores():
     assert mmlr_fast.fit(*noisy()).validation_ is None
+    assert mmlr_fast.fit(*noisy(), folds=2).validation_.n_rows == 360
     model = mmlr_fast.fit(*noisy(), C="auto")
     assert (model.validation_.n_rows, model.has_probabilities) == (900, False)
 
