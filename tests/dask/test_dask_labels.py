@@ -41,8 +41,9 @@ def test_blocks_of_labels(client, in_blocks, fits_on_a_worker, monkeypatch):
     assert isinstance(resumed.predict(X), np.ndarray)
 
 
-def test_tags_and_a_row_with_none(client, in_blocks):
-    tags = [[f"tag {label}" for label in np.flatnonzero(row)] for row in Y[:-1]] + [[]]
+def test_tags_and_rows_with_none(client, in_blocks):
+    tags = [[f"tag {label}" for label in np.flatnonzero(row)] for row in Y]
+    tags[::10] = [[] for _ in tags[::10]]
     model = mmlr_dask.fit(in_blocks(X), tags, client=client, tol=1e-2)
     assert model.classes_.tolist() == mmlr_fast.fit(X, tags).classes_.tolist()
     assert model.min_labels_ == 0

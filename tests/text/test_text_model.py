@@ -182,7 +182,9 @@ def test_max_bytes_is_kept_and_used(kind, max_bytes, tmp_path):
     assert model.model.duality_gap_ < 1
 
 
-@pytest.mark.parametrize("options", [{}, {"l1_ratio": 1, "C": 10}, {"tol": 1e-6}, {"prune": 0}])
+@pytest.mark.parametrize(
+    "options", [{}, {"l1_ratio": 1, "C": 10, "calibrate": False}, {"tol": 1e-6}, {"prune": 0}]
+)
 @pytest.mark.slow
 def test_any_share_of_the_full_size_is_used(options):
     texts, labels = topical(600, 150)
